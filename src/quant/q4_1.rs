@@ -1,0 +1,31 @@
+//! Q4_1: an f16 scale, an f16 offset, then 32 four-bit codes. A weight is `scale * code + offset`.
+
+use super::bit_plane::{BitPlane, pack, unpack};
+use super::grid::Integers;
+use super::offset_fit::{decode_range, encode_to_range};
+use super::{Family, Format, QuantKernel, half_scale};
+
+pub(super) const FORMAT: Format = Format {
+    name: "Q4_1",
+    kernel: QuantKernel::Q41Gemv,
+    family: Family::Affine,
+    block_weights: 32,
+    block_bytes: 20,
+    trailing_bytes: 0,
+    wgsl: include_str!("../../shaders/quant/q4_1.wgsl"),
+    largest_weight: half_scale::LARGEST,
+    encode,
+    decode,
+};
+
+const GRID: Integers = Integers::unsigned(4);
+const CODES: &[BitPlane] = &[BitPlane { at: 4, bits: 4, shift: 0, lanes: 16 }];
+
+fn encode(weights: &[f32], block: &mut [u8]) {
+    let codes = encode_to_range(&GRID, weights, block);
+    pack(CODES, &codes, block);
+}
+
+fn decode(block: &[u8], weights: &mut [f32]) {
+    decode_range(&GRID, block, &unpack(CODES, block), weights);
+}
