@@ -1,0 +1,22 @@
+//! Bounds on what a header may ask for, so that a damaged file costs little time and memory.
+
+/// Real headers reach tens of megabytes, nearly all of it tokenizer. This also ends an endless stream.
+pub(super) const HEADER_BYTES: u64 = 256 << 20;
+/// Real files have hundreds, or tens of thousands when each expert is a tensor of its own.
+pub(super) const TENSORS: u64 = 500_000;
+/// Real files have under a few hundred.
+pub(super) const ENTRIES: u64 = 65_536;
+/// The format's own limit.
+pub(super) const KEY_BYTES: u64 = 65_535;
+/// ggml allows 64, and builds for image models raise that to about twice as many.
+pub(super) const NAME_BYTES: u64 = 512;
+/// The format's own limit.
+pub(super) const DIMENSIONS: u64 = 4;
+/// Enough for a chat template. Longer text is an embedded file, and only its length is kept.
+pub(super) const KEPT_TEXT_BYTES: u64 = 65_536;
+/// Enough for a value for each layer of any model. Of a longer array, only the length is kept.
+pub(super) const KEPT_ARRAY_LENGTH: u64 = 1024;
+/// The memory for all kept keys and values. Real files need under 100 KiB.
+pub(super) const KEPT_BYTES: u64 = 32 << 20;
+/// Sizes, offsets and their totals stay within the integers that a JavaScript number holds exactly.
+pub(super) const EXACT_INTEGER: u64 = (1 << 53) - 1;

@@ -1,0 +1,102 @@
+//! Metadata values.
+
+/// One metadata value, widened to 64 bits.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    Unsigned(u64),
+    Signed(i64),
+    Float(f64),
+    Bool(bool),
+    /// Bytes that are not UTF-8 are replaced.
+    Text(String),
+    /// A short array of numbers or of booleans.
+    Array(Vec<Value>),
+    /// Text too long to keep, by its length in bytes.
+    SkippedText(u64),
+    /// A long array, or any array of text, by its number of elements.
+    SkippedArray(u64),
+}
+
+impl Value {
+    /// An integer that is not negative, however it was stored. Writers differ on signed and unsigned.
+    pub fn as_u64(&self) -> Option<u64> {
+        match *self {
+            Self::Unsigned(value) => Some(value),
+            Self::Signed(value) => value.try_into().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// A value type of a fixed size, with that size in bytes.
+#[derive(Clone, Copy)]
+pub(super) enum Scalar {
+    Unsigned(u8),
+    Signed(u8),
+    Float(u8),
+    Bool,
+}
+
+/// What a metadata type id stands for.
+#[derive(Clone, Copy)]
+pub(super) enum ValueType {
+    Scalar(Scalar),
+    Text,
+    Array,
+}
+
+impl ValueType {
+    pub fn with_id(id: u64) -> Option<Self> {
+        Some(Self::Scalar(match id {
+            0 => Scalar::Unsigned(1),
+            1 => Scalar::Signed(1),
+            2 => Scalar::Unsigned(2),
+            3 => Scalar::Signed(2),
+            4 => Scalar::Unsigned(4),
+            5 => Scalar::Signed(4),
+            6 => Scalar::Float(4),
+            7 => Scalar::Bool,
+            8 => return Some(Self::Text),
+            9 => return Some(Self::Array),
+            10 => Scalar::Unsigned(8),
+            11 => Scalar::Signed(8),
+            12 => Scalar::Float(8),
+            _ => return None,
+        }))
+    }
+}
+
+impl Scalar {
+    pub fn bytes(self) -> u8 {
+        match self {
+            Self::Unsigned(bytes) | Self::Signed(bytes) | Self::Float(bytes) => bytes,
+            Self::Bool => 1,
+        }
+    }
+
+    pub fn read(self, bytes: &[u8]) -> Value {
+        let bits = little_endian(bytes);
+        match self {
+            Self::Unsigned(_) => Value::Unsigned(bits),
+            Self::Signed(bytes) => {
+                let spare = 64 - 8 * bytes;
+                Value::Signed((bits << spare).cast_signed() >> spare)
+            }
+            Self::Float(4) => Value::Float(f32::from_bits(bits as u32).into()),
+            Self::Float(_) => Value::Float(f64::from_bits(bits)),
+            Self::Bool => Value::Bool(bits != 0),
+        }
+    }
+}
+
+/// The unsigned integer in up to eight bytes.
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, &byte| (value << 8) | u64::from(byte))
+}
