@@ -1,0 +1,124 @@
+//! Finds one tensor in a GGUF or safetensors file from the file's first bytes, and does no I/O itself.
+
+mod choice;
+mod safetensors;
+#[cfg(test)]
+mod tests;
+
+use choice::Listed;
+use safetensors::SafetensorsReader;
+
+use crate::error::{Error, Result};
+use crate::gguf::{HeaderReader, Tensor, signature};
+use crate::quant::Format;
+
+const WANTED_KINDS: &str = "GGUF or safetensors";
+
+/// Where a matrix lies in a file. It has at least one weight, and all its bytes are within the file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct TensorPlace {
+    pub name: String,
+    pub format: &'static Format,
+    /// Every dimension but the row's, multiplied.
+    pub rows: u64,
+    /// A whole number of the format's blocks.
+    pub row_length: u64,
+    /// From the start of the file.
+    pub offset: u64,
+}
+
+/// Looks a tensor up in a file whose bytes are pushed in order from its start.
+pub(crate) struct TensorFinder {
+    file_bytes: u64,
+    name: Option<String>,
+    stage: Stage,
+}
+
+enum Stage {
+    /// Too few bytes have come to tell the kind of file.
+    Start(Vec<u8>),
+    Gguf(Box<HeaderReader>),
+    Safetensors(SafetensorsReader),
+    /// Failed or finished, with the answer to any further push.
+    Stopped(Error),
+}
+
+impl TensorFinder {
+    /// With no name, it finds the file's only matrix.
+    pub fn new(file_bytes: u64, name: Option<&str>) -> Self {
+        Self { file_bytes, name: name.map(str::to_owned), stage: Stage::Start(Vec::new()) }
+    }
+
+    /// Takes the next bytes. Returns the place once the header is whole, and ignores whatever follows it.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<Option<TensorPlace>> {
+        let outcome = self.list(bytes).and_then(|tensors| {
+            tensors.map(|tensors| choice::choose(&tensors, self.name.as_deref(), self.file_bytes)).transpose()
+        });
+        match &outcome {
+            Ok(None) => {}
+            Ok(Some(_)) => {
+                self.stage = Stage::Stopped(Error::bad_input("The tensor has already been found."))
+            }
+            Err(error) => self.stage = Stage::Stopped(error.clone()),
+        }
+        outcome
+    }
+
+    /// The error to give when the input ends before `push` has returned a place.
+    pub fn cut_off(&self) -> Error {
+        match &self.stage {
+            Stage::Start(start) if signature::is_gguf(start) || signature::is_safetensors(start) => {
+                cut_off_after(start.len() as u64)
+            }
+            Stage::Start(start) => signature::wrong_kind(start, WANTED_KINDS),
+            Stage::Gguf(reader) => reader.cut_off(),
+            Stage::Safetensors(reader) => reader.cut_off(),
+            Stage::Stopped(error) => error.clone(),
+        }
+    }
+
+    fn list(&mut self, bytes: &[u8]) -> Result<Option<Vec<Listed>>> {
+        match &mut self.stage {
+            Stage::Start(start) => {
+                let wanted = self.file_bytes.min(signature::BYTES as u64) as usize;
+                let (first, rest) = bytes.split_at(bytes.len().min(wanted - start.len()));
+                start.extend_from_slice(first);
+                if start.len() < wanted {
+                    return Ok(None);
+                }
+                let start = std::mem::take(start);
+                self.stage = reader_for(&start, self.file_bytes)?;
+                self.list(&start)?.map_or_else(|| self.list(rest), |tensors| Ok(Some(tensors)))
+            }
+            Stage::Gguf(reader) => {
+                Ok(reader.push(bytes)?.map(|header| header.tensors.into_iter().map(list_gguf).collect()))
+            }
+            Stage::Safetensors(reader) => reader.push(bytes),
+            Stage::Stopped(error) => Err(error.clone()),
+        }
+    }
+}
+
+fn reader_for(start: &[u8], file_bytes: u64) -> Result<Stage> {
+    if signature::is_gguf(start) {
+        Ok(Stage::Gguf(Box::new(HeaderReader::new(Some(file_bytes)))))
+    } else if signature::is_safetensors(start) {
+        SafetensorsReader::new(start, file_bytes).map(Stage::Safetensors)
+    } else {
+        Err(signature::wrong_kind(start, WANTED_KINDS))
+    }
+}
+
+fn list_gguf(tensor: Tensor) -> Listed {
+    let format = match tensor.tensor_type() {
+        Some(kind) => Format::find(kind.name).ok_or_else(|| kind.name.to_owned()),
+        None => Err(format!("id {}", tensor.type_id)),
+    };
+    Listed { name: tensor.name, format, dims: tensor.dims, offset: tensor.offset, bytes: tensor.bytes }
+}
+
+fn cut_off_after(bytes: u64) -> Error {
+    Error::bad_file(format!(
+        "The file is cut off: it ends after {bytes} bytes, within its header. Download it again."
+    ))
+}

@@ -1,0 +1,101 @@
+//! The safetensors header: a 64-bit length, then a JSON object with an entry for each tensor.
+
+use std::fmt;
+
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::choice::Listed;
+use super::cut_off_after;
+use crate::error::{Error, Result};
+use crate::gguf::quoted;
+use crate::quant::{Family, Format};
+
+const LENGTH_BYTES: usize = 8;
+/// The format's own limit on its JSON.
+const LARGEST_JSON: u64 = 100_000_000;
+/// The one entry that is not a tensor.
+const METADATA_KEY: &str = "__metadata__";
+
+/// Gathers the header from the start of the file. Its memory grows only as bytes arrive.
+pub(super) struct SafetensorsReader {
+    header: Vec<u8>,
+    /// Where the header ends and the tensor data starts.
+    data_offset: usize,
+}
+
+impl SafetensorsReader {
+    /// `start` only tells the header's length, and must still be pushed.
+    pub fn new(start: &[u8], file_bytes: u64) -> Result<Self> {
+        let length = start.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+        if length > LARGEST_JSON {
+            return Err(damaged(&format!("it declares {length} bytes, past the limit of {LARGEST_JSON}")));
+        }
+        let data_offset = LENGTH_BYTES + length as usize;
+        if data_offset as u64 > file_bytes {
+            return Err(cut_off_after(file_bytes));
+        }
+        Ok(Self { header: Vec::new(), data_offset })
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) -> Result<Option<Vec<Listed>>> {
+        self.header.extend_from_slice(&bytes[..bytes.len().min(self.data_offset - self.header.len())]);
+        if self.header.len() < self.data_offset {
+            return Ok(None);
+        }
+        let mut json = serde_json::Deserializer::from_slice(&self.header[LENGTH_BYTES..]);
+        json.deserialize_map(Entries { data_offset: self.data_offset as u64 })
+            .and_then(|tensors| json.end().map(|()| Some(tensors)))
+            .map_err(|error| damaged(&quoted(&error.to_string())))
+    }
+
+    pub fn cut_off(&self) -> Error {
+        cut_off_after(self.header.len() as u64)
+    }
+}
+
+fn damaged(fault: &str) -> Error {
+    Error::bad_file(format!("The safetensors header is damaged: {fault}."))
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    dtype: String,
+    /// The row length last.
+    shape: Vec<u64>,
+    /// The first byte and the one after the last, from the end of the header.
+    data_offsets: [u64; 2],
+}
+
+/// Reads the entries in the file's order, passing over the metadata without building it.
+struct Entries {
+    data_offset: u64,
+}
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Vec<Listed>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object of tensors")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut tensors = Vec::new();
+        while let Some(name) = map.next_key::<String>()? {
+            if name == METADATA_KEY {
+                map.next_value::<IgnoredAny>()?;
+                continue;
+            }
+            let Entry { dtype, shape: mut dims, data_offsets: [start, end] } = map.next_value()?;
+            dims.reverse();
+            tensors.push(Listed {
+                name,
+                format: Format::find(&dtype).filter(|format| format.family == Family::Dense).ok_or(dtype),
+                dims,
+                offset: self.data_offset.saturating_add(start),
+                bytes: end.checked_sub(start),
+            });
+        }
+        Ok(tensors)
+    }
+}
