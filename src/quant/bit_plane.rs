@@ -15,7 +15,7 @@ pub(super) struct BitPlane {
 }
 
 impl BitPlane {
-    /// For each group of `lanes` codes in turn: its first byte in the block and its lowest bit in those bytes.
+    /// For each group of `lanes` codes in turn: its first byte in the block, and its lowest bit in a byte.
     fn places(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..).map(|group| (self.at + group * self.bits / 8 * self.lanes, group * self.bits % 8))
     }

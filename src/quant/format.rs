@@ -75,8 +75,8 @@ impl Format {
         }
         nearest_multiples(k, block_weights).map_or(Ok(()), |nearest| {
             Err(Error::bad_input(format!(
-                "{name} stores weights in blocks of {block_weights}, so the row length K must be a multiple of \
-                 {block_weights}, and {k} is not. Try {nearest}."
+                "{name} stores weights in blocks of {block_weights}, so the row length K must be a \
+                 multiple of {block_weights}, and {k} is not. Try {nearest}."
             )))
         })
     }
@@ -100,8 +100,8 @@ impl Format {
         let Self { name, block_bytes, .. } = *self;
         if let Some(nearest) = nearest_multiples(bytes.len() as u64, block_bytes) {
             return Err(Error::bad_input(format!(
-                "{name} data comes in blocks of {block_bytes} bytes, and {} bytes is not a whole number of them. \
-                 Check the format, or pass {nearest} bytes.",
+                "{name} data comes in blocks of {block_bytes} bytes, and {} bytes is not a whole number \
+                 of them. Check the format, or pass {nearest} bytes.",
                 bytes.len()
             )));
         }
@@ -124,8 +124,8 @@ impl Format {
         let Self { name, block_weights, largest_weight, .. } = *self;
         if let Some(nearest) = nearest_multiples(weights.len() as u64, block_weights) {
             return Err(Error::bad_input(format!(
-                "{name} stores weights in blocks of {block_weights}, and {} weights is not a whole number of them. \
-                 Pad or trim to {nearest}.",
+                "{name} stores weights in blocks of {block_weights}, and {} weights is not a whole number \
+                 of them. Pad or trim to {nearest}.",
                 weights.len()
             )));
         }
@@ -140,9 +140,7 @@ impl Format {
                  Scale the weights down, or use a format with the range of F32, such as NF4."
             )
         } else {
-            format!(
-                "Weight {index} is {weight}. Only finite weights can be encoded: replace it, for example with 0."
-            )
+            format!("Weight {index} is {weight}. Replace it: only finite weights can be encoded.")
         }))
     }
 

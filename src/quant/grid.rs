@@ -65,7 +65,7 @@ impl Integers {
 impl Grid for Integers {
     #[inline(always)]
     fn code(&self, value: f32) -> u8 {
-        /// Floats of this size are one apart, so adding it rounds to an integer held in the low mantissa bits.
+        /// Floats of this size are one apart, so adding it leaves a rounded integer in the low bits.
         const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
         let clamped = lesser(greater(value, self.lowest), self.highest);
         (clamped + (ROUNDER - self.lowest)).to_bits() as u8

@@ -1,5 +1,6 @@
 //! Weights far from the usual, and arbitrary bytes.
 
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -100,7 +101,7 @@ proptest! {
 
     #[test]
     #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
-    fn weights_in_range_decode_to_finite_ones(values in prop::collection::vec(any::<f32>(), 1..12), seed: u64) {
+    fn no_weights_in_range_decode_worse_than_zeros(values in vec(any::<f32>(), 1..12), seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
         for format in Format::all() {
             let limit = format.largest_weight;
@@ -112,7 +113,7 @@ proptest! {
 
     #[test]
     #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
-    fn any_bytes_decode_to_finite_weights_or_an_error(bytes in prop::collection::vec(any::<u8>(), 420)) {
+    fn any_bytes_decode_to_finite_weights_or_an_error(bytes in vec(any::<u8>(), 420)) {
         for format in Format::all() {
             let weights = format.dequantize(&bytes[..2 * format.block_bytes as usize]).unwrap_or_default();
             prop_assert!(weights.iter().all(|weight| weight.is_finite()));
