@@ -1,0 +1,51 @@
+// A unit times inputs rounded to int8, with one step for each 16. An invocation rounds its own inputs
+// once and uses them for all its rows, which costs less than a dispatch to round them would.
+
+struct Input {
+    low: vec4u,
+    high: vec4u,
+    steps: vec2f,
+    sums: vec2f,
+}
+
+// Adding 1.5 * 2^23 leaves a small number's nearest integer in the low bits of the mantissa.
+const ROUNDER = 12582912.0;
+
+fn step_of(half: mat4x4f) -> f32 {
+    let peak = max(max(abs(half[0]), abs(half[1])), max(abs(half[2]), abs(half[3])));
+    return max(max(max(peak.x, peak.y), max(peak.z, peak.w)), 1e-30) / 127.0;
+}
+
+fn round_four(x: vec4f, inverse: f32) -> u32 {
+    let bytes = bitcast<vec4u>(fma(x, vec4f(inverse), vec4f(ROUNDER))) & vec4u(0xffu);
+    return bytes.x | (bytes.y << 8u) | (bytes.z << 16u) | (bytes.w << 24u);
+}
+
+fn round_half(half: mat4x4f, step: f32) -> vec4u {
+    let inverse = 1.0 / step;
+    return vec4u(
+        round_four(half[0], inverse), round_four(half[1], inverse),
+        round_four(half[2], inverse), round_four(half[3], inverse),
+    );
+}
+
+fn half_dot(a: vec4u, b: vec4u) -> f32 {
+    return f32(dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w));
+}
+
+fn load_input(column: u32, unit: u32) -> Input {
+    let starts = unit_columns(unit);
+    let first = load_half(column, starts.x);
+    let second = load_half(column, starts.y);
+    let steps = vec2f(step_of(first), step_of(second));
+    let low = round_half(first, steps.x);
+    let high = round_half(second, steps.y);
+    // Sums of the rounded inputs, so that an offset cancels the same rounding that the codes meet.
+    let ones = vec4u(0x01010101u);
+    return Input(low, high, steps, steps * vec2f(half_dot(low, ones), half_dot(high, ones)));
+}
+
+fn unit_dot(w: Unit, x: Input) -> f32 {
+    let sums = vec2f(half_dot(w.low, x.low), half_dot(w.high, x.high)) * x.steps;
+    return dot(sums, w.scale) + dot(x.sums, w.offset);
+}

@@ -1,0 +1,15 @@
+// F16: two IEEE halves a word.
+
+fn weight_at(index: u32) -> f32 {
+    return f16_at(index * 2u);
+}
+
+const RUN = 8u;
+
+fn run_at(index: u32) -> array<vec4f, 2> {
+    let words = aligned_quad_at(index * 2u);
+    return array(
+        vec4f(unpack2x16float(words.x), unpack2x16float(words.y)),
+        vec4f(unpack2x16float(words.z), unpack2x16float(words.w)),
+    );
+}

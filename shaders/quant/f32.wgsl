@@ -1,0 +1,11 @@
+// F32: one word a weight.
+
+fn weight_at(index: u32) -> f32 {
+    return bitcast<f32>(word_at(index * 4u));
+}
+
+const RUN = 4u;
+
+fn run_at(index: u32) -> array<vec4f, 1> {
+    return array(bitcast<vec4f>(aligned_quad_at(index * 4u)));
+}

@@ -1,0 +1,13 @@
+// IQ4_NL: laid out as Q4_0, with codes that index a table.
+
+fn unit_columns(unit: u32) -> vec2u {
+    return unit * 32u + vec2u(0u, 16u);
+}
+
+fn load_unit(row: u32, unit: u32) -> Unit {
+    let block = row + unit * BLOCK_BYTES;
+    let codes = quad_at(block + 2u, 0u);
+    return Unit(field(codes, 0u, 4u), field(codes, 4u, 4u), vec2f(f16_at(block)), vec2f());
+}
+
+const LEVELS = array<f32, 16>(-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113);

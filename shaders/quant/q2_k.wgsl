@@ -1,0 +1,19 @@
+// Q2_K: 16 bytes of 4-bit scales and minimums, 64 bytes of 2-bit codes, then the two f16 factors.
+// Each 32 bytes of codes hold four runs of 32 weights, one run in each pair of bits.
+
+fn unit_columns(unit: u32) -> vec2u {
+    return (unit / 2u) * 64u + (unit % 2u) * 16u + vec2u(0u, 32u);
+}
+
+fn load_unit(row: u32, unit: u32) -> Unit {
+    let block = row + (unit / 8u) * BLOCK_BYTES;
+    let side = unit % 2u;
+    let pair = (unit / 2u) % 2u;
+    let part = (unit / 4u) % 2u;
+    let codes = quad_at(block + 16u + part * 32u + side * 16u, 0u) >> vec4u(pair * 4u);
+    let packed = vec2u(word_at(block + part * 8u + pair * 4u) >> (side * 8u)) >> vec2u(0u, 16u);
+    let factors = unpack2x16float(word_at(block + 80u));
+    let scale = factors.x * vec2f(packed & vec2u(15u));
+    let offset = -factors.y * vec2f((packed >> vec2u(4u)) & vec2u(15u));
+    return Unit(field(codes, 0u, 2u), field(codes, 2u, 2u), scale, offset);
+}

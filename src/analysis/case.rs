@@ -1,0 +1,90 @@
+//! One measurement's figures, and its place on the roofline.
+
+use serde::Serialize;
+
+use super::metrics::{duration, occupancy};
+use super::model::narrow;
+use super::{KernelMetrics, KernelStats, LaunchCosts, Roofline, RooflineAnalysis, RooflineModel};
+use crate::record::{Environment, Measurement, Subject};
+use crate::stats::{TimeSummary, ratio};
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CaseAnalysis {
+    pub id: String,
+    pub time: TimeSummary,
+    /// Declared bytes over the median time.
+    pub gbps: f64,
+    /// Declared operations over the median time.
+    pub gflops: f64,
+    pub stats: KernelStats,
+    pub metrics: KernelMetrics,
+    /// Null for a case that is not a kernel on the roofline, or when there are no roofs.
+    pub roofline: Option<RooflineAnalysis>,
+    /// The roofs that it was judged against.
+    pub roofs: Option<RooflineModel>,
+}
+
+impl CaseAnalysis {
+    pub fn of(
+        measurement: &Measurement,
+        environment: &Environment,
+        roofline: Option<&Roofline>,
+        costs: &LaunchCosts,
+    ) -> Option<Self> {
+        let trial = &measurement.best;
+        let time = trial.summary()?;
+        let launch_count = trial.timing.samples_ns.len() as u64 * u64::from(trial.timing.launches_per_sample);
+        let rates = |time_ns| (ratio(measurement.bytes, time_ns), ratio(measurement.flops * 1e9, time_ns));
+        let (bandwidth_gbps, flops) = rates(time.mean_ns);
+        let stats = KernelStats {
+            name: measurement.id.clone(),
+            launch_count,
+            total_time: duration(time.mean_ns * launch_count as f64),
+            average_time: duration(time.mean_ns),
+            least_time: duration(time.least_ns),
+            greatest_time: duration(time.greatest_ns),
+            dispatch_cost: duration(costs.dispatch_ns.unwrap_or(0.0) * f64::from(trial.launch.dispatches)),
+            workgroups: trial.launch.workgroups,
+            invocations: trial.launch.invocations(),
+            workgroup_memory_bytes: trial.launch.workgroup_memory_bytes,
+            bandwidth_gbps,
+            flops,
+        };
+
+        // The verdict goes by the median, as the roofs do: one stalled sample would move the mean.
+        let (bandwidth_gbps, flops) = rates(time.median_ns);
+        let typical =
+            KernelStats { average_time: duration(time.median_ns), bandwidth_gbps, flops, ..stats.clone() };
+        let roofs = roofline
+            .filter(|_| is_placed(&measurement.subject))
+            .map(|roofline| roofline.model_for(measurement));
+        let intensity = narrow(measurement.flops / measurement.bytes);
+        let saturation = roofline.and_then(|roofline| roofline.saturation_invocations);
+        Some(Self {
+            id: measurement.id.clone(),
+            gbps: bandwidth_gbps,
+            gflops: flops / 1e9,
+            metrics: KernelMetrics {
+                execution_time: typical.average_time,
+                memory_bandwidth: bandwidth_gbps,
+                occupancy: occupancy(&trial.launch, saturation, environment),
+                flops,
+            },
+            roofline: roofs.map(|roofs| roofs.analyze_kernel(&typical, intensity)),
+            roofs,
+            stats,
+            time,
+        })
+    }
+}
+
+/// Whether it is judged by the roofs. The rest make the roofs, or do not run on the cores.
+fn is_placed(subject: &Subject) -> bool {
+    use Subject::*;
+    matches!(
+        subject,
+        Intensity | Elementwise { .. } | Reduction { .. } | Matmul { .. } | Product { .. } | Kernel
+    )
+}

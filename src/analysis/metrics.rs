@@ -1,0 +1,88 @@
+//! A kernel's figures.
+
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+use crate::record::{Environment, LaunchShape};
+use crate::stats::ratio;
+
+/// Totals over all the timed launches of one kernel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct KernelStats {
+    /// The kernel's id or label.
+    pub name: String,
+    /// How many launches were timed.
+    pub launch_count: u64,
+    /// Their time together.
+    #[serde(rename = "totalTimeNs", serialize_with = "as_nanos")]
+    #[cfg_attr(test, schemars(with = "f64"))]
+    pub total_time: Duration,
+    /// The mean time of a launch.
+    #[serde(rename = "averageTimeNs", serialize_with = "as_nanos")]
+    #[cfg_attr(test, schemars(with = "f64"))]
+    pub average_time: Duration,
+    /// The least time of a launch in any sample.
+    #[serde(rename = "leastTimeNs", serialize_with = "as_nanos")]
+    #[cfg_attr(test, schemars(with = "f64"))]
+    pub least_time: Duration,
+    /// The greatest time of a launch in any sample.
+    #[serde(rename = "greatestTimeNs", serialize_with = "as_nanos")]
+    #[cfg_attr(test, schemars(with = "f64"))]
+    pub greatest_time: Duration,
+    /// What a launch's dispatches would cost on this device with no work in them; zero when unknown.
+    #[serde(rename = "dispatchCostNs", serialize_with = "as_nanos")]
+    #[cfg_attr(test, schemars(with = "f64"))]
+    pub dispatch_cost: Duration,
+    /// Workgroups in a launch's largest dispatch.
+    pub workgroups: u64,
+    /// Invocations in that dispatch.
+    pub invocations: u64,
+    /// Workgroup memory that each of its workgroups holds.
+    pub workgroup_memory_bytes: u32,
+    /// Declared bytes over time, in GB/s.
+    pub bandwidth_gbps: f64,
+    /// Declared operations over time, in FLOP/s.
+    pub flops: f64,
+}
+
+/// The headline figures of one kernel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct KernelMetrics {
+    /// The median time of a launch. Measured.
+    #[serde(rename = "executionTimeNs", serialize_with = "as_nanos")]
+    #[cfg_attr(test, schemars(with = "f64"))]
+    pub execution_time: Duration,
+    /// GB/s, derived from the declared bytes.
+    pub memory_bandwidth: f64,
+    /// Percent, estimated: WebGPU has no hardware counters. It is the invocations launched over the number
+    /// that saturate the device (at most 1), times the share of subgroup lanes that a workgroup fills.
+    /// 0 when saturation was not measured.
+    pub occupancy: f64,
+    /// FLOP/s, derived from the declared operations.
+    pub flops: f64,
+}
+
+fn as_nanos<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(time.as_nanos() as f64)
+}
+
+pub(super) fn duration(nanoseconds: f64) -> Duration {
+    Duration::from_nanos(nanoseconds.round() as u64)
+}
+
+/// The share of its subgroups' lanes that a workgroup fills; 1 where the browser does not tell their size.
+pub(super) fn lane_use(workgroup_size: u32, environment: &Environment) -> f64 {
+    // A driver that can choose a size has no reason to waste lanes, so the least is assumed.
+    let lanes = environment.subgroup_sizes.map_or(1, |[least, _]| least.max(1));
+    ratio(workgroup_size.into(), f64::from(workgroup_size.div_ceil(lanes)) * f64::from(lanes))
+}
+
+pub(super) fn occupancy(launch: &LaunchShape, saturation: Option<u64>, environment: &Environment) -> f64 {
+    let filled = ratio(launch.invocations() as f64, saturation.unwrap_or(0) as f64).min(1.0);
+    filled * lane_use(launch.workgroup_size, environment) * 100.0
+}

@@ -1,0 +1,169 @@
+//! Speed, size and error of each weight format, and which to choose.
+
+use serde::{Deserialize, Serialize};
+
+use super::Roofline;
+use crate::quant::accuracy::QuantError;
+use crate::quant::{Format, QuantKernel};
+use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
+use crate::stats::ratio;
+use crate::units::{Figure, Share, US};
+
+/// Lets through the 4-bit formats that most people ship, and stops the 2- and 3-bit ones.
+const DEFAULT_ERROR_BUDGET: f64 = 0.1;
+
+/// The speed of one weight format on one shape.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct QuantProfile {
+    /// The format's kernel.
+    pub kernel: QuantKernel,
+    /// `[M, N, K]`: output rows, activation columns and input length.
+    pub dimensions: [u32; 3],
+    /// The format's own blocks in the matrix, over the time of a product.
+    pub superblocks_per_sec: f64,
+    /// Compressed weight bytes over time, in GB/s.
+    pub effective_bandwidth_gbps: f64,
+    /// The best f32 kernel's time on this shape over this one's; 0 when there is no f32 time.
+    pub compression_speedup: f64,
+    /// The median time of one product, in microseconds.
+    pub wall_time_us: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct QuantAnalysis {
+    /// The measurement, and its entry in `cases` with its point on the roofline.
+    pub id: String,
+    pub format: &'static str,
+    #[serde(flatten)]
+    pub profile: QuantProfile,
+    /// True when f32 ran on fewer rows than this shape has, and its time was scaled up.
+    pub speedup_estimated: bool,
+    pub bits_per_weight: f64,
+    /// The f32 size over this size.
+    pub size_ratio: f64,
+    pub weight_bytes: u64,
+    /// Effective bandwidth over the main-memory read roof.
+    pub share_of_roof: Option<f64>,
+    /// Its time over that of a kernel that only reads the weights.
+    pub over_floor: Option<f64>,
+    pub variant: String,
+    /// True when the winning variant rounds its input to int8.
+    pub int8_input: bool,
+    /// The best time among variants that keep the input in f32.
+    pub float_time_us: Option<f64>,
+    /// The time of the variant that runs on any device.
+    pub portable_time_us: Option<f64>,
+    /// What encoding does to the weights.
+    pub error: QuantError,
+    /// The GPU's largest departure from the exact product of the decoded weights, as a share of the largest output.
+    pub kernel_error: f64,
+    /// True when no other format on this shape is both faster and more exact.
+    pub best_trade_off: bool,
+}
+
+/// The format to use on one shape.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Recommendation {
+    pub dimensions: [u32; 3],
+    /// The largest `error.productError` allowed.
+    pub error_budget: f64,
+    /// The fastest format within the budget; null when there is none.
+    pub format: Option<&'static str>,
+    pub message: String,
+}
+
+pub(super) fn analyse(record: &Record, roofline: Option<&Roofline>) -> Vec<QuantAnalysis> {
+    let mut all: Vec<_> =
+        record.measurements.iter().filter_map(|each| analyse_one(each, record, roofline)).collect();
+    let point =
+        |each: &QuantAnalysis| (each.profile.dimensions, each.profile.wall_time_us, each.error.product_error);
+    let points: Vec<_> = all.iter().map(point).collect();
+    for each in &mut all {
+        let own @ (shape, time, error) = point(each);
+        each.best_trade_off = !points
+            .iter()
+            .any(|other| *other != own && other.0 == shape && other.1 <= time && other.2 <= error);
+    }
+    all
+}
+
+fn analyse_one(
+    measurement: &Measurement,
+    record: &Record,
+    roofline: Option<&Roofline>,
+) -> Option<QuantAnalysis> {
+    let Subject::Product { format, dimensions: dimensions @ [m, _, k] } = &measurement.subject else {
+        return None;
+    };
+    let encoding =
+        record.encodings.iter().find(|encoding| encoding.format == *format && encoding.row_length == *k)?;
+    let format = Format::find(format)?;
+    let time_ns = measurement.median_ns()?;
+    // No request allows a matrix near this size, and a report that claims one cannot overflow.
+    let weights = (u64::from(*m) * u64::from(*k)).min(1 << 48);
+    let weight_bytes = format.bytes_for(weights);
+    let gbps = ratio(weight_bytes as f64, time_ns);
+    let baseline = record.measurement(&ids::product("F32", *dimensions));
+    let baseline_ns =
+        baseline.and_then(|baseline| Some(baseline.median_ns()? * ratio(measurement.flops, baseline.flops)));
+    let floor_ns = record.measurement(&ids::floor(&measurement.id)).and_then(Measurement::median_ns);
+    Some(QuantAnalysis {
+        id: measurement.id.clone(),
+        format: format.name,
+        profile: QuantProfile {
+            kernel: format.kernel,
+            dimensions: *dimensions,
+            superblocks_per_sec: ratio((weights / u64::from(format.block_weights)) as f64 * 1e9, time_ns),
+            effective_bandwidth_gbps: gbps,
+            compression_speedup: ratio(baseline_ns.unwrap_or(0.0), time_ns),
+            wall_time_us: time_ns / US,
+        },
+        speedup_estimated: baseline.is_some_and(|baseline| baseline.flops != measurement.flops),
+        bits_per_weight: format.bits_per_weight(),
+        size_ratio: 32.0 / format.bits_per_weight(),
+        weight_bytes,
+        share_of_roof: roofline.map(|roofline| ratio(gbps, roofline.model.peak_memory_bandwidth_gbps.into())),
+        over_floor: floor_ns.map(|floor_ns| ratio(time_ns, floor_ns)),
+        variant: measurement.best.variant.clone(),
+        int8_input: measurement.best.arithmetic == Arithmetic::Int8,
+        float_time_us: measurement.fastest_ns(|trial| trial.arithmetic != Arithmetic::Int8).map(|ns| ns / US),
+        portable_time_us: measurement.fastest_ns(|trial| trial.portable).map(|ns| ns / US),
+        error: encoding.error.clone(),
+        kernel_error: measurement.best.check.max_error,
+        best_trade_off: false,
+    })
+}
+
+pub(super) fn recommend(quant: &[QuantAnalysis], error_budget: Option<f64>) -> Vec<Recommendation> {
+    let error_budget = error_budget.unwrap_or(DEFAULT_ERROR_BUDGET);
+    let mut all: Vec<Recommendation> = Vec::new();
+    for dimensions in quant.iter().map(|each| each.profile.dimensions) {
+        if all.iter().any(|known| known.dimensions == dimensions) {
+            continue;
+        }
+        let within = quant
+            .iter()
+            .filter(|each| each.profile.dimensions == dimensions && each.error.product_error <= error_budget);
+        let best = within.min_by(|a, b| a.profile.wall_time_us.total_cmp(&b.profile.wall_time_us));
+        let budget = Share(error_budget);
+        let message = match best {
+            Some(best) => format!(
+                "{} is the fastest format within an error of {budget}: its error is {}, at {} bits a weight.",
+                best.format,
+                Share(best.error.product_error),
+                Figure(best.bits_per_weight),
+            ),
+            None => format!(
+                "No measured format is within an error of {budget}. Measure one with more bits, or raise the budget."
+            ),
+        };
+        all.push(Recommendation { dimensions, error_budget, format: best.map(|best| best.format), message });
+    }
+    all
+}

@@ -1,0 +1,154 @@
+//! A device's roofs and launch costs, from the cases that measure them.
+
+use serde::Serialize;
+
+use super::RooflineModel;
+use super::model::narrow;
+use crate::record::{Arithmetic, Cache, Measurement, Record, Subject, ids};
+use crate::stats::ratio;
+
+/// A working set that reads this much faster than the level below it has reached another cache.
+const NEW_LEVEL: f64 = 1.4;
+/// The share of the best rate at which a device counts as full.
+const SATURATED: f64 = 0.9;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Roofline {
+    #[serde(flatten)]
+    pub model: RooflineModel,
+    /// Where the main-memory and f32 roofs meet, in FLOP for each byte.
+    pub ridge_point: f32,
+    /// Where the intensity sweep's own two limits meet: its best arithmetic rate over its best bandwidth.
+    pub measured_knee: Option<f64>,
+    /// Main memory, then each cache level that the working-set curve shows, outermost first.
+    pub memory_roofs: Vec<MemoryRoof>,
+    pub compute_roofs: Vec<ComputeRoof>,
+    pub workgroup_memory_gbps: Option<f64>,
+    /// The fewest invocations that reach 90% of the best rate.
+    pub saturation_invocations: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MemoryRoof {
+    pub gbps: f64,
+    /// The largest working set that was seen to read this fast; null for main memory.
+    pub up_to_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct ComputeRoof {
+    pub arithmetic: Arithmetic,
+    pub gflops: f64,
+}
+
+/// What `point` makes of each measurement of a subject, ordered by its first part.
+fn curve<T>(
+    record: &Record,
+    subject: &Subject,
+    point: impl Fn(&Measurement) -> Option<(f64, T)>,
+) -> Vec<(f64, T)> {
+    let mut points: Vec<_> =
+        record.measurements.iter().filter(|each| each.subject == *subject).filter_map(point).collect();
+    points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    points
+}
+
+impl Roofline {
+    pub fn of(record: &Record) -> Option<Self> {
+        let gbps = record.measurement(ids::READ)?.gbps()?;
+        let roof = |arithmetic| {
+            Some(ComputeRoof { arithmetic, gflops: record.measurement(&ids::compute(arithmetic))?.gflops()? })
+        };
+        let gflops = roof(Arithmetic::F32)?.gflops;
+        let model = RooflineModel::new(narrow(gbps), narrow(gflops));
+
+        let mut memory_roofs = vec![MemoryRoof { gbps, up_to_bytes: None }];
+        let sets =
+            curve(record, &Subject::WorkingSet, |each| Some((each.working_set_bytes as f64, each.gbps()?)));
+        for (bytes, gbps) in sets.into_iter().rev() {
+            match memory_roofs.last_mut() {
+                Some(level) if gbps < level.gbps * NEW_LEVEL && level.up_to_bytes.is_none() => {}
+                Some(level) if gbps < level.gbps * NEW_LEVEL => level.gbps = level.gbps.max(gbps),
+                _ => memory_roofs.push(MemoryRoof { gbps, up_to_bytes: Some(bytes as u64) }),
+            }
+        }
+
+        let rates = curve(record, &Subject::Saturation, |each| {
+            Some((each.best.launch.invocations() as f64, each.gflops()?))
+        });
+        let best = rates.iter().fold(0.0, |best, (_, rate)| rate.max(best));
+        let sweep = curve(record, &Subject::Intensity, |each| Some((each.gflops()?, each.gbps()?)));
+        let reached_gbps = sweep.iter().fold(0.0, |most, (_, gbps)| gbps.max(most));
+        Some(Self {
+            model,
+            ridge_point: model.ridge_point(),
+            measured_knee: sweep.last().map(|(gflops, _)| ratio(*gflops, reached_gbps)),
+            memory_roofs,
+            compute_roofs: [Arithmetic::F32, Arithmetic::F16, Arithmetic::Int8]
+                .into_iter()
+                .filter_map(roof)
+                .collect(),
+            workgroup_memory_gbps: curve(record, &Subject::WorkgroupMemory, |each| Some((each.gbps()?, ())))
+                .pop()
+                .map(|(gbps, ())| gbps),
+            saturation_invocations: rates
+                .iter()
+                .find(|(_, rate)| *rate >= best * SATURATED)
+                .map(|(count, _)| *count as u64),
+        })
+    }
+
+    /// The roofs that a measurement is judged against: its own arithmetic's, and a cache's if it ran in one.
+    pub fn model_for(&self, measurement: &Measurement) -> RooflineModel {
+        let holds = |roof: &&MemoryRoof| {
+            measurement.cache == Cache::Warm
+                && roof.up_to_bytes.is_some_and(|bytes| measurement.working_set_bytes <= bytes)
+        };
+        let memory = self.memory_roofs.iter().rfind(holds).map(|roof| narrow(roof.gbps));
+        let compute = self
+            .compute_roofs
+            .iter()
+            .find(|roof| roof.arithmetic == measurement.best.arithmetic)
+            .map(|roof| narrow(roof.gflops));
+        RooflineModel::new(
+            memory.unwrap_or(self.model.peak_memory_bandwidth_gbps),
+            compute.unwrap_or(self.model.peak_compute_gflops),
+        )
+    }
+}
+
+/// What it costs to reach the GPU, each part apart from the ones inside it.
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LaunchCosts {
+    /// One more dispatch in a pass.
+    pub dispatch_ns: Option<f64>,
+    /// What a pass adds to the dispatch in it.
+    pub pass_ns: Option<f64>,
+    /// What a submit adds to the pass in it, when submits follow each other with no wait.
+    pub submit_ns: Option<f64>,
+    /// From submit to completion.
+    pub round_trip_ns: Option<f64>,
+    /// Copying four bytes out and mapping them.
+    pub readback_ns: Option<f64>,
+}
+
+impl LaunchCosts {
+    pub fn of(record: &Record) -> Self {
+        let time = |id| record.measurement(id)?.median_ns();
+        let beyond = |outer, inner| Some((time(outer)? - time(inner)?).max(0.0));
+        Self {
+            dispatch_ns: time(ids::DISPATCH),
+            pass_ns: beyond(ids::PASS, ids::DISPATCH),
+            submit_ns: beyond(ids::SUBMIT, ids::PASS),
+            round_trip_ns: time(ids::ROUND_TRIP),
+            readback_ns: time(ids::READBACK),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Reasons to doubt a report, each with what to try.
+
+use super::Analysis;
+use crate::record::{CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
+use crate::units::{Figure, Nanos, Share};
+
+/// An interval wider than this, each way, is worth a word.
+const NOISY: f64 = 0.05;
+/// Roofs have noise too, so a kernel must clear one by this many percent to be suspect.
+const ABOVE_THE_ROOF: f32 = 105.0;
+const DRIFT: f64 = 0.05;
+/// How far half the work may be from half the time.
+const NONLINEAR: f64 = 0.2;
+/// Ids named in one warning.
+const NAMED: usize = 4;
+
+pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
+    let mut all = Vec::new();
+    let mut warn =
+        |code: &str, message: String| all.push(Warning { code: code.to_owned(), message, derived: true });
+    let (clock, software) = (&record.clock, record.environment.software);
+
+    if software {
+        warn("software-adapter", "This is a software adapter: the work ran on the CPU, at small sizes and with warm caches. Its speeds say nothing about any GPU. Turn on hardware acceleration, or use a machine with a GPU.".into());
+    }
+    if let (ClockSource::Wall, Some(reason)) = (clock.source, &clock.fallback_reason) {
+        warn(
+            "wall-clock",
+            format!(
+                "Kernels were timed by the wall clock, because {reason}. These times are coarser, and short kernels include the cost of encoding them."
+            ),
+        );
+    }
+    if clock.polled {
+        warn(
+            "polled-waits",
+            format!(
+                "This browser notices finished work only about every {}. Round trips include that wait. Transfer rates leave it out: they are slopes between two batch sizes, and are coarse.",
+                Nanos(clock.wait_ns)
+            ),
+        );
+    }
+    for measurement in &record.measurements {
+        for trial in measurement.trials().filter(|trial| trial.check.status == CheckStatus::Failed) {
+            let first = trial.check.first_wrong.first().map(|wrong| {
+                format!(" First, {} is {} and should be {}.", wrong.place, wrong.actual, wrong.expected)
+            });
+            let (wrong, compared) = (trial.check.wrong, trial.check.compared);
+            warn(
+                "wrong-output",
+                format!(
+                    "{} ({}) is wrong on this device in {wrong} of {compared} values checked, so it has no speed.{}",
+                    measurement.id,
+                    trial.variant,
+                    first.unwrap_or_default()
+                ),
+            );
+        }
+    }
+
+    let mut warn_of = |code, text: &str, applies: &dyn Fn(&Measurement) -> bool| {
+        let ids: Vec<&str> =
+            record.measurements.iter().filter(|each| applies(each)).map(|each| each.id.as_str()).collect();
+        if !ids.is_empty() {
+            let more =
+                if ids.len() > NAMED { format!(" and {} more", ids.len() - NAMED) } else { String::new() };
+            warn(code, text.replace("{}", &(ids[..ids.len().min(NAMED)].join(", ") + &more)));
+        }
+    };
+    warn_of(
+        "hidden-tab",
+        "The tab was hidden during {}, and browsers slow hidden tabs. Keep it in view and run again.",
+        &|each| each.best.timing.hidden > 0,
+    );
+    warn_of("rejected-samples", "Some clock readings in {} were impossible, and were left out.", &|each| {
+        each.best.timing.rejected > 0
+    });
+    // On a software adapter everything is noisy, and its own warning has said more than these would.
+    if software {
+        return all;
+    }
+    warn_of(
+        "noisy",
+        "The times of {} are uncertain by more than 5%. Close other work that uses the GPU, and run again.",
+        &|each| {
+            let on_the_host = matches!(each.subject, Subject::Upload | Subject::Download | Subject::Launch);
+            !on_the_host && analysis.case(&each.id).is_some_and(|case| case.time.uncertainty() > NOISY)
+        },
+    );
+    warn_of(
+        "above-roof",
+        "{} ran faster than the roof allows. Either a cache held the data, or the declared bytes or flops are too high.",
+        &|each| {
+            analysis
+                .case(&each.id)
+                .and_then(|case| case.roofline)
+                .is_some_and(|placed| placed.efficiency > ABOVE_THE_ROOF)
+        },
+    );
+
+    let against_original = |id, rate: fn(&Measurement) -> Option<f64>| {
+        let control = record.measurement(id)?;
+        let Subject::Control { of } = &control.subject else { return None };
+        Some(rate(control)? / rate(record.measurement(of)?)? - 1.0).filter(|change| change.is_finite())
+    };
+    if let Some(change) =
+        against_original(ids::DRIFT, Measurement::gbps).filter(|change| change.abs() > DRIFT)
+    {
+        let way = if change < 0.0 { "slower" } else { "faster" };
+        warn(
+            "drift",
+            format!(
+                "The first case was {} {way} when repeated at the end. The GPU's clocks or its other work changed during the run. Plug in, let it cool, and run again.",
+                Share(change.abs())
+            ),
+        );
+    }
+    if let Some(change) =
+        against_original(ids::HALF_WORK, Measurement::gflops).filter(|change| change.abs() > NONLINEAR)
+    {
+        warn(
+            "nonlinear",
+            format!(
+                "Half the arithmetic took {} of the time, and not 0.5. The f32 roof may not be what the device can really do.",
+                Figure(0.5 / (1.0 + change))
+            ),
+        );
+    }
+    all
+}

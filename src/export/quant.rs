@@ -1,0 +1,132 @@
+//! The tables of weight formats.
+
+use super::device::{rows, timed};
+use super::{Section, figures, numbers, or_dash, row, words};
+use crate::analysis::Basis::{Derived, Measured};
+use crate::analysis::QuantAnalysis;
+use crate::record::{Measurement, Subject};
+use crate::report::Report;
+use crate::units::{Figure, Gbps, Gflops, Share};
+
+pub(super) fn sections(report: &Report) -> Vec<Section> {
+    let mut shapes = Vec::new();
+    for shape in report.record.measurements.iter().filter_map(|each| profiled_shape(report, each)) {
+        if !shapes.contains(&shape) {
+            shapes.push(shape);
+        }
+    }
+    shapes.into_iter().map(|shape| speed(report, shape)).chain([errors(report)]).collect()
+}
+
+/// The shape of a product that was asked for, which a baseline was not.
+fn profiled_shape(report: &Report, measurement: &Measurement) -> Option<[u32; 3]> {
+    let Subject::Product { format, dimensions } = &measurement.subject else { return None };
+    report.record.encodings.iter().any(|encoding| encoding.format == *format).then_some(*dimensions)
+}
+
+fn speed(report: &Report, shape @ [m, n, k]: [u32; 3]) -> Section {
+    let columns = [
+        words("Format"),
+        figures("Time", Measured),
+        numbers("Bits"),
+        figures(if n == 1 { "Bandwidth" } else { "Arithmetic" }, Derived),
+        figures("Of roof", Derived),
+        figures("Over floor", Derived),
+        figures("Speed-up", Derived),
+        figures("Error", Measured),
+        words("Variant"),
+    ];
+    let times = |factor: f64| format!("{}×", Figure(factor));
+    let rows = rows(
+        report,
+        columns.len(),
+        |each| profiled_shape(report, each) == Some(shape),
+        |each, case| {
+            let cells =
+                |quant: &QuantAnalysis| {
+                    let speedup = quant.profile.compression_speedup;
+                    let (rate, share) = match n {
+                        1 => (Gbps(quant.profile.effective_bandwidth_gbps).to_string(), quant.share_of_roof),
+                        _ => (
+                            Gflops(case.gflops).to_string(),
+                            case.roofline.map(|placed| f64::from(placed.efficiency) / 100.0),
+                        ),
+                    };
+                    row![
+                        quant.format.to_owned() + if quant.best_trade_off { " *" } else { "" },
+                        timed(case),
+                        Figure(quant.bits_per_weight),
+                        rate,
+                        or_dash(share.map(Share)),
+                        or_dash(quant.over_floor.map(times)),
+                        or_dash((speedup > 0.0).then(
+                            || times(speedup) + if quant.speedup_estimated { " (estimated)" } else { "" }
+                        )),
+                        Share(quant.error.product_error),
+                        quant.variant,
+                    ]
+                };
+            report
+                .analysis
+                .quant
+                .iter()
+                .find(|quant| quant.id == each.id)
+                .map_or_else(|| vec![String::new(); columns.len()], cells)
+        },
+    );
+    let advice = report.analysis.recommendations.iter().find(|advice| advice.dimensions == shape);
+    let note = format!(
+        "{}A * marks the best trade-offs of speed and error. The floor only reads the weights, and the speed-up is over F32.",
+        advice.map(|advice| advice.message.clone() + " ").unwrap_or_default(),
+    );
+    Section::new(
+        &format!("quant/{m}x{n}x{k}"),
+        &format!("Weight formats at {m} × {n} × {k}"),
+        &note,
+        &columns,
+        rows,
+    )
+}
+
+/// Errors barely depend on the shape, so each format's are shown once.
+fn errors(report: &Report) -> Section {
+    let columns = [
+        words("Format"),
+        numbers("Size ratio"),
+        figures("RMSE", Measured),
+        figures("Largest", Measured),
+        figures("SQNR", Measured),
+        figures("PSNR", Measured),
+        figures("Product", Measured),
+        figures("Kernel", Measured),
+        words("Input"),
+    ];
+    let decibels =
+        |value: Option<f64>| value.map_or_else(|| "lossless".to_owned(), |value| format!("{value:.1} dB"));
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for quant @ QuantAnalysis { format, error, .. } in &report.analysis.quant {
+        if rows.iter().all(|row| row[0] != *format) {
+            rows.push(row![
+                format,
+                format!("{}×", Figure(quant.size_ratio)),
+                Figure(error.rmse),
+                Figure(error.max_error),
+                decibels(error.sqnr_db),
+                decibels(error.psnr_db),
+                Share(error.product_error),
+                Figure(quant.kernel_error),
+                if quant.int8_input { "rounded to int8" } else { "f32" },
+            ]);
+        }
+    }
+    let source = report
+        .record
+        .encodings
+        .first()
+        .map(|encoding| format!("{} weights ({})", encoding.weights, encoding.source));
+    let note = format!(
+        "What encoding does to {}. Kernel error is apart from that: the GPU's largest departure from the exact product of the decoded weights, as a share of the largest output.",
+        source.unwrap_or_default(),
+    );
+    Section::new("quant-errors", "Quantization error", &note, &columns, rows)
+}

@@ -1,0 +1,225 @@
+//! Turns batches into commands, and reads back what they leave.
+
+use std::rc::Rc;
+
+use futures::future::try_join_all;
+
+use super::wait::{Scratch, work_done};
+use super::{Gpu, Loaded};
+use crate::error::Result;
+use crate::kernels::case::{Access, Packing, Work};
+use crate::kernels::resource::Resource;
+use crate::measure::{Batch, Device, Round, Timer};
+
+impl Gpu {
+    fn loaded(&self, variant: usize) -> &Loaded {
+        self.loaded[variant].as_ref().expect("only variants that loaded are run")
+    }
+
+    fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// One pass of `launches` launches from turn `turn`, which writes the queries in `stamps`.
+    fn pass(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        batch: &Batch,
+        launches: u32,
+        turn: usize,
+        stamps: [Option<u32>; 2],
+    ) {
+        let timestamp_writes = self.queries.as_ref().filter(|_| stamps != [None; 2]).map(|query_set| {
+            wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: stamps[0],
+                end_of_pass_write_index: stamps[1],
+            }
+        });
+        let mut pass =
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+        let steps = &self.loaded(batch.variant).steps;
+        for launch in 0..launches as usize {
+            for step in steps {
+                let switched = launch == 0 || steps.len() > 1;
+                if switched {
+                    pass.set_pipeline(&step.pipeline.pipeline);
+                }
+                if switched || step.turns.len() > 1 {
+                    for (group, index) in step.turns[(turn + launch) % step.turns.len()].iter().zip(0..) {
+                        pass.set_bind_group(index, group, &[]);
+                    }
+                }
+                let [x, y, z] = part_of(step.workgroups, batch.share);
+                pass.dispatch_workgroups(x, y, z);
+            }
+        }
+    }
+
+    pub(super) async fn run_round(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
+        let queries = if timer == Timer::Stamps { 2 * submits.iter().flatten().count() as u32 } else { 0 };
+        let size = u64::from(queries.max(1)) * 8;
+        let resolved = Scratch::new(
+            &self.device,
+            size,
+            wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
+        );
+        let fence = Scratch::readable(&self.device, size);
+        let mut downloads = self.staging_for(submits, timer);
+
+        let started = self.now_ns();
+        let mut query = (0..queries).step_by(2);
+        for batches in submits {
+            let mut encoder = self.encoder();
+            for batch in batches {
+                encoder = self.launch(encoder, batch, query.next(), timer, &mut downloads).await?;
+            }
+            self.queue.submit([encoder.finish()]);
+        }
+        let waited = self.now_ns();
+
+        let mut encoder = self.encoder();
+        if let Some(set) = self.queries.as_ref().filter(|_| queries > 0) {
+            encoder.resolve_query_set(set, 0..queries, &resolved.0, 0);
+        }
+        encoder.copy_buffer_to_buffer(&resolved.0, 0, &fence.0, 0, size);
+        self.queue.submit([encoder.finish()]);
+        let unread = if timer == Timer::WaitEach { &[][..] } else { &downloads };
+        try_join_all(unread.iter().chain([&fence]).map(Scratch::map)).await?;
+        for staging in unread {
+            staging.read(copy_out)?;
+        }
+        let wall_ns = if timer == Timer::WaitEach { waited } else { self.now_ns() } - started;
+        let stamps =
+            fence.read(|bytes| bytes.chunks_exact(16).map(bytemuck::pod_read_unaligned).collect())?;
+        Ok(Round { stamps, wall_ns })
+    }
+
+    /// A staging buffer for each download that will be in flight. They are made before the clock starts,
+    /// as an app that downloads often would keep them.
+    fn staging_for(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Vec<Scratch> {
+        let mut staging = Vec::new();
+        for batch in submits.iter().flatten() {
+            if let Work::Download(resource) | Work::Readback(resource) =
+                &self.loaded(batch.variant).variant.work
+            {
+                let count = if timer == Timer::WaitEach { 1 } else { batch.launches };
+                staging.extend((0..count).map(|_| Scratch::readable(&self.device, resource.bytes)));
+            }
+        }
+        self.memory.note_scratch(staging.iter().map(|buffer| buffer.0.size()).sum());
+        staging
+    }
+
+    /// Encodes a batch, submitting and waiting where its packing says so. Returns the encoder to go on with.
+    async fn launch(
+        &mut self,
+        mut encoder: wgpu::CommandEncoder,
+        batch: &Batch,
+        query: Option<u32>,
+        timer: Timer,
+        downloads: &mut [Scratch],
+    ) -> Result<wgpu::CommandEncoder> {
+        let (turn, last) = (self.turn, batch.launches - 1);
+        self.turn = (self.turn + batch.launches as usize) % (1 << 30);
+        let work = &self.loaded(batch.variant).variant.work;
+        if let Work::Kernel(_, Packing::OnePass) = work {
+            self.pass(&mut encoder, batch, batch.launches, turn, [query, query.map(|query| query + 1)]);
+            return Ok(encoder);
+        }
+        for launch in 0..=last {
+            match work {
+                Work::Kernel(..) => {
+                    let stamps = [
+                        query.filter(|_| launch == 0),
+                        query.filter(|_| launch == last).map(|query| query + 1),
+                    ];
+                    self.pass(&mut encoder, batch, 1, turn + launch as usize, stamps);
+                }
+                Work::Upload(resource, _) => self.upload(resource),
+                Work::Download(resource) | Work::Readback(resource) => {
+                    downloads.rotate_left(1);
+                    encoder.copy_buffer_to_buffer(
+                        self.memory.buffer(resource),
+                        0,
+                        &downloads[0].0,
+                        0,
+                        resource.bytes,
+                    );
+                }
+            }
+            if !matches!(work, Work::Kernel(_, Packing::PassEach)) {
+                self.queue.submit([std::mem::replace(&mut encoder, self.encoder()).finish()]);
+            }
+            match (timer, downloads.first()) {
+                (Timer::WaitEach, Some(staging)) => {
+                    staging.map().await?;
+                    staging.read(copy_out)?;
+                }
+                (Timer::WaitEach, None) => work_done(&self.queue).await,
+                _ => {}
+            }
+        }
+        Ok(encoder)
+    }
+
+    fn upload(&self, resource: &Rc<Resource>) {
+        self.queue.write_buffer(self.memory.buffer(resource), 0, &self.host[..resource.bytes as usize]);
+    }
+
+    pub(super) async fn launch_and_read(&mut self, variants: &[usize]) -> Result<Vec<Vec<Vec<u8>>>> {
+        let mut staged = Vec::new();
+        for &index in variants {
+            let variant = &self.loaded(index).variant;
+            let mut encoder = self.encoder();
+            let bindings = variant.dispatches().iter().flat_map(|dispatch| &dispatch.bindings);
+            for binding in bindings.filter(|binding| binding.access == Access::Write) {
+                self.memory.refresh(&mut encoder, &binding.resource);
+            }
+            match &variant.work {
+                Work::Kernel(..) => self.pass(&mut encoder, &Batch::new(index, 1), 1, 0, [None; 2]),
+                Work::Upload(resource, _) => self.upload(resource),
+                Work::Download(_) | Work::Readback(_) => {}
+            }
+            let stage = |output: &crate::kernels::expect::Output| {
+                let staging = Scratch::readable(
+                    &self.device,
+                    output.ranges.iter().map(|range| range.end - range.start).sum(),
+                );
+                output.ranges.iter().fold(0, |at, range| {
+                    encoder.copy_buffer_to_buffer(
+                        self.memory.buffer(&output.resource),
+                        range.start,
+                        &staging.0,
+                        at,
+                        range.end - range.start,
+                    );
+                    at + range.end - range.start
+                });
+                staging
+            };
+            staged.push(variant.outputs.iter().map(stage).collect::<Vec<_>>());
+            self.queue.submit([encoder.finish()]);
+        }
+        self.memory.note_scratch(staged.iter().flatten().map(|staging| staging.0.size()).sum());
+        try_join_all(staged.iter().flatten().map(Scratch::map)).await?;
+        staged
+            .iter()
+            .map(|outputs| outputs.iter().map(|staging| staging.read(<[u8]>::to_vec)).collect())
+            .collect()
+    }
+}
+
+/// About `share` of a grid, cut from its last dimensions first.
+fn part_of(mut workgroups: [u32; 3], mut share: f64) -> [u32; 3] {
+    for count in workgroups.iter_mut().rev() {
+        let wanted = f64::from(*count) * share;
+        (*count, share) = (wanted.ceil() as u32, wanted.min(1.0));
+    }
+    workgroups
+}
+
+/// Looking at a mapping is what makes wgpu copy it into wasm memory, the last leg of a download.
+fn copy_out(bytes: &[u8]) {
+    std::hint::black_box(bytes);
+}

@@ -1,0 +1,184 @@
+//! The browser's GPU, through wgpu.
+
+mod encode;
+mod intercept;
+mod memory;
+mod open;
+mod pipelines;
+mod wait;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use futures::future::join_all;
+
+use self::memory::Memory;
+use self::pipelines::{Pipeline, Pipelines};
+use self::wait::Scope;
+use crate::error::{Error, ErrorCode, Result};
+use crate::kernels::case::{Dispatch, Variant, Work};
+use crate::measure::{Batch, Device, Round, Timer};
+use crate::record::Environment;
+use crate::units::MS;
+
+pub(crate) struct Gpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    environment: Environment,
+    performance: web_sys::Performance,
+    /// The browser's words, once the device is lost.
+    lost: Rc<RefCell<Option<String>>>,
+    /// One set for the device's life: Metal allows few.
+    queries: Option<wgpu::QuerySet>,
+    pipelines: Pipelines,
+    memory: Memory,
+    /// `None` where a variant failed to load.
+    loaded: Vec<Option<Loaded>>,
+    /// Counts launches, so that each takes the copy after the one that any variant took last.
+    turn: usize,
+    /// Host memory that uploads come from.
+    host: Vec<u8>,
+}
+
+struct Loaded {
+    variant: Variant,
+    steps: Vec<Step>,
+}
+
+/// A dispatch that is ready to encode.
+struct Step {
+    pipeline: Rc<Pipeline>,
+    /// For each copy of the rotating resources, a bind group for each group index.
+    turns: Vec<Vec<wgpu::BindGroup>>,
+    workgroups: [u32; 3],
+}
+
+impl Gpu {
+    pub fn is_lost(&self) -> bool {
+        self.lost.borrow().is_some()
+    }
+
+    fn alive(&self) -> Result<()> {
+        self.lost.borrow().as_ref().map_or(Ok(()), |words| Err(lost(words)))
+    }
+
+    /// The outcome of some work, given what its error scope caught. A lost device outranks all else.
+    async fn settle<T>(&self, scope: impl Future<Output = Result<()>>, outcome: Result<T>) -> Result<T> {
+        let caught = scope.await;
+        self.alive()?;
+        caught?;
+        if outcome.as_ref().is_err_and(|error| error.code == ErrorCode::DeviceLost) {
+            self.lost.replace(Some("a buffer could not be mapped".to_owned()));
+        }
+        outcome
+    }
+
+    fn step(&self, dispatch: &Dispatch, pipeline: Rc<Pipeline>, copies: u32) -> Step {
+        let turn = |copy| {
+            let group = |(layout, group): (&wgpu::BindGroupLayout, u32)| {
+                let bindings = dispatch.bindings.iter().filter(|binding| binding.group == group);
+                let entries: Vec<_> = bindings.map(|binding| self.memory.entry(binding, copy)).collect();
+                self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                    label: None,
+                    layout,
+                    entries: &entries,
+                })
+            };
+            pipeline.layouts.iter().zip(0..).map(group).collect()
+        };
+        let turns = (0..copies.max(1)).map(turn).collect();
+        Step { pipeline, turns, workgroups: dispatch.workgroups }
+    }
+}
+
+fn lost(words: &str) -> Error {
+    Error::new(
+        ErrorCode::DeviceLost,
+        format!("The GPU device was lost: {}. The next call opens a new one.", words.trim_end_matches('.')),
+    )
+}
+
+impl Device for Gpu {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn now_ns(&self) -> f64 {
+        self.performance.now() * MS
+    }
+
+    async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>> {
+        self.unload();
+        self.alive()?;
+        self.pipelines.make_room();
+        let compiling = variants.iter().map(|variant| {
+            join_all(variant.dispatches().iter().map(|dispatch| self.pipelines.get(&self.device, dispatch)))
+        });
+        let compiled = join_all(compiling.collect::<Vec<_>>());
+
+        let scope = Scope::open(&self.device);
+        let allocated = self.memory.allocate(&self.device, variants, &self.environment.limits);
+        self.settle(scope.close(), allocated).await?;
+        let scope = Scope::open(&self.device);
+        self.memory.fill(&self.device, &self.queue);
+        let filled = scope.close();
+
+        let mut outcomes = Vec::new();
+        for (variant, pipelines) in variants.iter().zip(compiled.await) {
+            let scope = Scope::open(&self.device);
+            let steps = variant
+                .dispatches()
+                .iter()
+                .zip(pipelines)
+                .map(|(dispatch, pipeline)| Ok(self.step(dispatch, pipeline?, variant.copies)));
+            let (loaded, outcome) = match steps.collect::<Result<_>>() {
+                Ok(steps) => (Some(Loaded { variant: (*variant).clone(), steps }), Ok(())),
+                Err(error) => (None, Err(error)),
+            };
+            self.loaded.push(loaded);
+            let bound = scope.close();
+            outcomes.push(async { outcome.and(bound.await) });
+            if let Work::Upload(resource, pattern) = &variant.work
+                && self.host.len() < resource.bytes as usize
+            {
+                self.host = pattern.repeat((resource.bytes as usize).div_ceil(pattern.len()));
+            }
+        }
+        let outcomes = join_all(outcomes).await;
+        self.settle(filled, Ok(outcomes)).await
+    }
+
+    fn unload(&mut self) {
+        self.loaded.clear();
+        self.memory.free();
+        self.host = Vec::new();
+    }
+
+    fn take_peak_bytes(&mut self) -> u64 {
+        self.memory.take_peak_bytes()
+    }
+
+    async fn read_outputs(&mut self, variants: &[usize]) -> Result<Vec<Vec<Vec<u8>>>> {
+        let scope = Scope::open(&self.device);
+        let outputs = self.launch_and_read(variants).await;
+        self.settle(scope.close(), outputs).await
+    }
+
+    async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
+        // A rejected submit leaves the previous pass's timestamps to be read, so a round counts only
+        // when its scope is clean.
+        let scope = Scope::open(&self.device);
+        let round = self.run_round(submits, timer).await;
+        self.settle(scope.close(), round).await
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        self.unload();
+        if let Some(queries) = &self.queries {
+            queries.destroy();
+        }
+        self.device.destroy();
+    }
+}

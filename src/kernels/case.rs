@@ -1,0 +1,188 @@
+//! Work for the GPU as plain data. Built-in kernels and users' kernels both become cases.
+
+use std::rc::Rc;
+
+use super::expect::Output;
+use super::resource::Resource;
+use crate::record::{Arithmetic, Cache, LaunchShape, Limits, Subject};
+
+/// The most workgroups in one dimension of a dispatch, on every device.
+pub(crate) const MAX_WORKGROUPS: u32 = 65_535;
+
+/// One thing to measure, with the variants that compete to do it.
+#[derive(Default)]
+pub(crate) struct Case {
+    pub id: String,
+    pub subject: Subject,
+    pub flops: f64,
+    pub bytes: f64,
+    pub working_set_bytes: u64,
+    pub cache: Cache,
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Variant {
+    pub name: String,
+    pub arithmetic: Arithmetic,
+    /// Device and WGSL features that it cannot run without.
+    pub needs: Vec<&'static str>,
+    /// True when it is tuned past what the portable variant does, even if any device could run it.
+    pub tuned: bool,
+    pub work: Work,
+    pub outputs: Vec<Output>,
+    /// Launches take turns through this many copies of the resources that rotate. 0 and 1 both mean no turns.
+    pub copies: u32,
+}
+
+impl Variant {
+    pub fn new(name: impl Into<String>, dispatches: Vec<Dispatch>, outputs: Vec<Output>) -> Self {
+        Self {
+            name: name.into(),
+            work: Work::Kernel(dispatches, Packing::OnePass),
+            outputs,
+            ..Self::default()
+        }
+    }
+
+    pub fn dispatches(&self) -> &[Dispatch] {
+        match &self.work {
+            Work::Kernel(dispatches, _) => dispatches,
+            Work::Upload(..) | Work::Download(_) | Work::Readback(_) => &[],
+        }
+    }
+
+    /// Every resource that it touches, some perhaps more than once.
+    pub fn resources(&self) -> Vec<&Rc<Resource>> {
+        match &self.work {
+            Work::Kernel(dispatches, _) => dispatches
+                .iter()
+                .flat_map(|dispatch| &dispatch.bindings)
+                .map(|binding| &binding.resource)
+                .collect(),
+            Work::Upload(resource, _) | Work::Download(resource) | Work::Readback(resource) => vec![resource],
+        }
+    }
+
+    pub fn launch_shape(&self) -> LaunchShape {
+        let shapes = self.dispatches().iter().map(|dispatch| LaunchShape {
+            dispatches: self.dispatches().len() as u32,
+            workgroups: dispatch.workgroup_count(),
+            workgroup_size: dispatch.shader.workgroup_size,
+            workgroup_memory_bytes: dispatch.shader.workgroup_memory,
+        });
+        shapes.max_by_key(LaunchShape::invocations).unwrap_or_default()
+    }
+
+    /// Whether its workgroups stay within `limits`.
+    pub fn fits(&self, limits: &Limits) -> bool {
+        self.dispatches().iter().all(|Dispatch { shader, .. }| {
+            shader.workgroup_size <= limits.lanes()
+                && shader.workgroup_memory <= limits.max_compute_workgroup_storage_size
+        })
+    }
+
+    pub fn is_portable(&self) -> bool {
+        !self.tuned && self.needs.is_empty() && self.fits(&Limits::default())
+    }
+}
+
+/// What one launch does.
+#[derive(Clone)]
+pub(crate) enum Work {
+    Kernel(Vec<Dispatch>, Packing),
+    /// Writes this pattern, repeated, over the whole resource from host memory.
+    Upload(Rc<Resource>, Rc<[u8]>),
+    /// Copies the whole resource into host memory.
+    Download(Rc<Resource>),
+    /// A download whose point is its latency, so that it is always waited for.
+    Readback(Rc<Resource>),
+}
+
+impl Default for Work {
+    fn default() -> Self {
+        Self::Kernel(Vec::new(), Packing::OnePass)
+    }
+}
+
+/// How a batch of launches reaches the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Packing {
+    OnePass,
+    PassEach,
+    SubmitEach,
+    /// A submit and a wait for each launch.
+    WaitEach,
+}
+
+#[derive(Clone)]
+pub(crate) struct Dispatch {
+    pub shader: Rc<Shader>,
+    pub bindings: Vec<Binding>,
+    pub workgroups: [u32; 3],
+}
+
+impl Dispatch {
+    /// A dispatch in the built-in kernels' layout: `uniform` at binding 0, then the inputs, then the output.
+    pub fn new(
+        shader: Shader,
+        uniform: &[u32],
+        inputs: &[&Rc<Resource>],
+        output: &Rc<Resource>,
+        groups: u64,
+    ) -> Self {
+        let uniform = Resource::holding(bytemuck::cast_slice(uniform)).shared();
+        let inputs = inputs.iter().map(|&input| (Access::Read, input.clone()));
+        let all =
+            [(Access::Uniform, uniform)].into_iter().chain(inputs).chain([(Access::Write, output.clone())]);
+        let bindings =
+            all.zip(0..).map(|((access, resource), index)| Binding { group: 0, index, access, resource });
+        let down = groups.div_ceil(MAX_WORKGROUPS.into()).max(1);
+        let workgroups = [groups.div_ceil(down) as u32, down as u32, 1];
+        Self { shader: Rc::new(shader), bindings: bindings.collect(), workgroups }
+    }
+
+    pub fn workgroup_count(&self) -> u64 {
+        self.workgroups.iter().map(|&count| u64::from(count)).product()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Binding {
+    pub group: u32,
+    pub index: u32,
+    pub access: Access,
+    pub resource: Rc<Resource>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Uniform,
+    Read,
+    Write,
+}
+
+/// One entry point with its overrides set.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Shader {
+    pub source: String,
+    pub entry: String,
+    pub overrides: Vec<(String, f64)>,
+    pub workgroup_size: u32,
+    pub workgroup_memory: u32,
+}
+
+impl Shader {
+    /// Joins the parts of a built-in kernel whose workgroup has `lanes` invocations.
+    pub fn built_in(parts: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Self {
+        let mut source = parts.join("\n") + include_str!("../../shaders/grid.wgsl");
+        for (name, value) in [("LANES", lanes)].iter().chain(constants) {
+            source += &format!("const {name} = {value}u;\n");
+        }
+        Self { source, entry: "main".to_owned(), workgroup_size: lanes, ..Self::default() }
+    }
+
+    pub fn using_memory(self, workgroup_memory: u32) -> Self {
+        Self { workgroup_memory, ..self }
+    }
+}

@@ -1,0 +1,101 @@
+//! Dense matrix multiplication, naive and tiled, in f32 and f16.
+
+use super::case::{Case, Dispatch, Shader, Variant};
+use super::expect::{Expected, Scalar};
+use super::resource::{Noise, Resource};
+use super::{F32_TOLERANCE, real_type};
+use crate::record::{Arithmetic, Subject};
+
+const NAIVE: &str = include_str!("../../shaders/matmul_naive.wgsl");
+const TILED: &str = include_str!("../../shaders/matmul.wgsl");
+
+/// A workgroup of `down` by `across` invocations, each with `tall` by `wide` blocks of 4 by 4 sums.
+#[derive(Clone, Copy)]
+struct Tile {
+    down: u32,
+    across: u32,
+    tall: u32,
+    wide: u32,
+    unrolled: bool,
+}
+
+/// The first is the portable one, with few enough sums for a phone's registers.
+const TILES: [Tile; 5] = [
+    Tile { down: 16, across: 16, tall: 1, wide: 1, unrolled: false },
+    Tile { down: 16, across: 8, tall: 2, wide: 4, unrolled: true },
+    Tile { down: 8, across: 16, tall: 2, wide: 2, unrolled: true },
+    Tile { down: 8, across: 16, tall: 4, wide: 2, unrolled: false },
+    Tile { down: 16, across: 16, tall: 4, wide: 2, unrolled: false },
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Style {
+    Naive,
+    Tiled,
+}
+
+/// [M, K] times [K, N]. Tiles need N and K to be multiples of 4.
+pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [u32; 3]) -> Case {
+    let [rows, columns, depth] = dimensions;
+    let [m, n, k] = dimensions.map(u64::from);
+    let half = arithmetic == Arithmetic::F16;
+    let scalar = if half { Scalar::F16 } else { Scalar::F32 };
+    let operand = |seed, count| {
+        let noise = Noise::seeded(seed);
+        if half {
+            (noise.halves(count).shared(), noise.map(|value| half::f16::from_f32(value).into()))
+        } else {
+            (noise.floats(count).shared(), noise)
+        }
+    };
+    let ((left, a), (right, b)) = (operand(7, m * k), operand(8, k * n));
+    let result = Resource::poisoned(m * n * scalar.bytes()).shared();
+    let expected = Expected::sample(scalar, m * n, k, |at| {
+        a.onward(at / n * k).zip(0..k).map(|(x, step)| x * f64::from(b.at(step * n + at % n))).sum()
+    });
+    // An f16 sum rounds at every step, by up to 2^-11 of its size, and the errors add as a random walk.
+    let tolerance = if half { (k as f64).sqrt() / 1024.0 } else { F32_TOLERANCE };
+
+    let (real, needs) = real_type(arithmetic);
+    let variant = |name: String, shader, size: [u32; 3], tile: [u32; 2], tuned| {
+        let workgroups = [columns.div_ceil(tile[1]), rows.div_ceil(tile[0]), 1];
+        let dispatch = Dispatch { workgroups, ..Dispatch::new(shader, &size, &[&left, &right], &result, 1) };
+        let outputs = vec![expected.within(tolerance, &result)];
+        Variant { arithmetic, needs: needs.clone(), tuned, ..Variant::new(name, vec![dispatch], outputs) }
+    };
+    let tiled = |Tile { down, across, tall, wide, unrolled }| {
+        let ragged = !depth.is_multiple_of(16);
+        let constants = [
+            ("ACROSS", across),
+            ("TALL", tall),
+            ("WIDE", wide),
+            ("UNROLLED", unrolled.into()),
+            ("RAGGED", ragged.into()),
+        ];
+        let tile = [down * tall * 4, across * wide * 4];
+        let memory = 16 * (tile[0] + 4 + tile[1]) * scalar.bytes() as u32;
+        let shader = Shader::built_in(&[real, TILED], down * across, &constants).using_memory(memory);
+        let name = format!("{}×{} tile, {}×{} each", tile[0], tile[1], tall * 4, wide * 4);
+        variant(name, shader, [rows, columns / 4, depth / 4], tile, tall > 1)
+    };
+    let variants = match style {
+        Style::Naive => vec![variant(
+            "naive".into(),
+            Shader::built_in(&[real, NAIVE], 256, &[]),
+            dimensions,
+            [16, 16],
+            false,
+        )],
+        Style::Tiled => TILES.map(tiled).into(),
+    };
+    let bytes = (m * k + k * n + m * n) * scalar.bytes();
+    Case {
+        id: id.to_owned(),
+        subject: Subject::Matmul { dimensions },
+        flops: (2 * m * n * k) as f64,
+        bytes: bytes as f64,
+        working_set_bytes: bytes,
+        variants,
+        ..Case::default()
+    }
+}

@@ -1,0 +1,145 @@
+//! Weights in any format, times one or many columns of activations.
+
+mod variants;
+
+use std::rc::Rc;
+
+use super::case::{Case, Dispatch, Variant};
+use super::expect::{Expected, Scalar};
+use super::read;
+use super::resource::{Fill, Noise, Resource};
+use crate::error::Result;
+use crate::quant::Format;
+use crate::record::{Arithmetic, Limits, Subject, ids};
+use crate::units::GIB;
+
+/// Byte offsets in the shaders are u32, with room to spare for the scales behind NF4's rows.
+const MAX_PART_BYTES: u64 = 2 * GIB;
+/// Float kernels lose a few bits where an offset is taken off after the sum.
+const FLOAT_TOLERANCE: f64 = 2e-4;
+/// Rounding inputs to int8 moves a sum by about 0.4% of its typical size. This is five times that.
+const INT8_TOLERANCE: f64 = 2e-2;
+
+/// Encoded blocks that the GPU repeats to fill a matrix of any size, and what they decode to.
+#[derive(Clone)]
+pub(crate) struct Weights {
+    pub format: &'static Format,
+    blocks: Rc<[u8]>,
+    trailing: Rc<[u8]>,
+    pub decoded: Noise,
+}
+
+impl Weights {
+    pub fn new(format: &'static Format, encoded: &[u8]) -> Result<Self> {
+        let decoded = format.dequantize(encoded)?.into();
+        let count = encoded.len() / format.block_bytes as usize;
+        let (blocks, trailing) = encoded.split_at(encoded.len() - count * format.trailing_bytes as usize);
+        // The GPU copies whole words, and four repeats of anything are whole words.
+        let repeats = if blocks.len().is_multiple_of(4) { 1 } else { 4 };
+        Ok(Self { format, blocks: blocks.repeat(repeats).into(), trailing: trailing.into(), decoded })
+    }
+
+    /// `count` weights, laid out as in a file.
+    fn matrix(&self, count: u64) -> Resource {
+        let bytes = self.format.bytes_for(count);
+        let mut matrix = Resource::repeating(self.blocks.clone(), bytes);
+        let trailing = count / u64::from(self.format.block_weights) * u64::from(self.format.trailing_bytes);
+        if trailing > 0 {
+            matrix.fills[0].length = bytes - trailing;
+            matrix.fills.push(Fill {
+                offset: bytes - trailing,
+                length: trailing,
+                pattern: self.trailing.clone(),
+            });
+        }
+        matrix
+    }
+}
+
+/// Some of a product's rows: as many as one binding holds.
+struct Part {
+    rows: u32,
+    matrix: Rc<Resource>,
+    result: Rc<Resource>,
+    expected: Expected,
+}
+
+/// The operands of one product, ready to be timed.
+pub(crate) struct Product {
+    format: &'static Format,
+    dimensions: [u32; 3],
+    input: Rc<Resource>,
+    parts: Vec<Part>,
+}
+
+impl Product {
+    pub fn new(weights: &Weights, input: &Noise, dimensions: [u32; 3], limits: &Limits) -> Self {
+        let [m, n, k] = dimensions.map(u64::from);
+        let room = limits.binding_bytes().min(MAX_PART_BYTES) & !15;
+        let most_rows = (room / weights.format.bytes_for(k).max(n * 4)).max(1);
+        let each = m.div_ceil(m.div_ceil(most_rows));
+        let typical = (k as f64).sqrt() * root_mean_square(&weights.decoded) * root_mean_square(input);
+        let part = |first: u64| {
+            let rows = each.min(m - first);
+            let expected = Expected::sample(Scalar::F32, rows * n, k, |at| {
+                let pairs = weights.decoded.onward(at % rows * k).zip(input.onward(at / rows * k));
+                pairs.take(k as usize).map(|(weight, x)| weight * x).sum()
+            });
+            Part {
+                rows: rows as u32,
+                matrix: weights.matrix(rows * k).rotating(),
+                result: Resource::poisoned(rows * n * 4).shared(),
+                expected: expected.at_least(typical),
+            }
+        };
+        let parts = (0..m).step_by(each as usize).map(part).collect();
+        Self { format: weights.format, dimensions, input: input.floats(n * k).shared(), parts }
+    }
+
+    pub fn case(&self, id: String, limits: &Limits) -> Case {
+        let [m, n, k] = self.dimensions.map(u64::from);
+        let [_, columns, depth] = self.dimensions;
+        let format = self.format;
+        let row_bytes = depth / format.block_weights * (format.block_bytes - format.trailing_bytes);
+        let variant = |recipe: variants::Recipe| {
+            let tolerance =
+                if recipe.arithmetic == Arithmetic::Int8 { INT8_TOLERANCE } else { FLOAT_TOLERANCE };
+            let dispatches = self.parts.iter().map(|part| {
+                let groups =
+                    u64::from(part.rows.div_ceil(recipe.rows)) * u64::from(columns.div_ceil(recipe.columns));
+                let shape = [part.rows, columns, depth, row_bytes];
+                Dispatch::new(
+                    recipe.shader.clone(),
+                    &shape,
+                    &[&part.matrix, &self.input],
+                    &part.result,
+                    groups,
+                )
+            });
+            let outputs = self.parts.iter().map(|part| part.expected.within(tolerance, &part.result));
+            let variant = Variant::new(recipe.name.clone(), dispatches.collect(), outputs.collect());
+            Variant { arithmetic: recipe.arithmetic, needs: recipe.needs, tuned: recipe.tuned, ..variant }
+        };
+        let bytes = format.bytes_for(m * k) + (n * k + n * m) * 4;
+        Case {
+            id,
+            subject: Subject::Product { format: format.name.to_owned(), dimensions: self.dimensions },
+            flops: (2 * m * n * k) as f64,
+            bytes: bytes as f64,
+            working_set_bytes: bytes,
+            variants: variants::recipes(format, self.dimensions, limits).into_iter().map(variant).collect(),
+            ..Case::default()
+        }
+    }
+
+    /// The case that reads the same weights and does nothing with them.
+    pub fn floor(&self, of: String) -> Case {
+        let matrices: Vec<_> = self.parts.iter().map(|part| part.matrix.clone()).collect();
+        read::once(ids::floor(&of), Subject::Floor { of }, &matrices)
+    }
+}
+
+fn root_mean_square(noise: &Noise) -> f64 {
+    let values = noise.period();
+    (values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / values.len() as f64).sqrt()
+}

@@ -1,0 +1,198 @@
+//! Which kernels compete for a product, and the WGSL files that each is joined from.
+
+use crate::kernels::PACKED_DOT;
+use crate::kernels::case::Shader;
+use crate::quant::{Family, Format};
+use crate::record::{Arithmetic, Limits};
+
+macro_rules! wgsl {
+    ($name:literal) => {
+        include_str!(concat!("../../../shaders/product/", $name, ".wgsl"))
+    };
+}
+
+/// From this many columns, decoding weights once into a tile can beat decoding them for every few columns.
+const TILED_FROM: u32 = 8;
+/// Past this many columns it always does.
+const TILED_ONLY_PAST: u32 = 64;
+/// Larger workgroups leave a core too few registers for each invocation's slice of the input.
+const MOST_LANES: u32 = 512;
+/// With fewer rows than this, 16 rows a workgroup leaves the cores of a large GPU idle.
+const FEW_ROWS: u32 = 4096;
+
+/// One kernel, and the block of outputs that each of its workgroups makes.
+pub(super) struct Recipe {
+    pub name: String,
+    pub shader: Shader,
+    pub rows: u32,
+    pub columns: u32,
+    pub arithmetic: Arithmetic,
+    pub needs: Vec<&'static str>,
+    pub tuned: bool,
+}
+
+/// How weights meet inputs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dot {
+    /// In f32, with nothing but the plainest WGSL.
+    Portable,
+    Float,
+    Int8,
+}
+
+/// How wide the loads of weights are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fetch {
+    Words,
+    Quads,
+}
+
+/// The candidates, the portable one first and then the likeliest winners.
+pub(super) fn recipes(
+    format: &'static Format,
+    [rows, columns, depth]: [u32; 3],
+    limits: &Limits,
+) -> Vec<Recipe> {
+    let kit = Kit { format, depth };
+    let mut recipes = Vec::new();
+    let tiled = columns >= TILED_FROM && depth.is_multiple_of(16);
+    if tiled {
+        let wide = if columns > 32 { 2 } else { 1 };
+        let tiles = [
+            (Dot::Portable, 64, 1),
+            (Dot::Float, 128, wide),
+            (Dot::Float, 64, wide),
+            (Dot::Float, 256, wide),
+        ];
+        recipes.extend(tiles.map(|(dot, lanes, wide)| kit.tiled(dot, lanes, wide)));
+    }
+    if !tiled || columns <= TILED_ONLY_PAST {
+        recipes.extend(kit.gemv_candidates(rows, columns, limits).into_iter().skip(tiled.into()));
+    }
+    let mut names = Vec::new();
+    recipes.retain(|recipe| {
+        !names.contains(&recipe.name) && {
+            names.push(recipe.name.clone());
+            true
+        }
+    });
+    recipes
+}
+
+#[derive(Clone, Copy)]
+struct Kit {
+    format: &'static Format,
+    depth: u32,
+}
+
+impl Kit {
+    fn gemv_candidates(self, rows: u32, columns: u32, limits: &Limits) -> Vec<Recipe> {
+        let units = self.depth / self.unit();
+        // The fewest whole warps that cover a row in as few trips as `most` lanes would take.
+        let lanes = |most: u32| units.div_ceil(units.div_ceil(most)).next_multiple_of(32);
+        let wide = lanes(limits.lanes().min(MOST_LANES));
+        let narrow = lanes((wide / 2).next_multiple_of(32));
+        let gemv = |dot, fetch, lanes: u32, quads: u32| {
+            // An f32 slice takes 34 registers a column, and an int8 one 12.
+            let columns = columns.min(if dot == Dot::Int8 { 4 } else { 2 });
+            let room = if dot == Dot::Portable { Limits::default() } else { limits.clone() }
+                .max_compute_workgroup_storage_size;
+            let slots = ((room - 64) / (lanes * 16)).min(lanes / 8);
+            self.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
+        };
+
+        let mut recipes = vec![gemv(Dot::Portable, Fetch::Words, lanes(128), 2)];
+        let shapes = match self.format.family {
+            Family::Dense if self.unit() == 1 => vec![],
+            Family::Dense => vec![(Fetch::Quads, lanes(256), 1), (Fetch::Quads, lanes(128), 2)],
+            Family::Affine | Family::Table => {
+                let (many, few) = if rows < FEW_ROWS { (2, 1) } else { (4, 2) };
+                // Where blocks are not aligned, shifting wide loads into place can cost more than it saves.
+                let other = if self.align() < 16 { Fetch::Words } else { Fetch::Quads };
+                vec![
+                    (Fetch::Quads, wide, many),
+                    (other, narrow, few),
+                    (other, wide, many),
+                    (Fetch::Quads, wide, few),
+                ]
+            }
+        };
+        for (fetch, lanes, quads) in shapes {
+            if self.format.family == Family::Affine {
+                recipes.push(gemv(Dot::Int8, fetch, lanes, quads));
+            }
+            recipes.push(gemv(Dot::Float, fetch, lanes, quads));
+        }
+        recipes
+    }
+
+    /// The weights that an invocation takes at a time.
+    fn unit(self) -> u32 {
+        let run = 16 / self.format.block_bytes.min(16);
+        match self.format.family {
+            Family::Dense if self.depth.is_multiple_of(run) => run,
+            Family::Dense => 1,
+            Family::Affine | Family::Table => 32,
+        }
+    }
+
+    fn block_bytes(self) -> u32 {
+        self.format.block_bytes - self.format.trailing_bytes
+    }
+
+    fn align(self) -> u32 {
+        1 << self.block_bytes().trailing_zeros().min(4)
+    }
+
+    /// The files that read and decode the format, then `more`.
+    fn shader(self, dot: Dot, fetch: Fetch, more: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
+        let fetch = if fetch == Fetch::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
+        let decode: &[&str] = match (self.format.family, dot) {
+            (Family::Dense, _) if self.unit() == 1 => &[wgsl!("dot_scalars")],
+            (Family::Dense, _) => &[wgsl!("dot_runs")],
+            (Family::Table, _) => &[wgsl!("unit"), wgsl!("codes_table"), wgsl!("dot_float")],
+            (Family::Affine, Dot::Portable) => &[wgsl!("unit"), wgsl!("codes_convert"), wgsl!("dot_float")],
+            (Family::Affine, Dot::Float) => &[wgsl!("unit"), wgsl!("codes_halves"), wgsl!("dot_float")],
+            (Family::Affine, Dot::Int8) => &[wgsl!("unit"), wgsl!("codes_convert"), wgsl!("dot_int8")],
+        };
+        let parts = [&[wgsl!("operands"), fetch, self.format.wgsl], decode, more].concat();
+        let layout = [("BLOCK_BYTES", self.block_bytes()), ("ALIGN", self.align())];
+        Shader::built_in(&parts, lanes, &[&layout, constants].concat())
+    }
+
+    fn gemv(self, dot: Dot, fetch: Fetch, lanes: u32, quads: u32, columns: u32) -> Recipe {
+        let shader =
+            self.shader(dot, fetch, &[wgsl!("gemv")], lanes, &[("QUADS", quads), ("COLUMNS", columns)]);
+        let loads = if fetch == Fetch::Words { "u32" } else { "vec4" };
+        let name = format!("{lanes} lanes × {} rows, {loads} loads", quads * 4);
+        recipe(dot, &name, shader.using_memory(quads * columns * lanes * 16 + 64), quads * 4, columns)
+    }
+
+    fn tiled(self, dot: Dot, lanes: u32, wide: u32) -> Recipe {
+        let stage =
+            if self.format.family == Family::Dense { wgsl!("stage_runs") } else { wgsl!("stage_units") };
+        // Each invocation loads at least one vector of the input tile.
+        let lanes = lanes.min(wide * 128);
+        let fetch = if dot == Dot::Portable { Fetch::Words } else { Fetch::Quads };
+        let shader = self.shader(dot, fetch, &[stage, wgsl!("tiled")], lanes, &[("WIDE", wide)]);
+        let name = format!("{lanes}×{} tile", wide * 32);
+        recipe(dot, &name, shader.using_memory((lanes + wide * 32 + 3) * 64), lanes, wide * 32)
+    }
+}
+
+fn recipe(dot: Dot, name: &str, shader: Shader, rows: u32, columns: u32) -> Recipe {
+    let (kind, arithmetic, needs) = match dot {
+        Dot::Portable => ("portable", Arithmetic::F32, vec![]),
+        Dot::Float => ("float", Arithmetic::F32, vec![]),
+        Dot::Int8 => ("int8", Arithmetic::Int8, vec![PACKED_DOT]),
+    };
+    Recipe {
+        name: format!("{kind}, {name}"),
+        shader,
+        rows,
+        columns,
+        arithmetic,
+        needs,
+        tuned: dot != Dot::Portable,
+    }
+}

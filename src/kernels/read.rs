@@ -1,0 +1,72 @@
+//! Kernels that only read: the bandwidth roof, the working-set curve and a product's floor.
+
+use std::rc::Rc;
+
+use super::LANES;
+use super::case::{Case, Dispatch, Shader, Variant};
+use super::expect::{Expected, Output, Scalar};
+use super::resource::{Noise, Resource};
+use crate::record::Subject;
+
+const SOURCE: &str = include_str!("../../shaders/read.wgsl");
+
+/// Reads all of each source, starting over until `at_least` bytes of it have been read.
+fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
+    let parts = sources.iter().map(|source| -> (Dispatch, Output) {
+        let length = source.bytes / 16;
+        let each = u64::from(LANES * loads);
+        let span = length.div_ceil(each);
+        let groups = span.max(at_least / 16 / each);
+        let sums = Resource::poisoned(groups * 4).shared();
+        let expected = Expected::sample(Scalar::U32, groups, (loads * 64).into(), |group| {
+            let first = (group % span) * each + group % u64::from(LANES);
+            let places = (0..loads).map(|load| (first + u64::from(load * LANES)).min(length - 1) * 16);
+            let words = places.flat_map(|at| [0, 4, 8, 12].map(|lane| word_at(source, at + lane)));
+            words.fold(0, u32::wrapping_add).into()
+        });
+        // Any other invocation that met this sum would write it too, so it is one that repeats cannot make
+        // likely: a pattern has some 2^16 sums among 2^32 values.
+        let uniform = [length as u32, span as u32, groups as u32, 0x9e37_79b9];
+        let shader = Shader::built_in(&[SOURCE], LANES, &[("LOADS", loads)]);
+        (Dispatch::new(shader, &uniform, &[source], &sums, groups), expected.within(0.0, &sums))
+    });
+    let (dispatches, outputs) = parts.unzip();
+    Variant { tuned: loads != 4, ..Variant::new(format!("{loads} loads"), dispatches, outputs) }
+}
+
+/// The word that a resource starts out with at byte `at`.
+fn word_at(source: &Resource, at: u64) -> u32 {
+    let fill = source.fills.iter().rfind(|fill| (fill.offset..fill.offset + fill.length).contains(&at));
+    fill.map_or(0, |fill| {
+        let start = ((at - fill.offset) % fill.pattern.len() as u64) as usize;
+        bytemuck::pod_read_unaligned(&fill.pattern[start..start + 4])
+    })
+}
+
+/// Reads `sources` once.
+pub(crate) fn once(id: String, subject: Subject, sources: &[Rc<Resource>]) -> Case {
+    let bytes = sources.iter().map(|source| source.bytes).sum();
+    let variants = [4, 2, 8].map(|loads| variant(sources, loads, 0)).into();
+    Case { id, subject, bytes: bytes as f64, working_set_bytes: bytes, variants, ..Case::default() }
+}
+
+pub(crate) fn bandwidth(id: &str, bytes: u64) -> Case {
+    once(id.to_owned(), Subject::Bandwidth, &[Noise::seeded(1).floats(bytes / 4).rotating()])
+}
+
+/// Reads `total` bytes from a buffer of `bytes`, so that the launch is long however small the buffer.
+/// Both are powers of two from 16 KiB.
+pub(crate) fn working_set(id: String, noise: &Noise, bytes: u64, total: u64) -> Case {
+    let source = [noise.floats(bytes / 4).shared()];
+    let loads = (bytes / 16 / u64::from(LANES)).min(16) as u32;
+    let variants = vec![Variant { tuned: false, ..variant(&source, loads, total) }];
+    let subject = Subject::WorkingSet;
+    Case {
+        id,
+        subject,
+        bytes: total.max(bytes) as f64,
+        working_set_bytes: bytes,
+        variants,
+        ..Case::default()
+    }
+}

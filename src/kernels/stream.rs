@@ -1,0 +1,88 @@
+//! Element-wise kernels: write, copy and triad bandwidth, and add, multiply and activation.
+
+use super::case::{Case, Dispatch, Shader, Variant};
+use super::expect::{Expected, Scalar};
+use super::resource::{Noise, Resource};
+use super::{F32_TOLERANCE, LANES};
+use crate::record::Subject;
+
+const SOURCE: &str = include_str!("../../shaders/stream.wgsl");
+const TRIAD_FACTOR: f32 = 3.0;
+/// Floats in the table that `Write` scales: 64 vectors.
+const TABLE_LENGTH: u64 = 256;
+
+/// Numbered as in the shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Write,
+    Copy,
+    Triad,
+    Add,
+    Multiply,
+    Silu,
+}
+
+impl Operation {
+    /// The arrays that it reads in full, and its operations on each element.
+    fn cost(self) -> (u64, f64) {
+        match self {
+            Self::Write => (0, 0.0),
+            Self::Copy => (1, 0.0),
+            Self::Triad => (2, 2.0),
+            Self::Add | Self::Multiply => (2, 1.0),
+            Self::Silu => (1, 4.0),
+        }
+    }
+
+    fn reference(self, a: &Noise, b: &Noise, index: u64) -> f64 {
+        let (x, y) = (f64::from(a.at(index)), f64::from(b.at(index)));
+        match self {
+            Self::Write => {
+                let hash = ((index / 4) as u32).wrapping_mul(2_654_435_761) >> 8;
+                f64::from(a.at(index % TABLE_LENGTH)) * f64::from(hash)
+            }
+            Self::Copy => x,
+            Self::Triad => x + f64::from(TRIAD_FACTOR) * y,
+            Self::Add => x + y,
+            Self::Multiply => x * y,
+            Self::Silu => x / (1.0 + (-x).exp()),
+        }
+    }
+}
+
+/// Applies `operation` to `elements` floats, a multiple of 4.
+pub(crate) fn case(id: &str, operation: Operation, elements: u64) -> Case {
+    let (reads, flops) = operation.cost();
+    let (a, b) = (Noise::seeded(1), Noise::seeded(2));
+    let input = |noise: &Noise, read: bool| match read {
+        true => noise.floats(elements).rotating(),
+        false => noise.floats(TABLE_LENGTH).shared(),
+    };
+    let inputs = [&input(&a, reads > 0), &input(&b, reads > 1)];
+    let result = Resource::poisoned(elements * 4).rotating();
+    let expected = Expected::sample(Scalar::F32, elements, 8, |index| operation.reference(&a, &b, index));
+    let output = expected.within(F32_TOLERANCE, &result);
+
+    let variants = [(LANES, 1), (LANES, 4), (128, 2)].map(|(lanes, steps)| {
+        let shader = Shader::built_in(&[SOURCE], lanes, &[("STEPS", steps), ("OPERATION", operation as u32)]);
+        let uniform = [(elements / 4) as u32, TRIAD_FACTOR.to_bits()];
+        let groups = (elements / 4).div_ceil((lanes * steps).into());
+        let dispatch = Dispatch::new(shader, &uniform, &inputs, &result, groups);
+        let name = format!("{lanes} lanes × {steps} vec4");
+        Variant { tuned: steps > 1, ..Variant::new(name, vec![dispatch], vec![output.clone()]) }
+    });
+    let subject = match operation {
+        Operation::Write | Operation::Copy | Operation::Triad => Subject::Bandwidth,
+        Operation::Add | Operation::Multiply | Operation::Silu => Subject::Elementwise { elements },
+    };
+    let bytes = (reads + 1) * elements * 4;
+    Case {
+        id: id.to_owned(),
+        subject,
+        flops: flops * elements as f64,
+        bytes: bytes as f64,
+        working_set_bytes: bytes,
+        variants: variants.into(),
+        ..Case::default()
+    }
+}

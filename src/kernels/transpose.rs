@@ -1,0 +1,33 @@
+//! Transposing a matrix of floats.
+
+use super::LANES;
+use super::case::{Case, Dispatch, Shader, Variant};
+use super::expect::{Expected, Scalar};
+use super::resource::{Noise, Resource};
+
+const TILES: &str = include_str!("../../shaders/transpose_tiles.wgsl");
+const BLOCKS: &str = include_str!("../../shaders/transpose_blocks.wgsl");
+
+/// Both sides are multiples of 4.
+pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
+    let noise = Noise::seeded(6);
+    let (down, across) = (u64::from(rows), u64::from(columns));
+    let source = noise.floats(down * across).rotating();
+    let result = Resource::poisoned(down * across * 4).rotating();
+    let expected =
+        Expected::sample(Scalar::F32, down * across, 1, |at| noise.at(at % down * across + at / down).into());
+
+    let variant = |name, shader, size: [u32; 2], side: u64| {
+        let dispatch =
+            Dispatch::new(shader, &size, &[&source], &result, down.div_ceil(side) * across.div_ceil(side));
+        Variant::new(name, vec![dispatch], vec![expected.within(0.0, &result)])
+    };
+    let tiles = Shader::built_in(&[TILES], LANES, &[]).using_memory(32 * 33 * 4);
+    let blocks = Shader::built_in(&[BLOCKS], LANES, &[]);
+    let variants = vec![
+        variant("workgroup tiles", tiles, [rows, columns], 32),
+        Variant { tuned: true, ..variant("register blocks", blocks, [rows / 4, columns / 4], 64) },
+    ];
+    let bytes = down * across * 8;
+    Case { id: id.to_owned(), bytes: bytes as f64, working_set_bytes: bytes, variants, ..Case::default() }
+}

@@ -1,0 +1,207 @@
+//! Finds out what the clocks do before anything is timed with them.
+
+use super::{Batch, Device, Round, Timer, Watcher};
+use crate::error::Result;
+use crate::kernels::case::{Packing, Variant};
+use crate::kernels::{arithmetic, host};
+use crate::record::{Arithmetic, Clock, ClockSource};
+use crate::units::{Figure, MS};
+
+/// A trivial launch that never returns sooner than this is waiting on a timer, not on the GPU.
+const POLLED_FROM_NS: f64 = 30.0 * MS;
+/// GPU time over wall time on a long batch, when timestamps are nanoseconds. Wall time also holds some
+/// encoding and waiting, so the lower bound is loose.
+const AGREEMENT: [f64; 2] = [0.65, 1.1];
+/// A busy machine can stall any one batch, so timestamps get this many chances to agree.
+const ATTEMPTS: usize = 4;
+/// A desktop GPU that has idled for seconds takes about 250 ms of work to reach its full clocks.
+const RAMP_NS: f64 = 350.0 * MS;
+/// Keeps a submit far from any watchdog.
+pub(super) const SUBMIT_NS: f64 = 100.0 * MS;
+
+/// Judges raw timestamps.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stamps {
+    latest: u64,
+    /// What every reading so far is a multiple of, counted from the first.
+    step: u64,
+}
+
+impl Stamps {
+    /// Each batch's duration, or `None` where its readings are zero, backward, stale or longer than the wait.
+    pub fn durations(&mut self, round: &Round, wall_slack_ns: f64) -> Vec<Option<f64>> {
+        let before = self.latest;
+        let longest = (round.wall_ns + wall_slack_ns) * AGREEMENT[1] + self.step as f64;
+        let judge = |&[begin, end]: &[u64; 2]| {
+            let duration =
+                end.checked_sub(begin).filter(|&duration| begin > before && duration as f64 <= longest)?;
+            self.step = gcd(gcd(self.step, duration), if before > 0 { begin - before } else { 0 });
+            Some(duration as f64)
+        };
+        let durations = round.stamps.iter().map(judge).collect();
+        // Taken from this round alone, so that one wild reading or a reset counter spoils one round at most.
+        self.latest = round.stamps.iter().map(|&[_, end]| end).max().filter(|&end| end > 0).unwrap_or(before);
+        durations
+    }
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// A device with its clocks known.
+pub(crate) struct Bench<D> {
+    pub device: D,
+    pub clock: Clock,
+    /// The f32 rate seen while calibrating: rough, and only for choosing sizes.
+    pub gflops: f64,
+    pub(super) stamps: Stamps,
+    /// The spin kernel's size and its launches in one submit.
+    spin: (u32, u32),
+    busy_until_ns: f64,
+}
+
+impl<D: Device> Bench<D> {
+    /// Takes a device whose clocks are not yet known: [`Bench::wake`] finds them out.
+    pub fn new(device: D) -> Self {
+        Self {
+            device,
+            clock: Clock::default(),
+            gflops: 0.0,
+            stamps: Stamps::default(),
+            spin: (0, 0),
+            busy_until_ns: 0.0,
+        }
+    }
+
+    /// Calibrates on first use, and brings a GPU that has idled back up to speed.
+    pub async fn wake(&mut self, watcher: &dyn Watcher) -> Result<()> {
+        let started = self.device.now_ns();
+        if self.gflops == 0.0 {
+            self.calibrate(watcher).await?;
+        } else if started - self.busy_until_ns > 6.0 * RAMP_NS && !self.device.environment().software {
+            self.load(&spin(self.spin.0)).await?;
+        } else {
+            return Ok(());
+        }
+        let mut worked_ns = 0.0;
+        while worked_ns < RAMP_NS && !self.device.environment().software {
+            watcher.proceed()?;
+            let round = self.run(&[vec![Batch::new(0, self.spin.1)]], Timer::OneWait).await?;
+            worked_ns += round.wall_ns.max(MS);
+            self.gflops = self.gflops.max(spin_flops(self.spin) / round.wall_ns.max(MS));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
+        let round = self.device.run(submits, timer).await;
+        self.busy_until_ns = self.device.now_ns();
+        round
+    }
+
+    pub(super) fn fall_back(&mut self, reason: &str) {
+        self.clock.source = ClockSource::Wall;
+        self.clock.step_ns = self.clock.wall_step_ns;
+        self.clock.fallback_reason = Some(reason.to_owned());
+    }
+
+    async fn load(&mut self, variant: &Variant) -> Result<()> {
+        self.device.load(&[variant]).await?.into_iter().collect()
+    }
+
+    async fn calibrate(&mut self, watcher: &dyn Watcher) -> Result<()> {
+        self.clock = Clock { wall_step_ns: self.wall_step(), ..Clock::default() };
+        self.load(&host::launch("", Packing::OnePass).variants[0]).await?;
+        // The first wait may start anywhere in a poll's period, and pays for compiling.
+        let mut waits = Vec::new();
+        for _ in 0..4 {
+            waits.push(self.run(&[vec![Batch::new(0, 1)]], Timer::OneWait).await?.wall_ns);
+        }
+        self.clock.wait_ns = waits[1..].iter().copied().fold(f64::MAX, f64::min);
+        self.clock.polled = self.clock.wait_ns >= POLLED_FROM_NS;
+
+        let gflops = self.grow_spin(watcher).await?;
+        match self.device.environment().has("timestamp-query") {
+            true => self.check_timestamps(watcher).await?,
+            false => self.fall_back("the adapter has no timestamp-query feature"),
+        }
+        self.gflops = gflops;
+        Ok(())
+    }
+
+    /// The least change in the wall clock. The bound ends the loop under a clock that stands still.
+    fn wall_step(&self) -> f64 {
+        let tick = |_| {
+            let start = self.device.now_ns();
+            (0..1_000_000).map(|_| self.device.now_ns() - start).find(|&change| change > 0.0)
+        };
+        (0..3).filter_map(tick).min_by(f64::total_cmp).unwrap_or(MS).round().max(1.0)
+    }
+
+    /// Grows the spin kernel fourfold at a time until a submit of it is long, and returns its rate.
+    async fn grow_spin(&mut self, watcher: &dyn Watcher) -> Result<f64> {
+        // Enough invocations to fill the largest GPU. A slow one launches only a share of them.
+        let most = 1 << 18;
+        self.load(&spin(most)).await?;
+        let long_ns = if self.clock.polled { self.clock.wait_ns } else { 12.0 * MS };
+        let (mut size, mut seen_long) = (1.0 / 1024.0, false);
+        loop {
+            watcher.proceed()?;
+            let batch =
+                Batch { variant: 0, launches: f64::max(size, 1.0) as u32, share: f64::min(size, 1.0) };
+            let work_ns = self.run(&[vec![batch]], Timer::OneWait).await?.wall_ns - self.clock.wait_ns;
+            let long = work_ns >= 0.8 * long_ns;
+            // Compiling or a stall can make any one batch long, so it must be long twice.
+            if (long && seen_long) || size >= 4096.0 {
+                let fitting = size * (SUBMIT_NS / (work_ns + self.clock.wait_ns).max(1.0)).min(1.0);
+                self.spin = ((f64::from(most) * fitting.min(1.0)).max(256.0) as u32, fitting.max(1.0) as u32);
+                self.load(&spin(self.spin.0)).await?;
+                return Ok(spin_flops((most, 1)) * size / work_ns.max(MS));
+            }
+            seen_long = long;
+            size *= if long { 1.0 } else { 4.0 };
+        }
+    }
+
+    /// Uses timestamps only if a long batch takes as long by them as by the wall clock.
+    async fn check_timestamps(&mut self, watcher: &dyn Watcher) -> Result<()> {
+        let slack_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
+        // Short batches of several lengths give the step many readings to show itself in.
+        let short = (1..=16).map(|step| Batch { variant: 0, launches: 1, share: f64::from(step) / 1024.0 });
+        let mut submits = vec![short.collect::<Vec<_>>()];
+        let mut reason = String::new();
+        for _ in 0..ATTEMPTS {
+            watcher.proceed()?;
+            submits.extend(vec![vec![Batch::new(0, self.spin.1)]; 3]);
+            let round = self.run(&submits, Timer::Stamps).await?;
+            let valid: Vec<f64> = self.stamps.durations(&round, f64::MAX).into_iter().flatten().collect();
+            // Batches with impossible readings took their time too.
+            let gpu_ns = valid.iter().sum::<f64>() * round.stamps.len() as f64 / valid.len().max(1) as f64;
+            let agreement = gpu_ns / round.wall_ns.max(1.0);
+            self.clock.wall_agreement = Some(agreement).filter(|_| gpu_ns > 0.0);
+            if gpu_ns == 0.0 || valid.len() * 2 < round.stamps.len() {
+                reason = "timestamps read zero, stood still or ran backwards".to_owned();
+            } else if round.wall_ns > 2.5 * slack_ns
+                && gpu_ns >= AGREEMENT[0] * (round.wall_ns - slack_ns)
+                && valid.iter().sum::<f64>() <= AGREEMENT[1] * (round.wall_ns + self.clock.wall_step_ns)
+            {
+                self.clock.source = ClockSource::Timestamp;
+                self.clock.step_ns = self.stamps.step.max(1) as f64;
+                return Ok(());
+            } else {
+                reason = format!("timestamps ran at {} times the wall clock", Figure(agreement));
+            }
+        }
+        self.fall_back(&reason);
+        Ok(())
+    }
+}
+
+fn spin(invocations: u32) -> Variant {
+    arithmetic::fma("", Arithmetic::F32, invocations, arithmetic::ROUNDS).variants.swap_remove(0)
+}
+
+fn spin_flops((invocations, launches): (u32, u32)) -> f64 {
+    f64::from(invocations) * f64::from(launches) * f64::from(arithmetic::ROUNDS) * arithmetic::FLOPS_A_ROUND
+}

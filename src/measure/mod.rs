@@ -1,0 +1,87 @@
+//! Timing, behind a trait small enough to script in tests.
+
+pub(crate) mod clock;
+pub(crate) mod sampler;
+#[cfg(test)]
+pub(crate) mod simulated;
+mod stop;
+#[cfg(test)]
+mod tests;
+mod track;
+
+pub(crate) use stop::Policy;
+
+use crate::error::Result;
+use crate::kernels::case::Variant;
+use crate::record::Environment;
+
+/// The most batches in a round. Each takes two of a query set's 4,096 queries.
+pub(crate) const MOST_BATCHES: usize = 2048;
+
+/// Some launches of one loaded variant, timed as one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Batch {
+    /// Its place in the list that was loaded.
+    pub variant: usize,
+    pub launches: u32,
+    /// The share of each dispatch's workgroups to launch. Below 1, it only finds what the whole would cost.
+    pub share: f64,
+}
+
+impl Batch {
+    pub fn new(variant: usize, launches: u32) -> Self {
+        Self { variant, launches, share: 1.0 }
+    }
+}
+
+/// What to record while batches run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Timer {
+    /// A timestamp before and after each batch.
+    Stamps,
+    /// The wall clock alone, with one wait at the end.
+    OneWait,
+    /// The wall clock alone, with a wait after each launch.
+    WaitEach,
+}
+
+/// The readings from one wait.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Round {
+    /// The raw pair for each batch, under [`Timer::Stamps`].
+    pub stamps: Vec<[u64; 2]>,
+    pub wall_ns: f64,
+}
+
+/// A GPU, as the sampler sees it. A failed call's readings are never returned.
+pub(crate) trait Device {
+    fn environment(&self) -> &Environment;
+
+    /// The wall clock.
+    fn now_ns(&self) -> f64;
+
+    /// Compiles these variants and makes their resources, in place of what was loaded. Tells for each
+    /// whether it can run.
+    async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>>;
+
+    /// Frees every resource.
+    fn unload(&mut self);
+
+    /// The most memory held since this was last asked.
+    fn take_peak_bytes(&mut self) -> u64;
+
+    /// Launches each variant once from fresh contents, and reads the ranges of each of its outputs.
+    async fn read_outputs(&mut self, variants: &[usize]) -> Result<Vec<Vec<Vec<u8>>>>;
+
+    /// Submits each list of batches in turn, and waits for them all.
+    async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round>;
+}
+
+/// The caller's side of a run.
+pub(crate) trait Watcher {
+    /// Fails once the run is to end.
+    fn proceed(&self) -> Result<()>;
+
+    /// Whether the tab is out of sight, where browsers slow work down.
+    fn hidden(&self) -> bool;
+}

@@ -1,0 +1,294 @@
+//! Takes cases from loading, through their output checks, to measurements.
+
+use super::clock::{Bench, SUBMIT_NS};
+use super::stop::{FEWEST, Policy};
+use super::track::Track;
+use super::{Batch, Device, MOST_BATCHES, Timer, Watcher};
+use crate::error::{Error, ErrorCode, Result};
+use crate::kernels::case::{Case, Variant};
+use crate::kernels::expect;
+use crate::record::{Check, CheckStatus, Measurement, Method, Stop, Timing, Trial};
+use crate::stats;
+use crate::units::{MS, Nanos};
+
+/// Half of the 2 s after which Windows resets a GPU. A software adapter has no watchdog, only a user's patience.
+const LONGEST_LAUNCH_NS: f64 = 1000.0 * MS;
+const LONGEST_SOFTWARE_LAUNCH_NS: f64 = 20_000.0 * MS;
+/// How far below the roof a built-in kernel may fall, when judging whether it is safe to launch whole.
+const PESSIMISM: f64 = 20.0;
+/// The work in one round of samples, where a wait is cheap.
+const ROUND_NS: f64 = 25.0 * MS;
+/// A rival whose best sample is this much behind the leader's median has lost.
+const CLEARLY_SLOWER: f64 = 1.02;
+/// After this many samples each, the leader is taken however close the race.
+const RACE_SAMPLES: usize = 5;
+
+/// One variant on its way through.
+struct Entry<'a> {
+    case: usize,
+    variant: &'a Variant,
+    check: Check,
+    outcome: Result<Timing>,
+}
+
+impl<D: Device> Bench<D> {
+    /// Measures cases interleaved with each other. A case that could not run gives its reason.
+    pub async fn measure(
+        &mut self,
+        cases: &[Case],
+        policy: Policy,
+        watcher: &dyn Watcher,
+    ) -> Result<Vec<Result<Measurement>>> {
+        let variants = cases
+            .iter()
+            .enumerate()
+            .flat_map(|(case, each)| each.variants.iter().map(move |variant| (case, variant)));
+        let entry = |(case, variant)| Entry {
+            case,
+            variant,
+            check: Check::default(),
+            outcome: Ok(Timing::default()),
+        };
+        let mut entries: Vec<Entry> = variants.map(entry).collect();
+        let done = self.take_through(cases, &mut entries, policy, watcher).await;
+        self.device.unload();
+        done?;
+        Ok(cases
+            .iter()
+            .enumerate()
+            .map(|(index, case)| assemble(case, entries.iter().filter(|entry| entry.case == index)))
+            .collect())
+    }
+
+    async fn take_through(
+        &mut self,
+        cases: &[Case],
+        entries: &mut [Entry<'_>],
+        policy: Policy,
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        watcher.proceed()?;
+        let variants: Vec<&Variant> = entries.iter().map(|entry| entry.variant).collect();
+        for (index, loaded) in self.device.load(&variants).await?.into_iter().enumerate() {
+            let entry = &mut entries[index];
+            let risky = cases[entry.case].flops / self.gflops * PESSIMISM > LONGEST_LAUNCH_NS;
+            let ready = if loaded.is_ok() && risky {
+                self.try_in_part(index, entry.variant, watcher).await?
+            } else {
+                loaded
+            };
+            entry.outcome = ready.map(|()| Timing::default());
+        }
+
+        watcher.proceed()?;
+        let runnable: Vec<usize> =
+            (0..entries.len()).filter(|&index| entries[index].outcome.is_ok()).collect();
+        let mut tracks = Vec::new();
+        for (&index, contents) in runnable.iter().zip(self.device.read_outputs(&runnable).await?) {
+            let entry = &mut entries[index];
+            let outputs = entry.variant.outputs.iter().zip(contents);
+            entry.check = expect::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
+            if entry.check.status != CheckStatus::Failed {
+                tracks.push(Track::new(index, entry.case, entry.variant, &self.clock, policy));
+            }
+        }
+
+        self.sample(&mut tracks, &variants, policy, watcher).await?;
+        for track in tracks {
+            let (index, untimeable) = (track.variant, self.untimeable());
+            entries[index].outcome = track.finish().ok_or(untimeable);
+        }
+        Ok(())
+    }
+
+    fn untimeable(&self) -> Error {
+        let step_ns = if self.clock.polled { self.clock.wait_ns } else { self.clock.step_ns };
+        let message =
+            format!("Even the largest batch was too quick for a clock that steps by {}.", Nanos(step_ns));
+        Error::new(ErrorCode::Untimeable, message)
+    }
+
+    /// Launches a growing share of a variant's workgroups, until the whole is known to be safe or too slow.
+    async fn try_in_part(
+        &mut self,
+        index: usize,
+        variant: &Variant,
+        watcher: &dyn Watcher,
+    ) -> Result<Result<()>> {
+        let limit_ns =
+            if self.device.environment().software { LONGEST_SOFTWARE_LAUNCH_NS } else { LONGEST_LAUNCH_NS };
+        let unseen_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
+        let mut share = 1.0 / variant.launch_shape().workgroups.max(1) as f64;
+        let mut seen_long = false;
+        loop {
+            watcher.proceed()?;
+            let wall_ns = self
+                .run(&[vec![Batch { variant: index, launches: 1, share }]], Timer::OneWait)
+                .await?
+                .wall_ns;
+            if wall_ns / share <= limit_ns {
+                return Ok(Ok(()));
+            }
+            // Until a share fills the device, more of it costs no more time: only a long launch tells the cost.
+            let long = wall_ns - unseen_ns > 2.0 * SUBMIT_NS || share >= 1.0;
+            if long && seen_long {
+                let estimate = Nanos((wall_ns - unseen_ns) / share);
+                let message = format!(
+                    "One launch would take about {estimate}, and the limit is {}. Use a smaller size.",
+                    Nanos(limit_ns)
+                );
+                return Ok(Err(Error::new(ErrorCode::TooSlow, message)));
+            }
+            seen_long = long;
+            share = if long { share } else { (share * 4.0).min(1.0) };
+        }
+    }
+
+    async fn sample(
+        &mut self,
+        tracks: &mut [Track],
+        variants: &[&Variant],
+        policy: Policy,
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        while tracks.iter().any(|track| track.stop.is_none()) {
+            watcher.proceed()?;
+            self.stamped_round(tracks, watcher).await?;
+            for track in
+                tracks.iter_mut().filter(|track| track.stop.is_none() && track.method != Method::Timestamp)
+            {
+                watcher.proceed()?;
+                self.wall_round(track, watcher).await?;
+            }
+            if tracks.iter().any(Track::is_hopeless) {
+                self.fall_back("timestamps stopped making sense during the run");
+                for track in tracks.iter_mut().filter(|track| track.method == Method::Timestamp) {
+                    *track = Track::new(
+                        track.variant,
+                        track.contest,
+                        variants[track.variant],
+                        &self.clock,
+                        policy,
+                    );
+                }
+            }
+            decide(tracks);
+        }
+        Ok(())
+    }
+
+    /// One wait for some batches of every track that is timed by stamps, taking turns.
+    async fn stamped_round(&mut self, tracks: &mut [Track], watcher: &dyn Watcher) -> Result<()> {
+        let mut active: Vec<&mut Track> = tracks
+            .iter_mut()
+            .filter(|track| track.stop.is_none() && track.method == Method::Timestamp)
+            .collect();
+        if active.is_empty() {
+            return Ok(());
+        }
+        // A track that has not run yet could take anything up to a submit's length.
+        let cost = |track: &Track| {
+            if track.launch_ns > 0.0 { track.launch_ns * f64::from(track.launches) } else { SUBMIT_NS }
+        };
+        let cycle_ns: f64 = active.iter().map(|track| cost(track)).sum();
+        let round_ns = if self.clock.polled { 0.9 * self.clock.wait_ns } else { ROUND_NS };
+        let cycles = ((round_ns / cycle_ns) as usize).min(16).min(MOST_BATCHES / active.len()).max(1);
+
+        let (mut submits, mut filled_ns) = (Vec::<Vec<Batch>>::new(), f64::MAX);
+        for track in active.iter().cycle().take(cycles * active.len()) {
+            if filled_ns + cost(track) > SUBMIT_NS {
+                submits.push(Vec::new());
+                filled_ns = 0.0;
+            }
+            filled_ns += cost(track);
+            submits
+                .last_mut()
+                .into_iter()
+                .for_each(|submit| submit.push(Batch::new(track.variant, track.launches)));
+        }
+        let round = self.run(&submits, Timer::Stamps).await?;
+        let spans = self.stamps.durations(&round, self.clock.wall_step_ns);
+        let count = active.len();
+        for (index, track) in active.iter_mut().enumerate() {
+            let own: Vec<Option<f64>> = spans.iter().skip(index).step_by(count).copied().collect();
+            track.take(&own, 0.0, watcher.hidden());
+        }
+        Ok(())
+    }
+
+    async fn wall_round(&mut self, track: &mut Track, watcher: &dyn Watcher) -> Result<()> {
+        let batch = |launches| vec![Batch::new(track.variant, launches)];
+        if track.method == Method::Wall {
+            let wall_ns = self.run(&[batch(track.launches)], Timer::WaitEach).await?.wall_ns;
+            track.take(&[Some(wall_ns)], 0.0, watcher.hidden());
+            return Ok(());
+        }
+        let each = (SUBMIT_NS / track.launch_ns.max(1.0)).clamp(1.0, track.launches.into()) as u32;
+        let mut submits = vec![batch(each); (track.launches / each) as usize];
+        submits.push(batch(track.launches % each + 1));
+        // While the batch grows, the known cost of a wait stands in for the smaller batch.
+        let base_ns = if track.is_sampling() {
+            self.run(&[batch(1)], Timer::OneWait).await?.wall_ns
+        } else {
+            self.clock.wait_ns
+        };
+        let wall_ns = self.run(&submits, Timer::OneWait).await?.wall_ns;
+        track.take(&[Some(wall_ns - base_ns)], 2.0 * base_ns, watcher.hidden());
+        Ok(())
+    }
+}
+
+/// Stops the tracks that have lost their contest or have enough samples.
+fn decide(tracks: &mut [Track]) {
+    let standings: Vec<(usize, f64)> = tracks
+        .iter()
+        .filter(|track| track.rule.samples.len() >= FEWEST && track.stop != Some(Stop::Outrun))
+        .filter_map(|track| Some((track.contest, stats::median(&track.rule.samples)?)))
+        .collect();
+    for track in tracks.iter_mut().filter(|track| track.stop.is_none()) {
+        let samples = &track.rule.samples;
+        let lead = standings
+            .iter()
+            .filter(|(contest, _)| *contest == track.contest)
+            .fold(f64::MAX, |lead, (_, time)| lead.min(*time));
+        let behind = samples.len() >= FEWEST && samples.iter().all(|&sample| sample > lead * CLEARLY_SLOWER);
+        let pipped =
+            samples.len() >= RACE_SAMPLES && stats::median(samples).is_some_and(|median| median > lead);
+        track.stop = if behind || pipped { Some(Stop::Outrun) } else { track.verdict() };
+    }
+}
+
+/// The measurement of a case from its variants' fates, or why none of them ran.
+fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a Entry<'a>>) -> Result<Measurement> {
+    let mut reason = Error::new(ErrorCode::Unsupported, "No variant can run on this device.");
+    let mut trials = Vec::new();
+    for Entry { variant, check, outcome, .. } in entries {
+        match outcome {
+            Ok(timing) => trials.push(Trial {
+                variant: variant.name.clone(),
+                portable: variant.is_portable(),
+                arithmetic: variant.arithmetic,
+                launch: variant.launch_shape(),
+                check: check.clone(),
+                timing: timing.clone(),
+            }),
+            Err(error) => reason = error.clone(),
+        }
+    }
+    // A variant that dropped out has too few samples to stand for the case, even if the leader then slowed.
+    let rank = |trial: &Trial| (trial.timing.stop == Stop::Outrun, trial.median_ns().map(f64::to_bits));
+    let best = (0..trials.len())
+        .min_by_key(|&index| (trials[index].median_ns().is_none(), rank(&trials[index])))
+        .ok_or(reason)?;
+    Ok(Measurement {
+        id: case.id.clone(),
+        subject: case.subject.clone(),
+        flops: case.flops,
+        bytes: case.bytes,
+        working_set_bytes: case.working_set_bytes,
+        cache: case.cache,
+        best: trials.remove(best),
+        rivals: trials,
+        reused: false,
+    })
+}

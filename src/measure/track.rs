@@ -1,0 +1,151 @@
+//! One variant's way from a single launch, through warm-up, to its last sample.
+
+use super::stop::{Policy, StopRule};
+use crate::kernels::case::{Packing, Variant, Work};
+use crate::record::{Clock, ClockSource, Method, Stop, Timing};
+use crate::units::{MIB, MS};
+
+/// A timed pass costs about 5 µs beyond its work, which this span makes a quarter of a percent.
+const LEAST_SPAN_NS: f64 = 2.0 * MS;
+/// Wall-clock samples span this many steps of their clock. More would take seconds on a 1 ms clock.
+const WALL_STEPS: f64 = 25.0;
+/// And this many polls, where waits are polled.
+const POLLS: f64 = 2.5;
+/// Twice what the cheapest dispatch needs to span a hundred of the coarsest steps.
+const MOST_LAUNCHES: u32 = 1 << 15;
+/// Transfers in flight each hold staging memory.
+const MOST_STAGED_BYTES: u64 = 512 * MIB;
+/// Rounds in a row without one possible reading, after which the clock is given up.
+const PATIENCE: u32 = 8;
+
+pub(super) struct Track {
+    /// Its place in the loaded list.
+    pub variant: usize,
+    /// Tracks with the same contest compete, and the slower ones drop out.
+    pub contest: usize,
+    pub method: Method,
+    pub launches: u32,
+    /// An upper estimate of one launch, for keeping submits short.
+    pub launch_ns: f64,
+    pub rule: StopRule,
+    pub stop: Option<Stop>,
+    /// The span that a sample should reach, and the step of the clock that reads it.
+    span_ns: f64,
+    step_ns: f64,
+    most_launches: u32,
+    /// Warm-up still to run.
+    warming_ns: f64,
+    rejected: u32,
+    rejected_in_a_row: u32,
+    hidden: u32,
+}
+
+impl Track {
+    pub fn new(index: usize, contest: usize, variant: &Variant, clock: &Clock, policy: Policy) -> Self {
+        let method = match &variant.work {
+            Work::Kernel(_, Packing::OnePass | Packing::PassEach)
+                if clock.source == ClockSource::Timestamp =>
+            {
+                Method::Timestamp
+            }
+            Work::Kernel(_, Packing::WaitEach) | Work::Readback(_) => Method::Wall,
+            Work::Upload(..) | Work::Download(_) if !clock.polled => Method::Wall,
+            _ => Method::Slope,
+        };
+        let wall_span_ns = WALL_STEPS * clock.wall_step_ns;
+        let (step_ns, span_ns) = match method {
+            Method::Timestamp => (clock.step_ns, policy.steps * clock.step_ns),
+            Method::Wall => (clock.wall_step_ns, wall_span_ns),
+            Method::Slope if clock.polled => (clock.wait_ns, POLLS * clock.wait_ns),
+            // The two waits differ by a millisecond or so.
+            Method::Slope => (clock.wall_step_ns, wall_span_ns.max(10.0 * MS)),
+        };
+        let most_launches = match &variant.work {
+            Work::Upload(resource, _) | Work::Download(resource) => {
+                (MOST_STAGED_BYTES / resource.bytes).clamp(1, 4096) as u32
+            }
+            _ => MOST_LAUNCHES,
+        };
+        Self {
+            variant: index,
+            contest,
+            method,
+            launches: 1,
+            launch_ns: 0.0,
+            rule: StopRule::new(policy),
+            stop: None,
+            span_ns: span_ns.max(LEAST_SPAN_NS),
+            step_ns,
+            most_launches,
+            warming_ns: policy.warm_up_ns,
+            rejected: 0,
+            rejected_in_a_row: 0,
+            hidden: 0,
+        }
+    }
+
+    /// Whether its batch is settled and its warm-up over.
+    pub fn is_sampling(&self) -> bool {
+        self.warming_ns <= 0.0
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        self.rejected_in_a_row >= PATIENCE
+    }
+
+    /// Takes a round's readings: each the span of `launches` launches, or `None` where it was impossible.
+    /// A reading cost `overhead_ns` on top of its span.
+    pub fn take(&mut self, spans: &[Option<f64>], overhead_ns: f64, hidden: bool) {
+        let valid: Vec<f64> = spans.iter().flatten().copied().collect();
+        self.rejected += (spans.len() - valid.len()) as u32;
+        let Some(span) = crate::stats::median(&valid) else {
+            self.rejected_in_a_row += 1;
+            return;
+        };
+        self.rejected_in_a_row = 0;
+        let launches = f64::from(self.launches);
+        self.launch_ns = (span.max(0.0) + self.step_ns) / launches;
+
+        // A first batch can be slow for many reasons. One that has since become far too short starts over.
+        let enough = if self.is_sampling() { 0.6 } else { 1.0 } * self.span_ns;
+        if span < enough && self.launches < self.most_launches {
+            let growth = (1.1 * self.span_ns / span.max(1.0)).min(4.0);
+            self.launches = ((launches * growth).ceil() as u32).min(self.most_launches);
+            self.warming_ns = self.warming_ns.max(1.0);
+            self.rule.restart();
+            self.hidden = 0;
+        } else if !self.is_sampling() {
+            self.warming_ns -= valid.iter().sum::<f64>().max(self.span_ns);
+        } else {
+            for span in valid {
+                self.rule.add(span / launches, span.max(0.0) + overhead_ns);
+                self.hidden += u32::from(hidden);
+            }
+        }
+    }
+
+    /// Why it could stop now, if it could.
+    pub fn verdict(&self) -> Option<Stop> {
+        self.rule.verdict(self.resolution_ns())
+    }
+
+    fn resolution_ns(&self) -> f64 {
+        self.step_ns / f64::from(self.launches)
+    }
+
+    /// Its samples; `None` unless their median stands clear of the clock's step.
+    pub fn finish(self) -> Option<Timing> {
+        let resolution_ns = self.resolution_ns();
+        crate::stats::median(&self.rule.samples).filter(|&median| median > resolution_ns / 2.0)?;
+        Some(Timing {
+            method: self.method,
+            launches_per_sample: self.launches,
+            resolution_ns,
+            stop: self.stop?,
+            rejected: self.rejected,
+            hidden: self.hidden,
+            // A slope can dip below zero, and a time cannot.
+            samples_ns: self.rule.samples.into_iter().map(|sample| sample.max(0.0)).collect(),
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Chooses the cases for a request, at sizes that suit the device.
+
+pub(crate) mod device;
+pub(crate) mod quant;
+mod scale;
+
+pub(crate) use scale::Scale;
+
+use crate::error::Result;
+use crate::kernels::case::Case;
+use crate::record::Encoding;
+
+/// Cases that are loaded together and take turns. They are built when their time comes, so that they
+/// hold memory no longer than that, and again if the device runs out of it.
+pub(crate) struct Step {
+    /// What to tell someone who is waiting.
+    pub label: String,
+    /// The ids that `build` will give.
+    pub ids: Vec<String>,
+    /// Whether a measurement from an earlier call on the same device will do.
+    pub reusable: bool,
+    pub build: Build,
+}
+
+pub(crate) type Build = Box<dyn Fn(&Scale) -> Result<Group>>;
+
+#[derive(Default)]
+pub(crate) struct Group {
+    pub cases: Vec<Case>,
+    pub encoding: Option<Encoding>,
+}
+
+impl Step {
+    /// A step with a case for each id, which `case` makes from the id and its place in the list.
+    fn each(label: &str, ids: Vec<String>, case: impl Fn(&Scale, &str, usize) -> Case + 'static) -> Self {
+        let own = ids.clone();
+        let build = move |scale: &Scale| {
+            let cases = own.iter().enumerate().map(|(index, id)| case(scale, id, index)).collect();
+            Ok(Group { cases, encoding: None })
+        };
+        Self { label: label.to_owned(), ids, reusable: false, build: Box::new(build) }
+    }
+
+    fn one(label: &str, id: &str, case: impl Fn(&Scale, &str) -> Case + 'static) -> Self {
+        Self::each(label, vec![id.to_owned()], move |scale, id, _| case(scale, id))
+    }
+}

@@ -1,0 +1,12 @@
+//! The stages joined: plan, measure, record, analyse.
+
+mod bandwidth;
+#[cfg(target_arch = "wasm32")]
+pub(crate) mod context;
+pub(crate) mod run;
+pub(crate) mod session;
+#[cfg(test)]
+mod tests;
+pub(crate) mod weights;
+
+pub use bandwidth::MemoryBandwidthProfiler;

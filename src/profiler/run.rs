@@ -1,0 +1,247 @@
+//! One call's way through its steps.
+
+use serde::Serialize;
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::kernels::read;
+use crate::measure::clock::Bench;
+use crate::measure::{Device, Policy, Watcher};
+use crate::plan::{Scale, Step};
+use crate::record::{Measurement, Record, RunKind, Skip};
+use crate::report::Report;
+use crate::request;
+use crate::units::{Bytes, MS};
+
+/// Where a run has got to.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Progress {
+    /// Steps finished.
+    pub done: usize,
+    pub total: usize,
+    /// What is being measured now.
+    pub label: String,
+    /// Everything measured so far.
+    pub report: Report,
+}
+
+/// The caller of a run.
+pub(crate) trait Listener: Watcher {
+    /// `progress` is asked only by a listener that wants it, since it analyses the whole record.
+    fn advance(&self, progress: &dyn Fn() -> Progress);
+
+    /// Milliseconds since 1970.
+    fn date_ms(&self) -> f64;
+}
+
+/// A run that ended early, with what it had measured by then.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub error: Error,
+    pub partial: Option<Box<Report>>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, partial: None }
+    }
+}
+
+/// A device, and what has been learnt about it.
+pub(crate) struct Session<D> {
+    pub bench: Bench<D>,
+    scale: Option<Scale>,
+    /// The latest measurement of each id that a later call may reuse.
+    kept: Vec<Measurement>,
+}
+
+impl<D: Device> Session<D> {
+    pub fn new(device: D) -> Self {
+        Self { bench: Bench::new(device), scale: None, kept: Vec::new() }
+    }
+
+    /// Starts a run. Nothing is measured until [`Run::prepare`].
+    pub(super) fn begin<'a>(
+        &'a mut self,
+        kind: RunKind,
+        policy: Policy,
+        listener: &'a dyn Listener,
+    ) -> Run<'a, D> {
+        let device = &mut self.bench.device;
+        device.take_peak_bytes();
+        let record = Record {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            kind,
+            created_at: listener.date_ms(),
+            environment: device.environment().clone(),
+            ..Record::default()
+        };
+        Run { started_ns: device.now_ns(), session: self, record, policy, listener }
+    }
+}
+
+pub(super) struct Run<'a, D> {
+    pub session: &'a mut Session<D>,
+    pub record: Record,
+    pub policy: Policy,
+    pub listener: &'a dyn Listener,
+    started_ns: f64,
+}
+
+impl<D: Device> Run<'_, D> {
+    /// Makes the device ready, and gives the sizes that suit it.
+    pub async fn prepare(&mut self) -> Result<Scale> {
+        self.listener.proceed()?;
+        self.announce(0, 1, "Checking the clock");
+        let bench = &mut self.session.bench;
+        bench.wake(self.listener).await?;
+        if let Some(scale) = &self.session.scale {
+            return Ok(scale.clone());
+        }
+        let mut scale = Scale::least(&self.record.environment, bench.gflops);
+        let mut next = Some(scale.clone()).filter(|_| !self.record.environment.software);
+        while let Some(trying) = next.take() {
+            let mut case = read::bandwidth("", trying.stream_bytes);
+            case.variants.truncate(1);
+            match bench.measure(&[case], Policy::GLANCE, self.listener).await {
+                Ok(measured) => {
+                    let time_ns =
+                        measured.into_iter().flatten().find_map(|measurement| measurement.median_ns());
+                    next = time_ns.and_then(|time_ns| trying.grown(time_ns));
+                    scale = trying;
+                }
+                Err(error) if error.is_fatal() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        self.session.scale = Some(scale.clone());
+        Ok(scale)
+    }
+
+    /// Measures the cases whose ids match `only`, and the steps that those are judged against.
+    pub async fn take(&mut self, mut steps: Vec<Step>, only: Option<&str>) -> Result<()> {
+        if let Some(pattern) = only {
+            let all: Vec<String> = steps.iter().flat_map(|step| step.ids.clone()).collect();
+            if !all.iter().any(|id| request::matches(pattern, id)) {
+                return Err(Error::bad_input(format!(
+                    "No case matches {pattern:?}. The cases are {}.",
+                    all.join(", ")
+                )));
+            }
+            for step in steps.iter_mut().filter(|step| !step.reusable) {
+                step.ids.retain(|id| request::matches(pattern, id));
+            }
+            steps.retain(|step| !step.ids.is_empty());
+        }
+        for (done, step) in steps.iter().enumerate() {
+            self.announce(done, steps.len(), &step.label);
+            self.listener.proceed()?;
+            if !(step.reusable && self.reuse(step)) {
+                self.step(step).await?;
+            }
+        }
+        self.announce(steps.len(), steps.len(), "Done");
+        Ok(())
+    }
+
+    /// Copies in what an earlier call measured for this step, if it measured any of it.
+    fn reuse(&mut self, step: &Step) -> bool {
+        let before = self.record.measurements.len();
+        let earlier = self.session.kept.iter().filter(|kept| step.ids.contains(&kept.id));
+        self.record.measurements.extend(earlier.map(|kept| Measurement { reused: true, ..kept.clone() }));
+        self.record.measurements.len() > before
+    }
+
+    /// Measures a step, at smaller sizes if memory runs out. What cannot run becomes a skip.
+    async fn step(&mut self, step: &Step) -> Result<()> {
+        let mut scale = self.session.scale.clone().expect("a run is prepared before it takes steps");
+        let error = loop {
+            match self.attempt(step, &scale).await {
+                Ok(()) => {
+                    if !scale.rotates_fully() && !scale.environment.software {
+                        let through = Bytes(scale.rotation_bytes);
+                        self.record.warn("small-rotation", format!("To fit this device, some cold cases rotated through only {through}. A cache that large would make them look faster than they are."));
+                    }
+                    self.session.scale = Some(scale);
+                    return Ok(());
+                }
+                Err(error) if error.is_fatal() => return Err(error),
+                Err(error) => match scale.shrunk().filter(|_| error.code == ErrorCode::OutOfMemory) {
+                    Some(smaller) => scale = smaller,
+                    None => break error,
+                },
+            }
+        };
+        step.ids.iter().for_each(|id| self.skip(id, &error));
+        Ok(())
+    }
+
+    async fn attempt(&mut self, step: &Step, scale: &Scale) -> Result<()> {
+        let group = (step.build)(scale)?;
+        let (mut cases, mut skips) = (Vec::new(), Vec::new());
+        for case in group.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {
+            let id = case.id.clone();
+            match scale.fit(case) {
+                Ok(case) => cases.push(case),
+                Err(error) => skips.push((id, error)),
+            }
+        }
+        let measured = self.session.bench.measure(&cases, self.policy, self.listener).await?;
+        for (case, outcome) in cases.into_iter().zip(measured) {
+            match outcome {
+                Ok(measurement) => self.keep(measurement),
+                Err(error) => skips.push((case.id, error)),
+            }
+        }
+        skips.iter().for_each(|(id, error)| self.skip(id, error));
+        self.record
+            .encodings
+            .extend(group.encoding.filter(|encoding| !self.record.encodings.contains(encoding)));
+        Ok(())
+    }
+
+    fn keep(&mut self, measurement: Measurement) {
+        if measurement.subject.is_about_the_device() {
+            self.session.kept.retain(|kept| kept.id != measurement.id);
+            self.session.kept.push(measurement.clone());
+        }
+        self.record.measurements.push(measurement);
+    }
+
+    pub fn skip(&mut self, id: &str, error: &Error) {
+        self.record.skipped.push(Skip {
+            id: id.to_owned(),
+            code: error.code,
+            message: error.message.clone(),
+        });
+    }
+
+    fn announce(&mut self, done: usize, total: usize, label: &str) {
+        self.update();
+        self.listener.advance(&|| Progress {
+            done,
+            total,
+            label: label.to_owned(),
+            report: Report::new(self.record.clone()),
+        });
+    }
+
+    fn update(&mut self) {
+        let bench = &mut self.session.bench;
+        self.record.clock = bench.clock.clone();
+        self.record.duration_ms = (bench.device.now_ns() - self.started_ns) / MS;
+        self.record.peak_gpu_bytes = self.record.peak_gpu_bytes.max(bench.device.take_peak_bytes());
+    }
+
+    /// Frees the device's memory and makes the report, whether or not the run got to its end.
+    pub fn finish(mut self, outcome: Result<()>) -> Result<Report, Failure> {
+        self.session.bench.device.unload();
+        self.update();
+        self.record.complete = outcome.is_ok();
+        let report = Report::new(self.record);
+        match outcome {
+            Ok(()) => Ok(report),
+            Err(error) => Err(Failure { partial: error.is_fatal().then(|| Box::new(report)), error }),
+        }
+    }
+}

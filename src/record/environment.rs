@@ -1,0 +1,117 @@
+//! The browser, the adapter and the clock.
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::{KIB, MIB};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Environment {
+    /// Browsers may leave any of the adapter's four names empty.
+    pub vendor: String,
+    pub architecture: String,
+    pub device: String,
+    pub description: String,
+    /// True on an adapter that runs on the CPU. Its speeds say nothing about any GPU.
+    pub software: bool,
+    pub user_agent: String,
+    /// Device features and WGSL language features.
+    pub features: Vec<String>,
+    /// The least and greatest subgroup size, where the browser tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subgroup_sizes: Option<[u32; 2]>,
+    pub limits: Limits,
+}
+
+impl Environment {
+    pub fn has(&self, feature: &str) -> bool {
+        self.features.iter().any(|name| name == feature)
+    }
+
+    /// The adapter in a few words.
+    pub fn adapter_name(&self) -> String {
+        let made = format!("{} {}", self.vendor, self.architecture);
+        let names = [self.description.as_str(), made.trim()];
+        names.into_iter().find(|name| !name.is_empty()).unwrap_or("unnamed adapter").to_owned()
+    }
+
+    /// The browser and its major version. Chromium's relatives all name Chrome, so their own names go first.
+    pub fn browser_name(&self) -> String {
+        let marks =
+            [("Firefox/", "Firefox"), ("Edg/", "Edge"), ("Chrome/", "Chrome"), ("Version/", "Safari")];
+        let named = marks.into_iter().find_map(|(mark, name)| {
+            let major = self.user_agent.split_once(mark)?.1.split(['.', ' ']).next()?;
+            Some(format!("{name} {major}"))
+        });
+        named.unwrap_or_else(|| "unknown browser".to_owned())
+    }
+}
+
+/// The limits that decide what can run, under their WebGPU names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Limits {
+    pub max_buffer_size: u64,
+    pub max_storage_buffer_binding_size: u64,
+    pub max_compute_workgroup_storage_size: u32,
+    pub max_compute_invocations_per_workgroup: u32,
+    pub max_compute_workgroup_size_x: u32,
+}
+
+impl Default for Limits {
+    /// What every WebGPU device offers.
+    fn default() -> Self {
+        Self {
+            max_buffer_size: 256 * MIB,
+            max_storage_buffer_binding_size: 128 * MIB,
+            max_compute_workgroup_storage_size: 16 * KIB as u32,
+            max_compute_invocations_per_workgroup: 256,
+            max_compute_workgroup_size_x: 256,
+        }
+    }
+}
+
+impl Limits {
+    /// The largest buffer that can be bound whole.
+    pub fn binding_bytes(&self) -> u64 {
+        self.max_storage_buffer_binding_size.min(self.max_buffer_size)
+    }
+
+    /// The largest one-dimensional workgroup.
+    pub fn lanes(&self) -> u32 {
+        self.max_compute_invocations_per_workgroup.min(self.max_compute_workgroup_size_x)
+    }
+}
+
+/// What the clocks were found to do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Clock {
+    pub source: ClockSource,
+    /// The step of the clock that times kernels.
+    pub step_ns: f64,
+    /// The step of `performance.now()`.
+    pub wall_step_ns: f64,
+    /// The shortest wait for the GPU that was seen.
+    pub wait_ns: f64,
+    /// True where the browser notices finished work only on a slow timer.
+    pub polled: bool,
+    /// GPU time over wall time, on a long batch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wall_agreement: Option<f64>,
+    /// Why timestamps are not used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ClockSource {
+    Timestamp,
+    #[default]
+    Wall,
+}

@@ -1,0 +1,269 @@
+//! One timed case: what it declared, how it was timed, and whether it was right.
+
+use serde::{Deserialize, Serialize};
+
+use crate::stats::TimeSummary;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Measurement {
+    /// Stable across runs.
+    pub id: String,
+    pub subject: Subject,
+    /// Arithmetic operations in one launch, as declared. A multiply-add counts two.
+    pub flops: f64,
+    /// Bytes that one launch must read and write, as declared.
+    pub bytes: f64,
+    /// Bytes that one launch touches, each counted once.
+    pub working_set_bytes: u64,
+    pub cache: Cache,
+    /// The fastest variant that was right, or the first wrong one where none was.
+    #[serde(flatten)]
+    pub best: Trial,
+    /// The other variants that were tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rivals: Vec<Trial>,
+    /// True when it was taken from an earlier call on the same profiler.
+    #[serde(default)]
+    pub reused: bool,
+}
+
+impl Measurement {
+    pub fn trials(&self) -> impl Iterator<Item = &Trial> {
+        std::iter::once(&self.best).chain(&self.rivals)
+    }
+
+    pub fn median_ns(&self) -> Option<f64> {
+        self.best.median_ns()
+    }
+
+    pub fn gbps(&self) -> Option<f64> {
+        Some(self.bytes / self.median_ns()?)
+    }
+
+    pub fn gflops(&self) -> Option<f64> {
+        Some(self.flops / self.median_ns()?)
+    }
+
+    /// The least time among the trials that `keep` accepts.
+    pub fn fastest_ns(&self, keep: impl Fn(&Trial) -> bool) -> Option<f64> {
+        self.trials().filter(|trial| keep(trial)).filter_map(Trial::median_ns).min_by(f64::total_cmp)
+    }
+}
+
+/// One variant's run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Trial {
+    pub variant: String,
+    /// True when it needs no optional feature and stays within WebGPU's default limits.
+    pub portable: bool,
+    pub arithmetic: Arithmetic,
+    pub launch: LaunchShape,
+    pub check: Check,
+    #[serde(flatten)]
+    pub timing: Timing,
+}
+
+impl Trial {
+    /// Its times; `None` when it has none, or was wrong.
+    pub fn summary(&self) -> Option<TimeSummary> {
+        let right = self.check.status != CheckStatus::Failed;
+        TimeSummary::of(&self.timing.samples_ns, self.timing.resolution_ns).filter(|_| right)
+    }
+
+    pub fn median_ns(&self) -> Option<f64> {
+        self.summary().map(|summary| summary.median_ns)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Timing {
+    pub method: Method,
+    /// Time per launch, in the order taken. Empty when the output was wrong.
+    pub samples_ns: Vec<f64>,
+    pub launches_per_sample: u32,
+    /// The clock's step, over the launches in a sample.
+    pub resolution_ns: f64,
+    pub stop: Stop,
+    /// Samples thrown away because their clock readings were impossible.
+    pub rejected: u32,
+    /// Samples taken while the tab was hidden.
+    pub hidden: u32,
+}
+
+/// What a case measures.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub(crate) enum Subject {
+    /// Main-memory bandwidth.
+    Bandwidth,
+    /// Read bandwidth at one working-set size.
+    WorkingSet,
+    WorkgroupMemory,
+    /// Peak arithmetic.
+    Compute,
+    /// One step of the sweep across the knee.
+    Intensity,
+    /// One step of the sweep that fills the device.
+    Saturation,
+    Upload,
+    Download,
+    /// The cost of a dispatch, pass, submit, round trip or readback.
+    Launch,
+    /// A repeat of another case, to test the measuring itself.
+    Control {
+        of: String,
+    },
+    Elementwise {
+        elements: u64,
+    },
+    Reduction {
+        elements: u64,
+    },
+    /// `dimensions` are [M, N, K].
+    Matmul {
+        dimensions: [u32; 3],
+    },
+    /// Weights in a format, times activations.
+    Product {
+        format: String,
+        dimensions: [u32; 3],
+    },
+    /// A kernel that only reads the bytes of a product's weights.
+    Floor {
+        of: String,
+    },
+    /// Any other kernel.
+    #[default]
+    Kernel,
+}
+
+impl Subject {
+    /// Whether it tells of the device alone, and so holds for later calls too.
+    pub fn is_about_the_device(&self) -> bool {
+        use Subject::*;
+        matches!(self, Bandwidth | WorkingSet | Compute | Saturation | Launch | Control { .. })
+    }
+}
+
+/// Whether a launch could find its data in a cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Cache {
+    /// Launches rotate through more data than a cache holds.
+    Cold,
+    /// Every launch meets the same data.
+    #[default]
+    Warm,
+}
+
+/// The type of a kernel's inner products, which picks the roof it is judged against.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Arithmetic {
+    #[default]
+    F32,
+    F16,
+    Int8,
+}
+
+impl Arithmetic {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::F16 => "f16",
+            Self::Int8 => "int8",
+        }
+    }
+}
+
+/// The size of a launch. All but `dispatches` describe its largest dispatch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LaunchShape {
+    pub dispatches: u32,
+    pub workgroups: u64,
+    pub workgroup_size: u32,
+    pub workgroup_memory_bytes: u32,
+}
+
+impl LaunchShape {
+    pub fn invocations(&self) -> u64 {
+        self.workgroups.saturating_mul(self.workgroup_size.into())
+    }
+}
+
+/// Where a sample's time comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Method {
+    /// GPU timestamps around a batch.
+    #[default]
+    Timestamp,
+    /// The wall clock, with a wait after each launch.
+    Wall,
+    /// The wall clock: the difference between two batch sizes, which takes the wait out.
+    Slope,
+}
+
+/// Why sampling stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Stop {
+    /// The interval became as narrow as was asked.
+    NoiseTarget,
+    TimeBudget,
+    SampleLimit,
+    /// Another variant was faster.
+    Outrun,
+    /// It was wrong, so it was never timed.
+    #[default]
+    NotTimed,
+}
+
+/// How an output compared with its reference.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Check {
+    pub status: CheckStatus,
+    /// How many elements were compared.
+    pub compared: u64,
+    /// How many of those were beyond the tolerance.
+    pub wrong: u64,
+    /// The largest finite difference, as a share of the largest reference value.
+    pub max_error: f64,
+    pub tolerance: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_wrong: Vec<Mismatch>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum CheckStatus {
+    Passed,
+    Failed,
+    #[default]
+    Unchecked,
+}
+
+/// One wrong element. The values are text, since JSON has no NaN.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Mismatch {
+    pub place: String,
+    pub expected: String,
+    pub actual: String,
+}

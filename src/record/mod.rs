@@ -1,0 +1,98 @@
+//! The facts of a run. Everything else in a report is worked out from these.
+
+mod environment;
+pub(crate) mod ids;
+mod measurement;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use environment::{Clock, ClockSource, Environment, Limits};
+pub(crate) use measurement::*;
+
+use crate::error::ErrorCode;
+use crate::quant::accuracy::QuantError;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Record {
+    /// The release of Ridgepoint that measured this.
+    pub version: String,
+    pub kind: RunKind,
+    /// When the run began, in milliseconds since 1970.
+    pub created_at: f64,
+    pub duration_ms: f64,
+    /// False in a report from a run that is still going, was cancelled or lost its device.
+    pub complete: bool,
+    pub environment: Environment,
+    pub clock: Clock,
+    /// The most GPU memory that the run held at once.
+    pub peak_gpu_bytes: u64,
+    pub measurements: Vec<Measurement>,
+    /// What each format does to the weights, worked out on the CPU.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub encodings: Vec<Encoding>,
+    /// The largest error of the product that a recommended format may have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_budget: Option<f64>,
+    pub skipped: Vec<Skip>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Record {
+    pub fn measurement(&self, id: &str) -> Option<&Measurement> {
+        self.measurements.iter().find(|measurement| measurement.id == id)
+    }
+
+    /// Adds a warning, unless the same one is there.
+    pub fn warn(&mut self, code: &str, message: String) {
+        let warning = Warning { code: code.to_owned(), message, derived: false };
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+/// The call that made a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum RunKind {
+    #[default]
+    Device,
+    Quant,
+}
+
+/// One format's error on the weights of one row length.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Encoding {
+    pub format: String,
+    pub row_length: u32,
+    /// Where the weights came from: `synthetic`, `array`, or a tensor's name.
+    pub source: String,
+    /// How many weights the error was taken over.
+    pub weights: u64,
+    pub error: QuantError,
+}
+
+/// A case that could not run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Skip {
+    pub id: String,
+    pub code: ErrorCode,
+    pub message: String,
+}
+
+/// A reason to trust a figure less, and what to try.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Warning {
+    pub code: String,
+    pub message: String,
+    /// True when the analysis raised it, and raises it again each time the report is opened.
+    #[serde(default)]
+    pub derived: bool,
+}

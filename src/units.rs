@@ -1,0 +1,105 @@
+//! Quantities that print themselves to three significant digits. GB and G mean 10^9; sizes are binary.
+
+use std::fmt::{self, Display, Formatter};
+
+pub(crate) const KIB: u64 = 1 << 10;
+pub(crate) const MIB: u64 = 1 << 20;
+pub(crate) const GIB: u64 = 1 << 30;
+
+/// Nanoseconds in a microsecond.
+pub(crate) const US: f64 = 1e3;
+/// Nanoseconds in a millisecond.
+pub(crate) const MS: f64 = 1e6;
+
+/// A plain number.
+pub(crate) struct Figure(pub f64);
+/// A time in nanoseconds.
+pub(crate) struct Nanos(pub f64);
+/// A size in bytes.
+pub(crate) struct Bytes(pub u64);
+/// A bandwidth in GB/s.
+pub(crate) struct Gbps(pub f64);
+/// A rate of arithmetic in GFLOP/s.
+pub(crate) struct Gflops(pub f64);
+/// A share, where 1 is 100%.
+pub(crate) struct Share(pub f64);
+
+impl Display for Figure {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let size = self.0.abs();
+        if size == 0.0 {
+            return f.write_str("0");
+        }
+        if !(1e-4..1e12).contains(&size) {
+            return write!(f, "{:.1e}", self.0);
+        }
+        // The nudge counts 9.996 as the 10.0 that it prints as.
+        let decimals = (2.0 - (size * 1.0005).log10().floor()).max(0.0) as usize;
+        write!(f, "{:.decimals$}", self.0)
+    }
+}
+
+/// Writes `value` in the largest of `units`, each a thousand times the last, that keeps it at 1 or more.
+fn scaled(f: &mut Formatter<'_>, mut value: f64, units: &[&str]) -> fmt::Result {
+    let mut unit = 0;
+    while value.abs() >= 999.5 && unit + 1 < units.len() {
+        value /= 1e3;
+        unit += 1;
+    }
+    write!(f, "{} {}", Figure(value), units[unit])
+}
+
+impl Display for Nanos {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        scaled(f, self.0, &["ns", "µs", "ms", "s"])
+    }
+}
+
+impl Display for Gbps {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        scaled(f, self.0, &["GB/s", "TB/s"])
+    }
+}
+
+impl Display for Gflops {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        scaled(f, self.0, &["GFLOP/s", "TFLOP/s"])
+    }
+}
+
+impl Display for Share {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}%", Figure(self.0 * 100.0))
+    }
+}
+
+impl Display for Bytes {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let units = [(GIB << 10, "TiB"), (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
+        let (size, name) = units.into_iter().find(|(size, _)| self.0 >= *size).unwrap_or((1, "B"));
+        if self.0.is_multiple_of(size) {
+            write!(f, "{} {name}", self.0 / size)
+        } else {
+            write!(f, "{} {name}", Figure(self.0 as f64 / size as f64))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantities_keep_three_digits_in_a_fitting_unit() {
+        assert_eq!(Nanos(65_536.0).to_string(), "65.5 µs");
+        assert_eq!(Nanos(999.7).to_string(), "1.00 µs");
+        assert_eq!(Nanos(4e12).to_string(), "4000 s");
+        assert_eq!(Gbps(4648.0).to_string(), "4.65 TB/s");
+        assert_eq!(Gflops(0.012_34).to_string(), "0.0123 GFLOP/s");
+        assert_eq!(Share(0.099_96).to_string(), "10.0%");
+        assert_eq!(Figure(3.2e-7).to_string(), "3.2e-7");
+        assert_eq!(Bytes(9_437_184).to_string(), "9 MiB");
+        assert_eq!(Bytes(1536).to_string(), "1.50 KiB");
+        assert_eq!(Bytes(0).to_string(), "0 B");
+    }
+}

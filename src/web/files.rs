@@ -1,0 +1,58 @@
+//! Files that JavaScript reads in slices for us.
+
+use wasm_bindgen::prelude::*;
+
+use super::Thrown;
+use crate::error::{Error, Result};
+use crate::profiler::weights::{self, ByteSource};
+
+#[wasm_bindgen(typescript_custom_section)]
+const SLICED_FILE: &str = "export interface SlicedFile { readonly size: number | undefined; read(offset: number, length: number): Promise<Uint8Array> }";
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "SlicedFile")]
+    pub type SlicedFile;
+
+    #[wasm_bindgen(method, getter, js_name = size)]
+    fn known_size(this: &SlicedFile) -> Option<f64>;
+
+    #[wasm_bindgen(method, catch, js_name = read)]
+    async fn slice(this: &SlicedFile, offset: f64, length: f64) -> Result<JsValue, JsValue>;
+}
+
+impl ByteSource for SlicedFile {
+    fn size(&self) -> Option<u64> {
+        self.known_size().map(|size| size as u64)
+    }
+
+    async fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        match self.slice(offset as f64, length as f64).await {
+            Ok(bytes) => Ok(bytes.unchecked_into::<js_sys::Uint8Array>().to_vec()),
+            Err(thrown) => {
+                Err(Error::bad_file(String::from(thrown.unchecked_into::<js_sys::Error>().message())))
+            }
+        }
+    }
+}
+
+/// Whole rows of one tensor.
+#[wasm_bindgen(getter_with_clone)]
+pub struct TensorSample {
+    pub name: String,
+    pub rows: f64,
+    #[wasm_bindgen(js_name = rowLength)]
+    pub row_length: f64,
+    pub values: Vec<f32>,
+}
+
+#[wasm_bindgen(js_name = readTensor)]
+pub async fn read_tensor(file: SlicedFile, name: Option<String>) -> Result<TensorSample, Thrown> {
+    let (place, values) = weights::read_tensor(&file, name.as_deref()).await?;
+    Ok(TensorSample {
+        name: place.name,
+        rows: place.rows as f64,
+        row_length: place.row_length as f64,
+        values,
+    })
+}
