@@ -1,0 +1,67 @@
+// The user's files.
+
+import { accessSync, constants, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { open, readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { failure, messageOf } from '../errors.js';
+import type { SlicedFile } from '../generated/ridgepoint.js';
+
+/** Past the limit of every kind of text that is read, each of which is then stated by its own reader. */
+const MOST_TEXT_BYTES = 2 ** 27;
+
+/** Runs `work` on a path, and words a failure for the user. */
+async function onPath<T>(verb: string, path: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (cause) {
+    const reason =
+      getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(cause);
+    throw failure('bad-input', `Cannot ${verb} ${path}: ${reason}.`, cause);
+  }
+}
+
+export function readText(path: string): Promise<string> {
+  return onPath('read', path, async () => {
+    if (statSync(path).size > MOST_TEXT_BYTES) throw new Error('it is over 128 MiB');
+    return new TextDecoder().decode(await readFile(path));
+  });
+}
+
+/** Lends `use` a file of any size, to be read in slices. */
+export async function withSlices<T>(path: string, use: (file: SlicedFile) => Promise<T>): Promise<T> {
+  const handle = await onPath('read', path, () => open(path));
+  try {
+    const read = (offset: number, length: number) =>
+      onPath('read', path, async () => {
+        const { buffer, bytesRead } = await handle.read(new Uint8Array(length), 0, length, offset);
+        return buffer.subarray(0, bytesRead);
+      });
+    return await use({ size: (await handle.stat()).size, read });
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Fails now, not after a minute of measuring. */
+export function checkWritable(path: string): Promise<void> {
+  return onPath('write', path, () => {
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error('it is a folder');
+    accessSync(dirname(resolve(path)), constants.W_OK);
+  });
+}
+
+/** Whole or not at all. It blocks, so that no signal handler can end the process halfway. */
+export function writeAtomically(path: string, text: string): Promise<void> {
+  return onPath('write', path, () => {
+    // Renaming over a device or a pipe would replace it.
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, text);
+    const draft = `${path}.${process.pid}.tmp`;
+    try {
+      writeFileSync(draft, text);
+      renameSync(draft, path);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  });
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env node
+// The command line: which commands there are, and what each exit code means.
+
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../errors.js';
+import { addMeasuringCommands } from './measuring.js';
+import { addServe } from './serve.js';
+import { addShow } from './show.js';
+import { EXIT, printable } from './output.js';
+
+const NO_GPU_CODES = ['no-webgpu', 'device-lost'];
+const INPUT_CODES = [
+  'bad-input',
+  'bad-file',
+  'bad-report',
+  'compile-error',
+  'unsupported',
+  'too-slow',
+  'gpu-rejected',
+  'out-of-memory',
+];
+
+const program = new Command('ridgepoint')
+  .description('How fast is this on this GPU, and how fast could it be? Measured in a real browser.')
+  .version(VERSION)
+  .exitOverride()
+  .addHelpText(
+    'afterAll',
+    '\nExit codes: 0 fine, 1 a wrong output, 2 bad input, 3 no WebGPU or the device was lost.',
+  );
+declare const VERSION: string;
+
+addMeasuringCommands(program);
+addShow(program);
+addServe(program);
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', () => process.exit());
+
+try {
+  await program.parseAsync();
+} catch (thrown) {
+  if (thrown instanceof CommanderError) {
+    process.exitCode = thrown.exitCode === 0 ? 0 : EXIT.badInput;
+  } else {
+    const code = String((thrown as { code?: unknown }).code);
+    console.error(`ridgepoint: ${printable(messageOf(thrown))}`);
+    process.exitCode = NO_GPU_CODES.includes(code)
+      ? EXIT.noGpu
+      : INPUT_CODES.includes(code)
+        ? EXIT.badInput
+        : EXIT.failed;
+  }
+}

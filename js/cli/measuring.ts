@@ -1,0 +1,109 @@
+// The commands that measure a device.
+
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { expect, normalized } from '../errors.js';
+import { readTensor } from '../files.js';
+import type { Report } from '../generated/types.js';
+import type { Dimensions } from '../options.js';
+import { toJson, withWasm } from '../wasm.js';
+import { checkWritable, withSlices, writeAtomically } from './disk.js';
+import { addDoctor } from './doctor.js';
+import { emitReport, withOutputFlags, type OutputFlags } from './output.js';
+import { callProfiler, withBrowserFlags, type BrowserFlags, type Method } from './remote.js';
+
+/** M × K of the attention and feed-forward matrices in common models of 1.5 to 14 billion parameters. */
+const COMMON_SHAPES = [
+  [1536, 1536],
+  [1536, 8960],
+  [8960, 1536],
+  [4096, 4096],
+  [4096, 14336],
+  [5120, 5120],
+  [5120, 13824],
+  [13824, 5120],
+] as const;
+
+export type MeasuringFlags = BrowserFlags & OutputFlags & { only?: string };
+
+interface QuantFlags extends MeasuringFlags {
+  formats?: string[];
+  shape?: Dimensions;
+  all?: boolean;
+  weights?: string;
+  tensor?: string;
+  errorBudget?: number;
+}
+
+export function measuring(command: Command): Command {
+  return withBrowserFlags(withOutputFlags(command)).option(
+    '--only <pattern>',
+    'only cases whose ids hold this; * is any text, and commas part choices',
+  );
+}
+
+/** Measures, prints and saves. A run that loses its device still saves what it had, beside the file asked for. */
+export async function measure(flags: MeasuringFlags, method: Method, ...args: object[]): Promise<Report> {
+  if (flags.out !== undefined) await checkWritable(flags.out);
+  const report = await callProfiler<Report>(flags, method, ...args).catch(async (thrown: unknown) => {
+    const error = normalized(thrown);
+    if (error.report && flags.out !== undefined) {
+      await writeAtomically(`${flags.out}.partial`, JSON.stringify(error.report));
+      error.message += ` What was measured is in ${flags.out}.partial.`;
+    }
+    throw error;
+  });
+  await emitReport(report, flags);
+  return report;
+}
+
+function shape(text: string): Dimensions {
+  const [, m, n, k] = (/^\s*(\d+)\s*[x×,]\s*(\d+)\s*[x×,]\s*(\d+)\s*$/i.exec(text) ?? []).map(Number);
+  if (m === undefined || n === undefined || k === undefined)
+    throw new InvalidArgumentError('A shape is MxNxK, such as 4096x1x14336.');
+  return [m, n, k];
+}
+
+/** `0.05` or `5%`. */
+export function share(text: string): number {
+  const [, digits, percent] = /^\s*(\d*\.?\d+(?:e-?\d+)?)\s*(%?)\s*$/i.exec(text) ?? [];
+  if (digits === undefined) throw new InvalidArgumentError('Give a share such as 0.05 or 5%.');
+  return Number(digits) / (percent ? 100 : 1);
+}
+
+async function quant(flags: QuantFlags): Promise<void> {
+  const { formats, errorBudget, only, tensor } = flags;
+  expect(tensor === undefined || flags.weights !== undefined, '--tensor needs --weights FILE.');
+  const shapes = flags.all ? COMMON_SHAPES.map(([m, k]) => [m, 1, k]) : undefined;
+  const options = { formats, dimensions: flags.shape, shapes, errorBudget, only };
+  await withWasm((wasm) => wasm.checkQuantOptions(toJson(options, 'The options')));
+  const weights =
+    flags.weights === undefined
+      ? undefined
+      : await withSlices(flags.weights, (file) => readTensor(file, tensor));
+  await measure(flags, 'profileQuant', { ...options, weights });
+}
+
+export function addMeasuringCommands(program: Command): void {
+  measuring(program.command('device', { isDefault: true }))
+    .description('the roofline, transfers, launch costs, kernels and weight formats')
+    .addOption(
+      new Option('--preset <name>', 'how much to measure').choices(['quick', 'full']).default('quick'),
+    )
+    .action(async (flags: MeasuringFlags & { preset: string }) => {
+      await measure(flags, 'profileDevice', { preset: flags.preset, only: flags.only });
+    });
+
+  measuring(program.command('quant'))
+    .description('speed, size and error of weight formats')
+    .option('--formats <names>', 'such as Q4_K,Q8_0; all by default', (text) =>
+      text.split(/[\s,]+/).filter(Boolean),
+    )
+    .option('--shape <MxNxK>', 'output rows, activation columns and input length', shape)
+    .option('--all', 'sweep eight shapes from common models')
+    .option('--weights <file>', 'take the error on a tensor in this GGUF or safetensors file')
+    .option('--tensor <name>', 'which tensor')
+    .option('--error-budget <share>', 'the largest error of a recommended format (default: 10%)', share)
+    .action(quant);
+
+  addDoctor(program);
+}

@@ -1,0 +1,47 @@
+// What the commands print and save.
+
+import type { Command } from 'commander';
+import type { Progress, Report } from '../generated/types.js';
+import { toJson, withWasm } from '../wasm.js';
+import { writeAtomically } from './disk.js';
+
+export const EXIT = { failed: 1, badInput: 2, noGpu: 3 } as const;
+
+export interface OutputFlags {
+  json?: boolean;
+  out?: string;
+}
+
+export function withOutputFlags(command: Command): Command {
+  return command
+    .option('--json', 'print only JSON; progress goes to standard error')
+    .option('--out <file>', 'also save the JSON');
+}
+
+/** Text from a file must not steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n]/gu, ' ');
+}
+
+/** Prints a value as JSON or as `text`, and then saves it: a failed save must not cost the result. */
+export async function emit(
+  value: unknown,
+  text: () => string | Promise<string>,
+  flags: OutputFlags,
+): Promise<void> {
+  const json = `${JSON.stringify(value)}\n`;
+  process.stdout.write(flags.json ? json : await text());
+  if (flags.out !== undefined) await writeAtomically(flags.out, json);
+}
+
+export async function emitReport(report: Report, flags: OutputFlags): Promise<void> {
+  if (report.warnings.some(({ code }) => code === 'wrong-output')) process.exitCode = EXIT.failed;
+  await emit(report, () => withWasm((wasm) => wasm.toText(toJson(report, 'The report'))), flags);
+}
+
+/** One line that is written over on a terminal, and a line a step in a log. */
+export function showProgress({ done, total, label }: Omit<Progress, 'report'>): void {
+  const line = done < total ? `[${done + 1}/${total}] ${printable(label)}` : '';
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${line}`);
+  else if (line) console.error(line);
+}

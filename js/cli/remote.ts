@@ -1,0 +1,106 @@
+// Calls the package inside a browser, from Node.
+
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { Option, type Command } from 'commander';
+import type { Browser, Page } from 'puppeteer-core';
+import { failure, messageOf, type RidgepointError } from '../errors.js';
+import type { Progress } from '../generated/types.js';
+import type * as Package from '../index.js';
+import { closeBrowser, openBrowser } from './browser.js';
+import { BROWSERS, choose, type BrowserName } from './installed.js';
+import { showProgress } from './output.js';
+import { BLANK, serveFolder } from './server.js';
+
+export interface BrowserFlags {
+  browser?: BrowserName;
+  stock?: boolean;
+}
+
+export function withBrowserFlags(command: Command): Command {
+  const lowered = (text: string, previous: unknown) =>
+    new Option('--browser').choices(BROWSERS).parseArg?.(text.toLowerCase(), previous);
+  return command
+    .addOption(
+      new Option('--browser <name>', 'the first one found by default').choices(BROWSERS).argParser(lowered),
+    )
+    .option('--stock', 'the clock and features that an ordinary visitor gets');
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Lends `use` a page that can import the package. No browser outlives this, even on Ctrl-C. */
+export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Promise<T>): Promise<T> {
+  const installed = choose(flags.browser);
+  const { url, server } = await serveFolder(fileURLToPath(new URL('.', import.meta.url)), 0);
+  let launched: Promise<Browser> | undefined;
+  let interrupted: Promise<never> | undefined;
+  const close = async () => launched?.then(closeBrowser, () => {});
+  const interrupt = (signal: (typeof SIGNALS)[number]) => {
+    interrupted ??= close().then(() => process.exit(128 + constants.signals[signal]));
+  };
+  SIGNALS.forEach((signal) => process.on(signal, interrupt));
+  try {
+    const { page } = await openBrowser(
+      installed,
+      url + BLANK,
+      flags.stock ?? false,
+      (browser) => (launched = browser),
+    );
+    return await use(page);
+  } finally {
+    await (interrupted ?? close());
+    SIGNALS.forEach((signal) => process.off(signal, interrupt));
+    server.close().closeAllConnections();
+  }
+}
+
+export type Method = Exclude<keyof Package.Profiler, 'dispose'>;
+
+/** Typed arrays cross as plain arrays under this key. */
+const FLOATS = '$float32';
+
+/** Runs in the page, so it can use nothing from this file. */
+async function callInPage(method: Method, json: string, floats: string): Promise<string> {
+  const { createProfiler } = (await import(new URL('index.js', location.href).href)) as typeof Package;
+  const revive = (_: string, value: unknown) =>
+    value instanceof Object && floats in value
+      ? new Float32Array(Reflect.get(value, floats) as number[])
+      : value;
+  const args = JSON.parse(json, revive) as object[];
+  const { tellProgress } = globalThis as unknown as {
+    tellProgress(progress: Omit<Progress, 'report'>): void;
+  };
+  Object.assign(args.at(-1) ?? {}, {
+    onProgress: ({ done, total, label }: Progress) => tellProgress({ done, total, label }),
+  });
+  try {
+    const profiler = await createProfiler();
+    const member: unknown = profiler[method];
+    return JSON.stringify({
+      value: typeof member === 'function' ? ((await member(...args)) as unknown) : member,
+    });
+  } catch (thrown) {
+    const { code, message, report } = thrown as RidgepointError;
+    return JSON.stringify({ error: { code, message, report } });
+  }
+}
+
+/** Calls a profiler's method in a new browser, or reads its property. The last argument takes the progress callback. */
+export function callProfiler<T>(flags: BrowserFlags, method: Method, ...args: object[]): Promise<T> {
+  const json = JSON.stringify(args, (_, value: unknown) =>
+    value instanceof Float32Array ? { [FLOATS]: [...value] } : value,
+  );
+  return withPage(flags, async (page) => {
+    await page.exposeFunction('tellProgress', showProgress);
+    const crashed = new Promise<never>((_, reject) => page.once('error', reject));
+    const answer = await Promise.race([page.evaluate(callInPage, method, json, FLOATS), crashed]).catch(
+      (cause: unknown) => {
+        throw failure('device-lost', `The browser stopped during the run: ${messageOf(cause)}`);
+      },
+    );
+    const { value, error } = JSON.parse(answer) as { value: T; error?: RidgepointError };
+    if (error) throw Object.assign(failure(error.code, error.message), { report: error.report });
+    return value;
+  });
+}

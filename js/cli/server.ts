@@ -1,0 +1,27 @@
+// Serves a folder on loopback.
+
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import sirv from 'sirv';
+
+export interface Served {
+  url: string;
+  server: Server;
+}
+
+/** An empty page of the same origin, for a browser that is driven from here to import the package into. */
+export const BLANK = 'blank.html';
+
+export async function serveFolder(folder: string, port: number): Promise<Served> {
+  // `dev` looks at the disk on each request, so that a rebuild needs no restart.
+  const files = sirv(folder, { dev: true });
+  const server = createServer((request, response) => {
+    if (request.url !== `/${BLANK}`) return files(request, response);
+    response
+      .writeHead(200, { 'content-type': 'text/html' })
+      .end('<!doctype html><link rel="icon" href="data:,"><title>Ridgepoint</title>');
+  });
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, server };
+}

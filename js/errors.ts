@@ -1,0 +1,36 @@
+import type { ErrorCode as EngineCode, Report } from './generated/types.js';
+
+/**
+ * The engine's codes, and the package's own: `disposed` for a call on a profiler after `dispose()`,
+ * `load-failed` when the WebAssembly file cannot be fetched, and `internal` for a fault in Ridgepoint.
+ */
+export type ErrorCode = EngineCode | 'disposed' | 'load-failed' | 'internal';
+
+/** What every call rejects with. */
+export interface RidgepointError extends Error {
+  code: ErrorCode;
+  /** What had been measured when a run was cancelled or lost its device. */
+  report?: Report;
+}
+
+export function failure(code: ErrorCode, message: string, cause?: unknown): RidgepointError {
+  return Object.assign(new Error(message, cause === undefined ? {} : { cause }), { code });
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** Gives whatever was thrown a code. The engine's errors have one, and carry their report as text. */
+export function normalized(thrown: unknown): RidgepointError {
+  if (!(thrown instanceof Error && 'code' in thrown && typeof thrown.code === 'string')) {
+    return failure('internal', `Ridgepoint failed: ${messageOf(thrown)}`, thrown);
+  }
+  if ('report' in thrown && typeof thrown.report === 'string') thrown.report = JSON.parse(thrown.report);
+  return thrown as RidgepointError;
+}
+
+/** Types do not guard callers in plain JavaScript, and the wasm bindings would misread the wrong kind of value. */
+export function expect(holds: boolean, message: string): asserts holds {
+  if (!holds) throw failure('bad-input', message);
+}

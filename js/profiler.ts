@@ -1,0 +1,101 @@
+import { expect, failure } from './errors.js';
+import { readTensor, slicesOf, type TensorRows } from './files.js';
+import type { Caller, Engine } from './generated/ridgepoint.js';
+import type { Environment, Progress, Report } from './generated/types.js';
+import type { DeviceOptions, ProfilerOptions, QuantOptions, RunOptions, Weights } from './options.js';
+import { idle, inTurn } from './queue.js';
+import { toJson, withWasm } from './wasm.js';
+
+/** An open GPU. Calls that overlap take turns. */
+export interface Profiler {
+  /** The browser and adapter that it measures. */
+  readonly environment: Environment;
+  /** The roofline, transfers, launch costs, kernels and weight formats. */
+  profileDevice(options?: DeviceOptions): Promise<Report>;
+  /** Speed, size and error of weight formats. */
+  profileQuant(options?: QuantOptions): Promise<Report>;
+  /** The rate of moving `bytes` to the GPU and back, in GB/s: 2 × bytes / (upload time + download time). */
+  measureBandwidth(bytes: number, options?: RunOptions): Promise<number>;
+  /** Cancels every call, and frees the device. */
+  dispose(): void;
+}
+
+/** Loads the engine and opens the GPU. The profiler measures on the thread that calls this. */
+export async function createProfiler(options: ProfilerOptions = {}): Promise<Profiler> {
+  const isHidden = options.isHidden ?? (() => globalThis.document?.hidden ?? false);
+  const engine: Engine = await withWasm((wasm) => wasm.Engine.open());
+  const environment = JSON.parse(await withWasm(() => engine.environment())) as Environment;
+  const disposal = new AbortController();
+
+  /** Takes the run's own options off, and calls the engine with the rest when its turn comes. */
+  async function run<O extends RunOptions, T>(
+    given: O,
+    call: (rest: Omit<O, keyof RunOptions>, caller: Caller) => Promise<T>,
+  ): Promise<T> {
+    if (disposal.signal.aborted)
+      throw failure('disposed', 'This profiler has been disposed. Create a new one.');
+    expect(typeof given === 'object' && given !== null, 'The options must be an object.');
+    const { onProgress, signal: own, ...rest } = given;
+    expect(own === undefined || own instanceof AbortSignal, 'signal must be an AbortSignal.');
+    expect(onProgress === undefined || typeof onProgress === 'function', 'onProgress must be a function.');
+    const signal = AbortSignal.any(own ? [own, disposal.signal] : [disposal.signal]);
+    const caller: Caller = {
+      cancelled: () => signal.aborted,
+      hidden: () => guarded(isHidden) === true,
+      listening: onProgress !== undefined,
+      progress: (json) => guarded(() => onProgress?.(JSON.parse(json) as Progress)),
+    };
+    const refusal = () => failure('cancelled', 'The run was cancelled before it began.');
+    return inTurn(signal, refusal, () => withWasm(() => call(rest, caller)));
+  }
+
+  const report = (json: string) => JSON.parse(json) as Report;
+  return {
+    environment,
+    profileDevice: (given = {}) =>
+      run(given, (rest, caller) => engine.profileDevice(toJson(rest, 'The options'), caller).then(report)),
+    profileQuant: (given = {}) =>
+      run(given, async ({ weights, ...rest }, caller) => {
+        const { name, rows, rowLength, values } = await rowsOf(weights);
+        if (rows && rowLength && !rest.shapes) rest.dimensions ??= [rows, 1, rowLength];
+        return report(
+          await engine.profileQuant(toJson(rest, 'The options'), values, name ?? 'array', rowLength, caller),
+        );
+      }),
+    measureBandwidth: (bytes, given = {}) =>
+      run(given, (_, caller) => {
+        expect(
+          Number.isSafeInteger(bytes) && bytes > 0,
+          `measureBandwidth takes a whole number of bytes above 0, not ${String(bytes)}.`,
+        );
+        return engine.measureBandwidth(bytes, caller);
+      }),
+    dispose() {
+      if (disposal.signal.aborted) return;
+      disposal.abort();
+      void idle().then(() => engine.free());
+    },
+  };
+}
+
+/** An exception must not unwind through the engine, so a callback's is reported as an event handler's would be. */
+function guarded<T>(callback: () => T): T | undefined {
+  try {
+    return callback();
+  } catch (thrown) {
+    reportError(thrown);
+    return undefined;
+  }
+}
+
+/** The command line reads a tensor's rows itself, and passes them in place of a file. */
+async function rowsOf(weights: Weights | TensorRows | undefined): Promise<Partial<TensorRows>> {
+  if (weights === undefined || weights instanceof Float32Array) return { values: weights };
+  const fields = Object(weights) as Partial<TensorRows> & { file?: unknown; tensor?: string };
+  if (fields.values instanceof Float32Array) return fields;
+  expect(
+    fields.file instanceof Blob,
+    'weights must be a Float32Array, or { file, tensor } with a Blob or File.',
+  );
+  return readTensor(slicesOf(fields.file), fields.tensor);
+}

@@ -1,0 +1,58 @@
+// Builds the package and the page into dist/.
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { output, root, run } from './shell.mjs';
+import { WASM_TARGET, ensureBuildTools } from './tools.mjs';
+
+process.chdir(root);
+ensureBuildTools();
+const { build } = await import('esbuild');
+const { compile } = await import('json-schema-to-typescript');
+const { buildPage } = await import('./page.mjs');
+
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+const GENERATED = 'js/generated';
+const WASM = `${GENERATED}/ridgepoint_bg.wasm`;
+
+function buildWasm() {
+  run('cargo', ['build', '--release', '--target', WASM_TARGET, '--features', 'js-api']);
+  const targets = JSON.parse(
+    output('cargo', ['metadata', '--format-version', '1', '--no-deps']),
+  ).target_directory;
+  const compiled = join(targets, WASM_TARGET, 'release/ridgepoint.wasm');
+  const done = `${GENERATED}/built`;
+  if (existsSync(done) && statSync(done).mtimeMs > statSync(compiled).mtimeMs) return;
+  run('wasm-bindgen', [compiled, '--target', 'web', '--omit-default-module-path', '--out-dir', GENERATED]);
+  run(process.execPath, ['node_modules/binaryen/bin/wasm-opt', '-O1', '--strip-debug', WASM, '-o', WASM]);
+  writeFileSync(done, '');
+}
+
+/** One set of declarations from both schemas, which share their definitions. */
+async function generateTypes() {
+  const [report, values] = ['report', 'values'].map((name) =>
+    JSON.parse(readFileSync(`schema/${name}.schema.json`, 'utf8')),
+  );
+  const schema = { ...values, definitions: { ...report.definitions, ...values.definitions } };
+  const bannerComment = '// Generated from the Rust types.';
+  mkdirSync(GENERATED, { recursive: true });
+  writeFileSync(
+    `${GENERATED}/types.ts`,
+    await compile(schema, 'Values', { additionalProperties: false, bannerComment }),
+  );
+}
+
+buildWasm();
+await generateTypes();
+rmSync('dist', { recursive: true, force: true });
+const common = { bundle: true, format: 'esm', target: 'es2022', outdir: 'dist', logLevel: 'warning' };
+await build({ ...common, entryPoints: ['js/index.ts'], splitting: true, chunkNames: '[name]-[hash]' });
+await build({
+  ...common,
+  entryPoints: { cli: 'js/cli/main.ts' },
+  platform: 'node',
+  packages: 'external',
+  define: { VERSION: JSON.stringify(version) },
+});
+cpSync(WASM, 'dist/ridgepoint_bg.wasm');
+run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'js/tsconfig.package.json']);
+await buildPage('dist/www');
