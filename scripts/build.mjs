@@ -53,6 +53,16 @@ await build({
   packages: 'external',
   define: { VERSION: JSON.stringify(version) },
 });
+// Tests and benchmarks start browsers with the command line's own code, which the package does not export.
+const contents = ['browser', 'installed', 'server'].map((name) => `export * from './${name}.js';`).join('');
+await build({
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  packages: 'external',
+  stdin: { contents, resolveDir: 'js/cli' },
+  outfile: 'build/drive.mjs',
+});
 cpSync(WASM, 'dist/ridgepoint_bg.wasm');
 run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'js/tsconfig.package.json']);
 await buildPage('dist/www');

@@ -76,7 +76,7 @@ fn speed(report: &Report, shape @ [m, n, k]: [u32; 3]) -> Section {
     );
     let advice = report.analysis.recommendations.iter().find(|advice| advice.dimensions == shape);
     let note = format!(
-        "{}A * marks the best trade-offs of speed and error. The floor only reads the weights, and the speed-up is over F32.",
+        "{}The best trade-offs of speed and error are starred. The floor only reads the weights, and the speed-up is over F32.",
         advice.map(|advice| advice.message.clone() + " ").unwrap_or_default(),
     );
     Section::new(

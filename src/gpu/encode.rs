@@ -20,26 +20,18 @@ impl Gpu {
         self.device.create_command_encoder(&Default::default())
     }
 
-    /// One pass of `launches` launches from turn `turn`, which writes the queries in `stamps`.
-    fn pass(
-        &self,
-        encoder: &mut wgpu::CommandEncoder,
-        batch: &Batch,
-        launches: u32,
-        turn: usize,
-        stamps: [Option<u32>; 2],
-    ) {
-        let timestamp_writes = self.queries.as_ref().filter(|_| stamps != [None; 2]).map(|query_set| {
-            wgpu::ComputePassTimestampWrites {
+    /// One pass of a batch's launches from turn `turn`, between timestamps from `query` on.
+    fn pass(&self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, turn: usize, query: Option<u32>) {
+        let timestamp_writes =
+            self.queries.as_ref().zip(query).map(|(query_set, query)| wgpu::ComputePassTimestampWrites {
                 query_set,
-                beginning_of_pass_write_index: stamps[0],
-                end_of_pass_write_index: stamps[1],
-            }
-        });
+                beginning_of_pass_write_index: Some(query),
+                end_of_pass_write_index: Some(query + 1),
+            });
         let mut pass =
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         let steps = &self.loaded(batch.variant).steps;
-        for launch in 0..launches as usize {
+        for launch in 0..batch.launches as usize {
             for step in steps {
                 let switched = launch == 0 || steps.len() > 1;
                 if switched {
@@ -65,7 +57,7 @@ impl Gpu {
             wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
         );
         let fence = Scratch::readable(&self.device, size);
-        let mut downloads = self.staging_for(submits, timer);
+        let mut downloads = self.take_staging(submits, timer);
 
         let started = self.now_ns();
         let mut query = (0..queries).step_by(2);
@@ -90,25 +82,31 @@ impl Gpu {
             staging.read(copy_out)?;
         }
         let wall_ns = if timer == Timer::WaitEach { waited } else { self.now_ns() } - started;
+        self.staging.append(&mut downloads);
         let stamps =
             fence.read(|bytes| bytes.chunks_exact(16).map(bytemuck::pod_read_unaligned).collect())?;
         Ok(Round { stamps, wall_ns })
     }
 
-    /// A staging buffer for each download that will be in flight. They are made before the clock starts,
-    /// as an app that downloads often would keep them.
-    fn staging_for(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Vec<Scratch> {
-        let mut staging = Vec::new();
+    /// A staging buffer for each download that will be in flight. They are kept from round to round, as an app
+    /// that downloads often would keep them: a new one costs more than the download.
+    fn take_staging(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Vec<Scratch> {
+        let mut taken = Vec::new();
         for batch in submits.iter().flatten() {
             if let Work::Download(resource) | Work::Readback(resource) =
                 &self.loaded(batch.variant).variant.work
             {
-                let count = if timer == Timer::WaitEach { 1 } else { batch.launches };
-                staging.extend((0..count).map(|_| Scratch::readable(&self.device, resource.bytes)));
+                let bytes = resource.bytes;
+                for _ in 0..if timer == Timer::WaitEach { 1 } else { batch.launches } {
+                    taken.push(match self.staging.iter().position(|kept| kept.0.size() == bytes) {
+                        Some(index) => self.staging.swap_remove(index),
+                        None => Scratch::readable(&self.device, bytes),
+                    });
+                }
             }
         }
-        self.memory.note_scratch(staging.iter().map(|buffer| buffer.0.size()).sum());
-        staging
+        self.memory.note_scratch(taken.iter().chain(&self.staging).map(|buffer| buffer.0.size()).sum());
+        taken
     }
 
     /// Encodes a batch, submitting and waiting where its packing says so. Returns the encoder to go on with.
@@ -120,21 +118,17 @@ impl Gpu {
         timer: Timer,
         downloads: &mut [Scratch],
     ) -> Result<wgpu::CommandEncoder> {
-        let (turn, last) = (self.turn, batch.launches - 1);
+        let turn = self.turn;
         self.turn = (self.turn + batch.launches as usize) % (1 << 30);
         let work = &self.loaded(batch.variant).variant.work;
         if let Work::Kernel(_, Packing::OnePass) = work {
-            self.pass(&mut encoder, batch, batch.launches, turn, [query, query.map(|query| query + 1)]);
+            self.pass(&mut encoder, batch, turn, query);
             return Ok(encoder);
         }
-        for launch in 0..=last {
+        for launch in 0..batch.launches as usize {
             match work {
                 Work::Kernel(..) => {
-                    let stamps = [
-                        query.filter(|_| launch == 0),
-                        query.filter(|_| launch == last).map(|query| query + 1),
-                    ];
-                    self.pass(&mut encoder, batch, 1, turn + launch as usize, stamps);
+                    self.pass(&mut encoder, &Batch::new(batch.variant, 1), turn + launch, None)
                 }
                 Work::Upload(resource, _) => self.upload(resource),
                 Work::Download(resource) | Work::Readback(resource) => {
@@ -177,7 +171,7 @@ impl Gpu {
                 self.memory.refresh(&mut encoder, &binding.resource);
             }
             match &variant.work {
-                Work::Kernel(..) => self.pass(&mut encoder, &Batch::new(index, 1), 1, 0, [None; 2]),
+                Work::Kernel(..) => self.pass(&mut encoder, &Batch::new(index, 1), 0, None),
                 Work::Upload(resource, _) => self.upload(resource),
                 Work::Download(_) | Work::Readback(_) => {}
             }

@@ -14,7 +14,7 @@ use futures::future::join_all;
 
 use self::memory::Memory;
 use self::pipelines::{Pipeline, Pipelines};
-use self::wait::Scope;
+use self::wait::{Scope, Scratch};
 use crate::error::{Error, ErrorCode, Result};
 use crate::kernels::case::{Dispatch, Variant, Work};
 use crate::measure::{Batch, Device, Round, Timer};
@@ -38,6 +38,8 @@ pub(crate) struct Gpu {
     turn: usize,
     /// Host memory that uploads come from.
     host: Vec<u8>,
+    /// Mappable buffers that downloads go through.
+    staging: Vec<Scratch>,
 }
 
 struct Loaded {
@@ -152,6 +154,7 @@ impl Device for Gpu {
         self.loaded.clear();
         self.memory.free();
         self.host = Vec::new();
+        self.staging.clear();
     }
 
     fn take_peak_bytes(&mut self) -> u64 {

@@ -76,6 +76,7 @@ impl Gpu {
             loaded: Vec::new(),
             turn: 0,
             host: Vec::new(),
+            staging: Vec::new(),
         })
     }
 }

@@ -82,6 +82,11 @@ impl Variant {
         })
     }
 
+    /// Whether the GPU's speed sets its time, and not the trip there and back.
+    pub fn is_device_bound(&self) -> bool {
+        matches!(self.work, Work::Kernel(_, Packing::OnePass))
+    }
+
     pub fn is_portable(&self) -> bool {
         !self.tuned && self.needs.is_empty() && self.fits(&Limits::default())
     }

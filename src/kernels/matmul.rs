@@ -22,8 +22,8 @@ struct Tile {
 /// The first is the portable one, with few enough sums for a phone's registers.
 const TILES: [Tile; 5] = [
     Tile { down: 16, across: 16, tall: 1, wide: 1, unrolled: false },
-    Tile { down: 16, across: 8, tall: 2, wide: 4, unrolled: true },
     Tile { down: 8, across: 16, tall: 2, wide: 2, unrolled: true },
+    Tile { down: 16, across: 8, tall: 2, wide: 4, unrolled: true },
     Tile { down: 8, across: 16, tall: 4, wide: 2, unrolled: false },
     Tile { down: 16, across: 16, tall: 4, wide: 2, unrolled: false },
 ];

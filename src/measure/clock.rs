@@ -16,6 +16,8 @@ const AGREEMENT: [f64; 2] = [0.65, 1.1];
 const ATTEMPTS: usize = 4;
 /// A desktop GPU that has idled for seconds takes about 250 ms of work to reach its full clocks.
 const RAMP_NS: f64 = 350.0 * MS;
+/// It lowers them again after about a second without work.
+const IDLE_NS: f64 = 800.0 * MS;
 /// Keeps a submit far from any watchdog.
 pub(super) const SUBMIT_NS: f64 = 100.0 * MS;
 
@@ -74,29 +76,36 @@ impl<D: Device> Bench<D> {
         }
     }
 
-    /// Calibrates on first use, and brings a GPU that has idled back up to speed.
+    /// Calibrates on first use, and brings the GPU up to speed so that sizes are chosen for its real rate.
     pub async fn wake(&mut self, watcher: &dyn Watcher) -> Result<()> {
-        let started = self.device.now_ns();
-        if self.gflops == 0.0 {
-            self.calibrate(watcher).await?;
-        } else if started - self.busy_until_ns > 6.0 * RAMP_NS && !self.device.environment().software {
-            self.load(&spin(self.spin.0)).await?;
-        } else {
+        if self.gflops > 0.0 {
             return Ok(());
         }
+        let mut gflops = self.calibrate(watcher).await?;
+        let ramp_ns = if self.device.environment().software { 0.0 } else { RAMP_NS };
         let mut worked_ns = 0.0;
-        while worked_ns < RAMP_NS && !self.device.environment().software {
+        while worked_ns < ramp_ns {
             watcher.proceed()?;
             let round = self.run(&[vec![Batch::new(0, self.spin.1)]], Timer::OneWait).await?;
             worked_ns += round.wall_ns.max(MS);
-            self.gflops = self.gflops.max(spin_flops(self.spin) / round.wall_ns.max(MS));
+            gflops = gflops.max(spin_flops(self.spin) / round.wall_ns.max(MS));
         }
+        self.gflops = gflops;
         Ok(())
+    }
+
+    /// The work that it would take to bring the GPU back to its full clocks.
+    pub(super) fn ramp_ns(&self) -> f64 {
+        let idled = self.device.now_ns() - self.busy_until_ns > IDLE_NS;
+        if idled && !self.device.environment().software { RAMP_NS } else { 0.0 }
     }
 
     pub(super) async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
         let round = self.device.run(submits, timer).await;
-        self.busy_until_ns = self.device.now_ns();
+        // Work that is waited for launch by launch leaves the GPU idle most of the time.
+        if timer != Timer::WaitEach {
+            self.busy_until_ns = self.device.now_ns();
+        }
         round
     }
 
@@ -110,7 +119,8 @@ impl<D: Device> Bench<D> {
         self.device.load(&[variant]).await?.into_iter().collect()
     }
 
-    async fn calibrate(&mut self, watcher: &dyn Watcher) -> Result<()> {
+    /// Returns the f32 rate that it saw.
+    async fn calibrate(&mut self, watcher: &dyn Watcher) -> Result<f64> {
         self.clock = Clock { wall_step_ns: self.wall_step(), ..Clock::default() };
         self.load(&host::launch("", Packing::OnePass).variants[0]).await?;
         // The first wait may start anywhere in a poll's period, and pays for compiling.
@@ -126,8 +136,7 @@ impl<D: Device> Bench<D> {
             true => self.check_timestamps(watcher).await?,
             false => self.fall_back("the adapter has no timestamp-query feature"),
         }
-        self.gflops = gflops;
-        Ok(())
+        Ok(gflops)
     }
 
     /// The least change in the wall clock. The bound ends the loop under a clock that stands still.

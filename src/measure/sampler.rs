@@ -83,6 +83,10 @@ impl<D: Device> Bench<D> {
         watcher.proceed()?;
         let runnable: Vec<usize> =
             (0..entries.len()).filter(|&index| entries[index].outcome.is_ok()).collect();
+        let ramp_ns =
+            if variants.iter().any(|variant| variant.is_device_bound()) { self.ramp_ns() } else { 0.0 };
+        let policy =
+            Policy { warm_up_ns: policy.warm_up_ns + ramp_ns / runnable.len().max(1) as f64, ..policy };
         let mut tracks = Vec::new();
         for (&index, contents) in runnable.iter().zip(self.device.read_outputs(&runnable).await?) {
             let entry = &mut entries[index];
@@ -191,7 +195,11 @@ impl<D: Device> Bench<D> {
             if track.launch_ns > 0.0 { track.launch_ns * f64::from(track.launches) } else { SUBMIT_NS }
         };
         let cycle_ns: f64 = active.iter().map(|track| cost(track)).sum();
-        let round_ns = if self.clock.polled { 0.9 * self.clock.wait_ns } else { ROUND_NS };
+        let round_ns = match active.iter().any(|track| track.is_growing()) {
+            true => 0.0,
+            false if self.clock.polled => 1.5 * self.clock.wait_ns,
+            false => ROUND_NS,
+        };
         let cycles = ((round_ns / cycle_ns) as usize).min(16).min(MOST_BATCHES / active.len()).max(1);
 
         let (mut submits, mut filled_ns) = (Vec::<Vec<Batch>>::new(), f64::MAX);

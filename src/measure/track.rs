@@ -43,11 +43,7 @@ pub(super) struct Track {
 impl Track {
     pub fn new(index: usize, contest: usize, variant: &Variant, clock: &Clock, policy: Policy) -> Self {
         let method = match &variant.work {
-            Work::Kernel(_, Packing::OnePass | Packing::PassEach)
-                if clock.source == ClockSource::Timestamp =>
-            {
-                Method::Timestamp
-            }
+            Work::Kernel(_, Packing::OnePass) if clock.source == ClockSource::Timestamp => Method::Timestamp,
             Work::Kernel(_, Packing::WaitEach) | Work::Readback(_) => Method::Wall,
             Work::Upload(..) | Work::Download(_) if !clock.polled => Method::Wall,
             _ => Method::Slope,
@@ -89,6 +85,11 @@ impl Track {
         self.warming_ns <= 0.0
     }
 
+    /// Whether its batch is so far from its final size that one reading a round is all that is of use.
+    pub fn is_growing(&self) -> bool {
+        self.launch_ns * f64::from(self.launches) < self.span_ns && self.launches < self.most_launches
+    }
+
     pub fn is_hopeless(&self) -> bool {
         self.rejected_in_a_row >= PATIENCE
     }
@@ -114,12 +115,14 @@ impl Track {
             self.warming_ns = self.warming_ns.max(1.0);
             self.rule.restart();
             self.hidden = 0;
-        } else if !self.is_sampling() {
-            self.warming_ns -= valid.iter().sum::<f64>().max(self.span_ns);
         } else {
             for span in valid {
-                self.rule.add(span / launches, span.max(0.0) + overhead_ns);
-                self.hidden += u32::from(hidden);
+                if self.is_sampling() {
+                    self.rule.add(span / launches, span.max(0.0) + overhead_ns);
+                    self.hidden += u32::from(hidden);
+                } else {
+                    self.warming_ns -= span.max(self.span_ns);
+                }
             }
         }
     }

@@ -4,7 +4,7 @@ pub(crate) mod device;
 pub(crate) mod quant;
 mod scale;
 
-pub(crate) use scale::Scale;
+pub(crate) use scale::{ALL_VARIANTS, LIKELY_VARIANTS, Scale};
 
 use crate::error::Result;
 use crate::kernels::case::Case;

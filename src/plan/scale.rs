@@ -8,6 +8,9 @@ use crate::units::{GIB, MIB, MS};
 
 /// Several times the largest GPU cache.
 const ROTATION_BYTES: u64 = 512 * MIB;
+/// More than any case has, and as many as there is time for in a quick run.
+pub(crate) const ALL_VARIANTS: usize = 16;
+pub(crate) const LIKELY_VARIANTS: usize = 5;
 /// Each copy needs a bind group. Only a resource under half a MiB would need more to be cold.
 const MOST_COPIES: u64 = 1024;
 const LEAST_STREAM_BYTES: u64 = 4 * MIB;
@@ -29,10 +32,9 @@ impl Scale {
     pub fn least(environment: &Environment, gflops: f64) -> Self {
         let software = environment.software;
         // A software adapter's sizes do not follow its speed, which changes with the machine's load.
-        let (stream_bytes, gflops) =
-            if software { (2 * LEAST_STREAM_BYTES, 16.0) } else { (LEAST_STREAM_BYTES, gflops) };
-        Self { environment: environment.clone(), stream_bytes, rotation_bytes: 0, gflops }
-            .with_stream(stream_bytes)
+        let gflops = if software { 8.0 } else { gflops };
+        Self { environment: environment.clone(), stream_bytes: 0, rotation_bytes: 0, gflops }
+            .with_stream(LEAST_STREAM_BYTES)
     }
 
     fn with_stream(self, stream_bytes: u64) -> Self {
@@ -78,8 +80,8 @@ impl Scale {
         }
     }
 
-    /// Keeps the variants that can run here, and gives them copies to rotate through.
-    pub fn fit(&self, mut case: Case) -> Result<Case> {
+    /// Keeps the first `most` variants that can run here, and gives them copies to rotate through.
+    pub fn fit(&self, mut case: Case, most: usize) -> Result<Case> {
         let environment = &self.environment;
         let missing =
             |variant: &Variant| variant.needs.iter().copied().find(|feature| !environment.has(feature));
@@ -92,9 +94,7 @@ impl Scale {
             ));
         }
         // A software adapter takes a second to compile a variant, and which wins there tells nobody anything.
-        if environment.software {
-            case.variants.truncate(2);
-        }
+        case.variants.truncate(if environment.software { most.div_ceil(ALL_VARIANTS / 2) } else { most });
 
         let mut rotating = case.variants[0].resources();
         rotating.retain(|resource| resource.rotates);

@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::kernels::read;
 use crate::measure::clock::Bench;
 use crate::measure::{Device, Policy, Watcher};
-use crate::plan::{Scale, Step};
+use crate::plan::{ALL_VARIANTS, Scale, Step};
 use crate::record::{Measurement, Record, RunKind, Skip};
 use crate::report::Report;
 use crate::request;
@@ -76,7 +76,14 @@ impl<D: Device> Session<D> {
             environment: device.environment().clone(),
             ..Record::default()
         };
-        Run { started_ns: device.now_ns(), session: self, record, policy, listener }
+        Run {
+            started_ns: device.now_ns(),
+            session: self,
+            record,
+            policy,
+            most_variants: ALL_VARIANTS,
+            listener,
+        }
     }
 }
 
@@ -84,6 +91,8 @@ pub(super) struct Run<'a, D> {
     pub session: &'a mut Session<D>,
     pub record: Record,
     pub policy: Policy,
+    /// How many of a case's variants to try.
+    pub most_variants: usize,
     pub listener: &'a dyn Listener,
     started_ns: f64,
 }
@@ -181,7 +190,7 @@ impl<D: Device> Run<'_, D> {
         let (mut cases, mut skips) = (Vec::new(), Vec::new());
         for case in group.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {
             let id = case.id.clone();
-            match scale.fit(case) {
+            match scale.fit(case, self.most_variants) {
                 Ok(case) => cases.push(case),
                 Err(error) => skips.push((id, error)),
             }

@@ -6,7 +6,7 @@ use super::run::{Failure, Listener, Session};
 use crate::error::{Error, ErrorCode, Result};
 use crate::measure::{Device, Policy};
 use crate::plan::quant::Source;
-use crate::plan::{device, quant};
+use crate::plan::{LIKELY_VARIANTS, device, quant};
 use crate::record::{CheckStatus, RunKind};
 use crate::report::Report;
 use crate::request::{DeviceRequest, Preset, QuantRequest};
@@ -21,8 +21,10 @@ impl<D: Device> Session<D> {
         request: &DeviceRequest,
         listener: &dyn Listener,
     ) -> Result<Report, Failure> {
-        let policy = if request.preset == Preset::Full { Policy::FULL } else { Policy::QUICK };
-        let mut run = self.begin(RunKind::Device, policy, listener);
+        let mut run = self.begin(RunKind::Device, Policy::FULL, listener);
+        if request.preset == Preset::Quick {
+            (run.policy, run.most_variants) = (Policy::QUICK, LIKELY_VARIANTS);
+        }
         let work = async {
             let scale = run.prepare().await?;
             run.take(device::steps(request.preset, &scale), request.only.as_deref()).await
