@@ -1,1 +1,6 @@
-export {};
+import { startShell } from './shell/shell.js';
+import { device } from './views/device/view.js';
+import { quant } from './views/quant/view.js';
+
+// The views, in the order of their tabs. The first is the front page.
+startShell([device, quant]);

@@ -1,1 +1,99 @@
+//! The analysis of a real GPU's record, and of changes to it.
 
+use crate::record::{Cache, CheckStatus, Measurement, Record, ids};
+use crate::report::Report;
+
+const Q4_K: &str = "quant/Q4_K/4096x1x14336";
+
+fn record() -> Record {
+    Report::from_json(include_str!("../../tests/fixtures/reports/format-1-device.json")).unwrap().record
+}
+
+fn changed(id: &str, change: impl FnOnce(&mut Measurement)) -> Report {
+    let mut record = record();
+    change(record.measurements.iter_mut().find(|each| each.id == id).unwrap());
+    Report::new(record)
+}
+
+fn lasting(id: &str, time_ns: f64) -> Report {
+    changed(id, |each| each.best.timing.samples_ns = vec![time_ns; 7])
+}
+
+fn codes(report: &Report) -> Vec<&str> {
+    report.record.warnings.iter().map(|warning| warning.code.as_str()).collect()
+}
+
+#[test]
+fn a_quant_profile_follows_from_the_time_and_the_block_layout() {
+    let report = lasting(Q4_K, 20_000.0);
+    let quant = report.analysis.quant.iter().find(|each| each.format == "Q4_K").unwrap();
+    let f32_ns = report.record.measurement("quant/F32/4096x1x14336").unwrap().median_ns().unwrap();
+    assert_eq!((quant.weight_bytes, quant.bits_per_weight), (33_030_144, 4.5));
+    assert_eq!(quant.profile.wall_time_us, 20.0);
+    assert_eq!(quant.profile.superblocks_per_sec, 229_376.0 * 50_000.0);
+    assert_eq!(quant.profile.effective_bandwidth_gbps, 1651.5072);
+    assert_eq!(quant.profile.compression_speedup, f32_ns / 20_000.0);
+    assert!(quant.int8_input && quant.float_time_us < quant.portable_time_us);
+}
+
+#[test]
+fn the_recommendation_is_the_fastest_format_within_the_budget() {
+    let choice = |budget| {
+        Report::new(Record { error_budget: Some(budget), ..record() }).analysis.recommendations[0].format
+    };
+    assert_eq!([0.1, 0.05, 0.02, 0.01, 0.0].map(choice), ["Q4_K", "Q5_K", "Q6_K", "Q8_0", "F32"].map(Some));
+    let analysis = Report::new(record()).analysis;
+    assert_eq!(
+        analysis.quant.iter().filter(|each| !each.best_trade_off).map(|each| each.format).collect::<Vec<_>>(),
+        ["NF4"]
+    );
+}
+
+#[test]
+fn a_wrong_kernel_is_shown_as_wrong_and_never_ranked() {
+    let report = changed(Q4_K, |each| each.best.check.status = CheckStatus::Failed);
+    assert!(
+        report.analysis.case(Q4_K).is_none()
+            && report.analysis.quant.iter().all(|each| each.format != "Q4_K")
+    );
+    assert_eq!(
+        (report.analysis.recommendations[0].format, codes(&report)),
+        (Some("Q5_K"), vec!["wrong-output"])
+    );
+    assert!(crate::export::text::render(&crate::export::sections(&report)).contains("WRONG"));
+}
+
+#[test]
+fn cache_levels_stand_apart_from_main_memory() {
+    let roofline = Report::new(record()).analysis.roofline.unwrap();
+    let levels: Vec<_> =
+        roofline.memory_roofs.iter().map(|roof| (roof.up_to_bytes, (roof.gbps / 1000.0).round())).collect();
+    assert_eq!(levels, [(None, 3.0), (Some(8 << 20), 8.0), (Some(1 << 20), 14.0), (Some(128 << 10), 29.0)]);
+    assert_eq!(roofline.saturation_invocations, Some(262_144));
+}
+
+#[test]
+fn a_case_is_judged_against_its_own_roofs() {
+    let roofs = |report: Report| report.analysis.case(Q4_K).unwrap().roofs.unwrap();
+    let cold = roofs(Report::new(record()));
+    assert!(cold.peak_memory_bandwidth_gbps < 3200.0 && cold.peak_compute_gflops > 100_000.0);
+    let cached = roofs(changed(Q4_K, |each| (each.cache, each.working_set_bytes) = (Cache::Warm, 4 << 20)));
+    assert!(cached.peak_memory_bandwidth_gbps > 8000.0);
+}
+
+#[test]
+fn occupancy_is_the_fill_of_the_device_times_the_fill_of_its_subgroups() {
+    let report =
+        changed(Q4_K, |each| (each.best.launch.workgroups, each.best.launch.workgroup_size) = (2048, 48));
+    assert_eq!(report.analysis.case(Q4_K).unwrap().metrics.occupancy, 0.375 * 0.75 * 100.0);
+}
+
+#[test]
+fn doubts_become_warnings_and_are_not_repeated_on_opening() {
+    assert_eq!(codes(&Report::new(record())), [""; 0]);
+    assert_eq!(codes(&lasting(Q4_K, 5000.0)), ["above-roof"]);
+    assert_eq!(codes(&lasting(ids::DRIFT, 400_000.0)), ["drift"]);
+    assert_eq!(codes(&lasting(ids::HALF_WORK, 3_800_000.0)), ["nonlinear"]);
+    let noisy = changed(Q4_K, |each| each.best.timing.samples_ns = vec![18e3, 20e3, 30e3]);
+    assert_eq!(codes(&Report::from_json(&noisy.to_json()).unwrap()), ["noisy"]);
+}

@@ -5,6 +5,8 @@ mod intercept;
 mod memory;
 mod open;
 mod pipelines;
+#[cfg(test)]
+mod tests;
 mod wait;
 
 use std::cell::RefCell;

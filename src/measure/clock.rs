@@ -182,7 +182,7 @@ impl<D: Device> Bench<D> {
         let mut reason = String::new();
         for _ in 0..ATTEMPTS {
             watcher.proceed()?;
-            submits.extend(vec![vec![Batch::new(0, self.spin.1)]; 3]);
+            submits.extend(vec![vec![Batch::new(0, self.spin.1)]; if self.clock.polled { 6 } else { 3 }]);
             let round = self.run(&submits, Timer::Stamps).await?;
             let valid: Vec<f64> = self.stamps.durations(&round, f64::MAX).into_iter().flatten().collect();
             // Batches with impossible readings took their time too.
@@ -191,7 +191,7 @@ impl<D: Device> Bench<D> {
             self.clock.wall_agreement = Some(agreement).filter(|_| gpu_ns > 0.0);
             if gpu_ns == 0.0 || valid.len() * 2 < round.stamps.len() {
                 reason = "timestamps read zero, stood still or ran backwards".to_owned();
-            } else if round.wall_ns > 2.5 * slack_ns
+            } else if round.wall_ns > 4.5 * slack_ns
                 && gpu_ns >= AGREEMENT[0] * (round.wall_ns - slack_ns)
                 && valid.iter().sum::<f64>() <= AGREEMENT[1] * (round.wall_ns + self.clock.wall_step_ns)
             {

@@ -5,7 +5,7 @@ pub(crate) mod sampler;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod stop;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod track;
 

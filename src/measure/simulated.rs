@@ -1,1 +1,185 @@
+//! A device whose work takes known times, with the faults that real browsers have.
 
+use std::cell::Cell;
+
+use super::{Batch, Device, Round, Timer, Watcher};
+use crate::error::{Error, ErrorCode, Result};
+use crate::kernels::case::{Case, Variant};
+use crate::profiler::run::{Listener, Progress};
+use crate::record::Environment;
+use crate::units::{MS, US};
+
+pub(crate) const GBPS: f64 = 500.0;
+pub(crate) const GFLOPS: f64 = 10_000.0;
+
+pub(crate) struct Simulated {
+    pub environment: Environment,
+    /// What the browser makes of a pair of true times, given how many pairs came before.
+    pub stamp: fn([u64; 2], u64) -> [u64; 2],
+    /// Waits end on multiples of this.
+    pub poll_ns: f64,
+    /// Each batch takes up to this share more or less.
+    pub jitter: f64,
+    pub memory_bytes: u64,
+    /// The device is lost after this many rounds.
+    pub rounds_left: usize,
+    pub longest_submit_ns: f64,
+    pub loaded: Vec<Variant>,
+    now_ns: Cell<f64>,
+    peak_bytes: u64,
+    pairs: u64,
+    random: fastrand::Rng,
+}
+
+impl Default for Simulated {
+    fn default() -> Self {
+        Self {
+            environment: Environment { features: vec!["timestamp-query".into()], ..Environment::default() },
+            stamp: |pair, _| pair,
+            poll_ns: 1.0,
+            jitter: 0.0,
+            memory_bytes: u64::MAX,
+            rounds_left: usize::MAX,
+            longest_submit_ns: 0.0,
+            loaded: Vec::new(),
+            now_ns: Cell::new(1e9),
+            peak_bytes: 0,
+            pairs: 0,
+            random: fastrand::Rng::with_seed(1),
+        }
+    }
+}
+
+/// A case whose variants take these many nanoseconds a launch.
+pub(crate) fn lasting(times_ns: &[f64]) -> Case {
+    let variant = |time: &f64| Variant::new(time.to_string(), Vec::new(), Vec::new());
+    Case { id: "known".into(), variants: times_ns.iter().map(variant).collect(), ..Case::default() }
+}
+
+/// A variant named by a number takes that long. Any other is bound by its bytes, or is the FMA kernel.
+fn launch_ns(variant: &Variant) -> f64 {
+    let bytes: u64 = variant.resources().iter().map(|resource| resource.bytes).sum();
+    let work_ns = match variant.dispatches().first().filter(|_| variant.name.starts_with("unrolled")) {
+        Some(dispatch) => {
+            let [invocations, rounds]: [u32; 2] =
+                bytemuck::pod_read_unaligned(&dispatch.bindings[0].resource.fills[0].pattern[..8]);
+            f64::from(invocations) * f64::from(rounds) * 512.0 / GFLOPS
+        }
+        None => bytes as f64 / GBPS,
+    };
+    variant.name.parse().unwrap_or(work_ns.max(2.0 * US))
+}
+
+impl Simulated {
+    /// Moves the clock to when the page hears that work up to `gpu_ns` is done.
+    fn wait_for(&self, gpu_ns: f64) {
+        self.now_ns.set(((gpu_ns + 0.2 * MS) / self.poll_ns).ceil() * self.poll_ns);
+    }
+}
+
+impl Device for Simulated {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// Steps by 100 µs, as in a page that is not isolated.
+    fn now_ns(&self) -> f64 {
+        self.now_ns.set(self.now_ns.get() + 10.0 * US);
+        (self.now_ns.get() / 1e5).floor() * 1e5
+    }
+
+    async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>> {
+        let held = |variant: &&Variant| -> u64 {
+            let copies = |rotates| if rotates { variant.copies.max(1).into() } else { 1 };
+            variant.resources().iter().map(|resource| resource.bytes * copies(resource.rotates)).sum()
+        };
+        let bytes = variants.iter().map(held).max().unwrap_or(0);
+        if bytes > self.memory_bytes {
+            return Err(Error::new(ErrorCode::OutOfMemory, "out of memory"));
+        }
+        self.peak_bytes = self.peak_bytes.max(bytes);
+        self.loaded = variants.iter().map(|&variant| variant.clone()).collect();
+        Ok(vec![Ok(()); variants.len()])
+    }
+
+    fn unload(&mut self) {
+        self.loaded.clear();
+    }
+
+    fn take_peak_bytes(&mut self) -> u64 {
+        std::mem::take(&mut self.peak_bytes)
+    }
+
+    /// It computes nothing, so only a variant named by a number has outputs to judge, and they are empty.
+    async fn read_outputs(&mut self, variants: &[usize]) -> Result<Vec<Vec<Vec<u8>>>> {
+        Ok(variants
+            .iter()
+            .map(|&index| vec![Vec::new(); self.loaded[index].name.parse::<f64>().is_ok().into()])
+            .collect())
+    }
+
+    async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
+        self.rounds_left =
+            self.rounds_left.checked_sub(1).ok_or(Error::new(ErrorCode::DeviceLost, "lost"))?;
+        let started = self.now_ns();
+        let (mut gpu_ns, mut stamps) = (self.now_ns.get(), Vec::new());
+        for batches in submits {
+            let submitted = gpu_ns;
+            for batch in batches {
+                let each = launch_ns(&self.loaded[batch.variant])
+                    * batch.share
+                    * (1.0 + self.jitter * (2.0 * self.random.f64() - 1.0));
+                let begin = gpu_ns;
+                for _ in 0..batch.launches {
+                    gpu_ns += each;
+                    if timer == Timer::WaitEach {
+                        self.wait_for(gpu_ns);
+                        gpu_ns = self.now_ns.get();
+                    }
+                }
+                // What a timed pass costs beyond its work.
+                gpu_ns += 5.0 * US;
+                stamps.push((self.stamp)([begin as u64, gpu_ns as u64], self.pairs));
+                self.pairs += 1;
+            }
+            if timer != Timer::WaitEach {
+                self.longest_submit_ns = self.longest_submit_ns.max(gpu_ns - submitted);
+            }
+        }
+        if timer != Timer::WaitEach {
+            self.wait_for(gpu_ns);
+        }
+        Ok(Round { stamps, wall_ns: self.now_ns() - started })
+    }
+}
+
+/// A caller that may cancel after some steps.
+#[derive(Default)]
+pub(crate) struct Caller {
+    pub cancel_after: Option<usize>,
+    pub hidden: bool,
+    pub steps: Cell<usize>,
+}
+
+impl Watcher for Caller {
+    fn proceed(&self) -> Result<()> {
+        match self.cancel_after {
+            Some(steps) if self.steps.get() > steps => Err(Error::new(ErrorCode::Cancelled, "cancelled")),
+            _ => Ok(()),
+        }
+    }
+
+    fn hidden(&self) -> bool {
+        self.hidden
+    }
+}
+
+impl Listener for Caller {
+    fn advance(&self, _: &dyn Fn() -> Progress) {
+        self.steps.set(self.steps.get() + 1);
+    }
+
+    fn date_ms(&self) -> f64 {
+        0.0
+    }
+}

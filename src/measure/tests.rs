@@ -1,1 +1,176 @@
+//! The sampler on work of known duration, under each way that a clock can lie.
 
+use std::rc::Rc;
+
+use pollster::block_on;
+
+use super::Policy;
+use super::clock::Bench;
+use super::simulated::{Caller, GFLOPS, Simulated, lasting};
+use crate::error::{ErrorCode, Result};
+use crate::kernels::case::{Case, Work};
+use crate::kernels::expect::Output;
+use crate::kernels::resource::Resource;
+use crate::record::{Check, CheckStatus, ClockSource, Measurement, Method, Stop};
+use crate::units::{MIB, MS, US};
+
+fn with(change: impl FnOnce(&mut Simulated)) -> Simulated {
+    let mut device = Simulated::default();
+    change(&mut device);
+    device
+}
+
+fn measure(device: Simulated, case: Case) -> (Bench<Simulated>, Result<Measurement>) {
+    let (mut bench, caller) = (Bench::new(device), Caller::default());
+    block_on(bench.wake(&caller)).unwrap();
+    let measured = block_on(bench.measure(&[case], Policy::QUICK, &caller)).unwrap().remove(0);
+    (bench, measured)
+}
+
+/// Measures a 5 µs kernel, and holds the result to within `tolerance` of that.
+fn five_microseconds(device: Simulated, tolerance: f64) -> (Bench<Simulated>, Measurement) {
+    let (bench, measured) = measure(device, lasting(&[5.0 * US]));
+    let measured = measured.unwrap();
+    let median = measured.median_ns().unwrap();
+    assert!((median / (5.0 * US) - 1.0).abs() < tolerance, "{median} ns under {:?}", bench.clock);
+    (bench, measured)
+}
+
+#[test]
+fn a_fine_clock_is_trusted() {
+    let (bench, measured) = five_microseconds(Simulated::default(), 0.003);
+    assert_eq!(
+        (bench.clock.source, bench.clock.polled, bench.clock.wall_step_ns),
+        (ClockSource::Timestamp, false, 1e5)
+    );
+    assert_eq!(measured.best.timing.stop, Stop::NoiseTarget);
+    assert!((bench.gflops / GFLOPS - 1.0).abs() < 0.1);
+}
+
+#[test]
+fn a_rounded_clock_is_found_and_batched_past() {
+    let (bench, measured) =
+        five_microseconds(with(|device| device.stamp = |pair, _| pair.map(|time| time & !0xffff)), 0.01);
+    assert_eq!((bench.clock.source, bench.clock.step_ns), (ClockSource::Timestamp, 65_536.0));
+    assert!(f64::from(measured.best.timing.launches_per_sample) * 5.0 * US >= 100.0 * 65_536.0);
+    assert!(measured.best.summary().unwrap().uncertainty() > 0.003);
+}
+
+#[test]
+fn stamps_that_cannot_be_right_give_way_to_the_wall_clock() {
+    type Fault = fn([u64; 2], u64) -> [u64; 2];
+    let faults: [(Fault, &str); 6] = [
+        (|_, _| [0, 0], "zero"),
+        (|_, _| [7, 7], "stood still"),
+        (|[begin, end], _| [end, begin], "backwards"),
+        (|pair, _| pair.map(|time| time / 42), "times the wall clock"),
+        (|pair, _| pair.map(|time| time / 2), "times the wall clock"),
+        (|pair, _| pair.map(|time| time * 2), "times the wall clock"),
+    ];
+    for (stamp, reason) in faults {
+        for poll_ns in [1.0, 100.0 * MS] {
+            let tolerance = if poll_ns > 1.0 { 0.4 } else { 0.02 };
+            let (bench, measured) = five_microseconds(
+                with(|device| (device.stamp, device.poll_ns) = (stamp, poll_ns)),
+                tolerance,
+            );
+            assert_eq!(
+                (bench.clock.source, measured.best.timing.method),
+                (ClockSource::Wall, Method::Slope),
+                "{reason}, {poll_ns}"
+            );
+            assert!(bench.clock.fallback_reason.unwrap().contains(reason));
+        }
+    }
+}
+
+#[test]
+fn with_no_timestamp_feature_the_wall_clock_is_used() {
+    let (bench, _) = five_microseconds(with(|device| device.environment.features.clear()), 0.02);
+    assert_eq!((bench.clock.source, bench.clock.step_ns), (ClockSource::Wall, 1e5));
+}
+
+#[test]
+fn a_few_backward_or_stale_stamps_are_counted_and_left_out() {
+    let stamp = |[begin, end]: [u64; 2], count| match count % 8 {
+        2 => [end, begin],
+        5 => [1_000_000_000, 1_000_000_010],
+        _ => [begin, end],
+    };
+    let (bench, measured) = five_microseconds(with(|device| device.stamp = stamp), 0.003);
+    assert_eq!(bench.clock.source, ClockSource::Timestamp);
+    assert!(measured.best.timing.rejected > 0 && measured.best.summary().unwrap().least_ns > 4.99 * US);
+}
+
+#[test]
+fn stamps_that_fail_after_calibration_give_way_too() {
+    let (mut bench, caller) = (Bench::new(Simulated::default()), Caller::default());
+    block_on(bench.wake(&caller)).unwrap();
+    bench.device.stamp = |_, _| [0, 0];
+    let measured =
+        block_on(bench.measure(&[lasting(&[MS])], Policy::QUICK, &caller)).unwrap().remove(0).unwrap();
+    assert_eq!(bench.clock.source, ClockSource::Wall);
+    assert!((measured.median_ns().unwrap() / MS - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn a_poll_spoils_neither_kernels_nor_transfers() {
+    let polled = || with(|device| device.poll_ns = 100.0 * MS);
+    let (bench, _) = five_microseconds(polled(), 0.003);
+    assert!(bench.clock.polled && bench.clock.source == ClockSource::Timestamp);
+
+    let download = |time_ns| {
+        let mut case = lasting(&[time_ns]);
+        case.variants[0].work = Work::Download(Resource::poisoned(4 * MIB).shared());
+        measure(polled(), case).1
+    };
+    let slope = download(4.0 * MS).unwrap().best;
+    let [low, high] = slope.summary().unwrap().interval_ns;
+    assert_eq!(slope.timing.method, Method::Slope);
+    assert!(low < 4.0 * MS && 4.0 * MS < high && high < 6.0 * MS, "{low} to {high}");
+    assert_eq!(download(10.0 * US).unwrap_err().code, ErrorCode::Untimeable);
+}
+
+#[test]
+fn noise_ends_at_the_time_budget() {
+    let (_, measured) = five_microseconds(with(|device| device.jitter = 0.2), 0.1);
+    assert_eq!(measured.best.timing.stop, Stop::TimeBudget);
+}
+
+#[test]
+fn the_fastest_right_variant_wins_and_a_wrong_one_has_no_speed() {
+    let mut case = lasting(&[30.0 * US, 10.0 * US, 20.0 * US]);
+    let judge = Rc::new(|_: &[u8]| Check { status: CheckStatus::Failed, ..Check::default() });
+    case.variants[1].outputs.push(Output {
+        resource: Resource::poisoned(4).shared(),
+        ranges: Vec::new(),
+        judge,
+    });
+    let measured = measure(Simulated::default(), case).1.unwrap();
+    assert_eq!(measured.best.variant, "20000");
+    let [slow, wrong] = &measured.rivals[..] else { panic!("{:?}", measured.rivals) };
+    assert_eq!((slow.timing.stop, wrong.timing.stop), (Stop::Outrun, Stop::NotTimed));
+    assert!(wrong.timing.samples_ns.is_empty());
+}
+
+#[test]
+fn submits_stay_short_with_either_clock() {
+    for features in [vec!["timestamp-query".to_owned()], vec![]] {
+        for poll_ns in [1.0, 100.0 * MS] {
+            let device =
+                with(|device| (device.environment.features, device.poll_ns) = (features.clone(), poll_ns));
+            let (bench, _) = measure(device, lasting(&[30.0 * MS; 12]));
+            assert!(bench.device.longest_submit_ns < 450.0 * MS, "{} ns", bench.device.longest_submit_ns);
+        }
+    }
+}
+
+#[test]
+fn work_that_would_trip_a_watchdog_is_refused_after_a_small_part() {
+    let mut case = crate::kernels::arithmetic::saturation("long".into(), 1 << 20, 1);
+    (case.flops, case.variants[0].name) = (1e15, 30e9.to_string());
+    let (bench, measured) = measure(Simulated::default(), case);
+    let error = measured.unwrap_err();
+    assert!(error.code == ErrorCode::TooSlow && error.message.contains("about 30."), "{error}");
+    assert!(bench.device.longest_submit_ns < 900.0 * MS);
+}

@@ -52,7 +52,8 @@ impl Track {
         let (step_ns, span_ns) = match method {
             Method::Timestamp => (clock.step_ns, policy.steps * clock.step_ns),
             Method::Wall => (clock.wall_step_ns, wall_span_ns),
-            Method::Slope if clock.polled => (clock.wait_ns, POLLS * clock.wait_ns),
+            // Both waits are rounded, so their difference can be a whole poll off either way.
+            Method::Slope if clock.polled => (2.0 * clock.wait_ns, POLLS * clock.wait_ns),
             // The two waits differ by a millisecond or so.
             Method::Slope => (clock.wall_step_ns, wall_span_ns.max(10.0 * MS)),
         };
@@ -105,7 +106,7 @@ impl Track {
         };
         self.rejected_in_a_row = 0;
         let launches = f64::from(self.launches);
-        self.launch_ns = (span.max(0.0) + self.step_ns) / launches;
+        self.launch_ns = (span.max(0.0) + self.step_ns / 2.0) / launches;
 
         // A first batch can be slow for many reasons. One that has since become far too short starts over.
         let enough = if self.is_sampling() { 0.6 } else { 1.0 } * self.span_ns;
@@ -139,7 +140,7 @@ impl Track {
     /// Its samples; `None` unless their median stands clear of the clock's step.
     pub fn finish(self) -> Option<Timing> {
         let resolution_ns = self.resolution_ns();
-        crate::stats::median(&self.rule.samples).filter(|&median| median > resolution_ns / 2.0)?;
+        crate::stats::median(&self.rule.samples).filter(|&median| median > resolution_ns / 4.0)?;
         Some(Timing {
             method: self.method,
             launches_per_sample: self.launches,

@@ -94,7 +94,11 @@ impl Scale {
             ));
         }
         // A software adapter takes a second to compile a variant, and which wins there tells nobody anything.
-        case.variants.truncate(if environment.software { most.div_ceil(ALL_VARIANTS / 2) } else { most });
+        case.variants.truncate(if environment.software {
+            1 + usize::from(most > LIKELY_VARIANTS)
+        } else {
+            most
+        });
 
         let mut rotating = case.variants[0].resources();
         rotating.retain(|resource| resource.rotates);

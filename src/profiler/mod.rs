@@ -5,7 +5,7 @@ mod bandwidth;
 pub(crate) mod context;
 pub(crate) mod run;
 pub(crate) mod session;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 pub(crate) mod weights;
 

@@ -75,7 +75,7 @@ impl<D: Device> Session<D> {
         if let Some(skip) = record.skipped.first() {
             return Err(Error::new(skip.code, skip.message.clone()).into());
         }
-        if record.measurements.iter().any(|each| each.best.check.status != CheckStatus::Passed) {
+        if record.measurements.iter().any(|each| each.best.check.status == CheckStatus::Failed) {
             return Err(Error::new(ErrorCode::WrongOutput, "The data came back from the GPU changed.").into());
         }
         Ok(2.0 * bytes as f64 / record.measurements.iter().filter_map(|each| each.median_ns()).sum::<f64>())

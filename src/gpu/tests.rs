@@ -1,0 +1,204 @@
+//! Every variant of every built-in kernel against its CPU reference, on sizes that fit no tile.
+
+use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
+
+use super::Gpu;
+use crate::error::ErrorCode;
+use crate::kernels::case::{Case, Dispatch, Packing, Shader, Variant};
+use crate::kernels::host::{self, Transfer};
+use crate::kernels::matmul::{self, Style};
+use crate::kernels::product::{Product, Weights};
+use crate::kernels::resource::{Noise, Resource};
+use crate::kernels::stream::{self, Operation};
+use crate::kernels::{arithmetic, expect, read, reduce, transpose};
+use crate::measure::Device;
+use crate::quant::{Family, Format, fixture};
+use crate::record::{Arithmetic, Check, CheckStatus, Limits};
+use crate::units::{KIB, MIB};
+use crate::{Context, MemoryBandwidthProfiler};
+
+wasm_bindgen_test_configure!(run_in_browser);
+
+async fn open() -> Gpu {
+    Gpu::open().await.expect("the tests need a WebGPU adapter")
+}
+
+/// The check of each variant that this device has the features for.
+async fn checks(gpu: &mut Gpu, case: &Case) -> Vec<(String, Check)> {
+    let environment = gpu.environment();
+    let runs = |variant: &&Variant| {
+        variant.needs.iter().all(|need| environment.has(need)) && variant.fits(&environment.limits)
+    };
+    let variants: Vec<&Variant> = case.variants.iter().filter(runs).collect();
+    gpu.load(&variants).await.unwrap().into_iter().for_each(|loaded| loaded.unwrap());
+    let outputs = gpu.read_outputs(&(0..variants.len()).collect::<Vec<_>>()).await.unwrap();
+    let judge = |(variant, contents): (&Variant, Vec<Vec<u8>>)| {
+        let each = variant.outputs.iter().zip(contents).map(|(output, bytes)| (output.judge)(&bytes));
+        (variant.name.clone(), expect::merge(each))
+    };
+    variants.into_iter().zip(outputs).map(judge).collect()
+}
+
+async fn pass(gpu: &mut Gpu, case: Case) {
+    let checks = checks(gpu, &case).await;
+    // A case may be left out only for a feature that the other browser has.
+    assert!(
+        !checks.is_empty() || case.variants.iter().all(|variant| variant.needs == ["shader-f16"]),
+        "{} did not run",
+        case.id
+    );
+    for (name, check) in checks {
+        assert!(check.status == CheckStatus::Passed && check.compared > 0, "{} ({name}): {check:?}", case.id);
+    }
+}
+
+#[wasm_bindgen_test]
+async fn memory_kernels_are_right() {
+    let gpu = &mut open().await;
+    pass(gpu, read::bandwidth("read", 3 * MIB + 48)).await;
+    pass(gpu, read::working_set("set".into(), &Noise::seeded(1), 64 * KIB, MIB)).await;
+    use Operation::*;
+    for operation in [Write, Copy, Triad, Add, Multiply, Silu] {
+        pass(gpu, stream::case(&format!("{operation:?}"), operation, 10_004)).await;
+    }
+    for elements in [1, 1001, 300_007] {
+        pass(gpu, reduce::sum("sum", elements)).await;
+    }
+    pass(gpu, reduce::softmax("softmax", 7, 1100)).await;
+    pass(gpu, transpose::case("transpose", 68, 100)).await;
+    for transfer in [Transfer::Upload, Transfer::Download, Transfer::Readback] {
+        pass(gpu, host::transfer("transfer".into(), transfer, 1001)).await;
+    }
+    pass(gpu, host::launch("launch", Packing::OnePass)).await;
+}
+
+#[wasm_bindgen_test]
+async fn a_dispatch_past_65535_workgroups_is_folded() {
+    let case = arithmetic::saturation("folded".into(), 64 * 65_537, 1);
+    assert_eq!(case.variants[0].dispatches()[0].workgroups, [32_769, 2, 1]);
+    pass(&mut open().await, case).await;
+}
+
+#[wasm_bindgen_test]
+async fn arithmetic_kernels_are_right() {
+    let gpu = &mut open().await;
+    for real in [Arithmetic::F32, Arithmetic::F16] {
+        pass(gpu, arithmetic::fma("fma", real, 300, arithmetic::ROUNDS)).await;
+        pass(gpu, matmul::case("naive", Style::Naive, real, [19, 22, 7])).await;
+        pass(gpu, matmul::case("tiled", Style::Tiled, real, [259, 132, 36])).await;
+    }
+    pass(gpu, arithmetic::packed_dot("dot", 300)).await;
+    pass(gpu, arithmetic::workgroup_memory("workgroup", 300)).await;
+    let noise = Noise::seeded(1);
+    for steps in [1, 64] {
+        pass(
+            gpu,
+            arithmetic::intensity("intensity".into(), &noise, &noise.floats(MIB / 4).shared(), MIB, steps),
+        )
+        .await;
+    }
+}
+
+/// ggml's own blocks where the fixture has the format, and else ours from the same weights.
+fn real_weights(format: &'static Format) -> Weights {
+    let ours = || format.quantize(&fixture::source()).unwrap();
+    Weights::new(format, &fixture::ggml_blocks(format).map_or_else(ours, <[u8]>::to_vec)).unwrap()
+}
+
+fn product(format: &'static Format, input: &Noise, dimensions: [u32; 3], limits: &Limits) -> Case {
+    Product::new(&real_weights(format), input, dimensions, limits)
+        .case(format!("{} {dimensions:?}", format.name), limits)
+}
+
+#[wasm_bindgen_test]
+async fn every_format_is_right_on_ggml_blocks_odd_rows_and_large_inputs() {
+    let gpu = &mut open().await;
+    let limits = gpu.environment().limits.clone();
+    let input = Noise::seeded(2);
+    // Far past what f16 holds.
+    let large = input.map(|value| value * 3e7);
+    for format in Format::all() {
+        pass(gpu, product(format, &input, [16, 1, 1536], &limits)).await;
+        pass(gpu, product(format, &large, [37, 1, 1536], &limits)).await;
+    }
+}
+
+#[wasm_bindgen_test]
+async fn every_format_is_right_in_batches_and_tiles() {
+    let gpu = &mut open().await;
+    let limits = gpu.environment().limits.clone();
+    let large = Noise::seeded(3).map(|value| value * 3e7);
+    for format in Format::all() {
+        // Rows of an odd count of blocks start at every alignment that the format can have.
+        let depth = format.block_weights.max(16) * 3;
+        for columns in [5, 67] {
+            let mut case = product(format, &large, [261, columns, depth], &limits);
+            // The variants after these join the same files at other sizes, which one format of each family covers.
+            if !["F16", "Q6_K", "NF4"].contains(&format.name) {
+                case.variants.truncate(if columns == 5 && format.family == Family::Affine { 3 } else { 2 });
+            }
+            pass(gpu, case).await;
+        }
+    }
+}
+
+#[wasm_bindgen_test]
+async fn long_rows_ragged_rows_and_split_matrices_are_right() {
+    let gpu = &mut open().await;
+    let limits = gpu.environment().limits.clone();
+    let input = Noise::seeded(4);
+    let named = |name| Format::named(name).unwrap();
+    pass(gpu, product(named("Q4_K"), &input, [4099, 1, 9216], &limits)).await;
+    pass(gpu, product(named("Q4_0"), &input, [9, 9, 96], &limits)).await;
+    for name in ["F32", "F16", "BF16"] {
+        pass(gpu, product(named(name), &input, [3, 9, 77], &limits)).await;
+    }
+    let small = Limits { max_storage_buffer_binding_size: 16 * KIB, ..limits };
+    for name in ["NF4", "MXFP4"] {
+        let case = product(named(name), &input, [45, 1, 1536], &small);
+        assert_eq!(case.variants[0].dispatches().len(), 3);
+        pass(gpu, case).await;
+    }
+}
+
+#[wasm_bindgen_test]
+async fn a_kernel_that_writes_nothing_is_caught_even_after_one_that_was_right() {
+    let mut case = stream::case("copy", Operation::Copy, 4096);
+    let mut idle = case.variants[0].dispatches().to_vec();
+    idle[0].shader = Shader::built_in(&["@compute @workgroup_size(LANES) fn main() {}"], 1, &[]).into();
+    case.variants.push(Variant::new("idle", idle, case.variants[0].outputs.clone()));
+    let (_, check) = checks(&mut open().await, &case).await.pop().unwrap();
+    assert_eq!((check.status, check.wrong), (CheckStatus::Failed, 4096));
+}
+
+#[wasm_bindgen_test]
+async fn a_shader_that_does_not_compile_fails_alone() {
+    let result = Resource::poisoned(4).shared();
+    let broken = Dispatch::new(Shader::built_in(&["fn main( {"], 1, &[]), &[0], &[], &result, 1);
+    let variants =
+        [&Variant::new("broken", vec![broken], Vec::new()), &host::launch("", Packing::OnePass).variants[0]];
+    let loaded = open().await.load(&variants).await.unwrap();
+    assert_eq!(
+        loaded.into_iter().map(|each| each.map_err(|error| error.code)).collect::<Vec<_>>(),
+        [Err(ErrorCode::CompileError), Ok(())]
+    );
+}
+
+#[wasm_bindgen_test]
+async fn the_public_types_measure_through_a_context() {
+    let context = Context::new().await.unwrap();
+    let mut profiler = MemoryBandwidthProfiler::new();
+    let (rate, report) = futures::future::join(
+        profiler.measure_bandwidth::<[u8; 3]>(&context, 1_500_001),
+        context.profile_quant(&["q8_0"], [64, 1, 256]),
+    )
+    .await;
+    let rate = rate.unwrap();
+    assert!(rate > 0.0 && rate.is_finite());
+    assert_eq!((profiler.average_bandwidth(), profiler.peak_bandwidth()), (rate, rate));
+    assert_eq!(profiler.measure_bandwidth::<()>(&context, 8).await.unwrap_err().code, ErrorCode::BadInput);
+    assert_eq!(
+        report.unwrap().quant().map(|quant| quant.kernel).collect::<Vec<_>>(),
+        [crate::QuantKernel::Q8Gemv]
+    );
+}

@@ -1,0 +1,6 @@
+// Every chart. Views import this on demand, since Plot is most of the page's script.
+
+export { awaited } from './figure.js';
+export { roofline } from './roofline.js';
+export { tradeOff } from './trade-off.js';
+export { workingSet } from './working-set.js';

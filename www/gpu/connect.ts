@@ -1,0 +1,39 @@
+import type { Report, RunOptions } from 'ridgepoint';
+import type { Gpu, Greeting, Job, RunMessage, ToWorker } from './job.js';
+import { openLocal } from './local.js';
+
+/** Opens the GPU in a worker, or on this thread where workers have no WebGPU. */
+export function connect(): Promise<Gpu> {
+  return 'gpu' in navigator ? openInWorker().catch(() => openLocal()) : openLocal();
+}
+
+async function openInWorker(): Promise<Gpu> {
+  const worker = new Worker(new URL('worker.js', import.meta.url), { type: 'module' });
+  const greeting = await new Promise<Greeting | undefined>((resolve) => {
+    worker.onmessage = ({ data }: MessageEvent<Greeting>) => resolve(data);
+    worker.onerror = () => resolve(undefined);
+  });
+  if (!greeting || 'failure' in greeting) {
+    worker.terminate();
+    throw new Error('The worker has no GPU.');
+  }
+  const tellVisibility = () => worker.postMessage({ hidden: document.hidden } satisfies ToWorker);
+  document.addEventListener('visibilitychange', tellVisibility);
+  tellVisibility();
+  return { environment: greeting.environment, run: (job, options) => runIn(worker, job, options) };
+}
+
+function runIn(worker: Worker, job: Job, { signal, onProgress }: Required<RunOptions>): Promise<Report> {
+  const { port1: port, port2: theirs } = new MessageChannel();
+  return new Promise<Report>((resolve, reject) => {
+    port.onmessage = ({ data }: MessageEvent<RunMessage>) => {
+      if ('progress' in data) onProgress(data.progress);
+      else if ('report' in data) resolve(data.report);
+      else reject(Object.assign(new Error(data.failure.message), data.failure));
+    };
+    worker.postMessage({ job } satisfies ToWorker, [theirs]);
+    const cancel = () => port.postMessage('cancel');
+    if (signal.aborted) cancel();
+    else signal.addEventListener('abort', cancel);
+  }).finally(() => port.close());
+}

@@ -1,0 +1,29 @@
+// What the page asks of a GPU, as plain data that can cross to a worker.
+
+import type { Environment, Profiler, Progress, Report, RidgepointError, RunOptions } from 'ridgepoint';
+
+type Method = {
+  [Name in keyof Profiler]: Profiler[Name] extends (...args: never[]) => Promise<Report> ? Name : never;
+}[keyof Profiler];
+
+/** Any call on a profiler that gives a report. The last argument is its options. */
+export type Job = { [Name in Method]: { method: Name; args: Required<Parameters<Profiler[Name]>> } }[Method];
+
+/** An error's own fields. Cloning an `Error` would lose the code and the report. */
+export type Failure = Pick<RidgepointError, 'code' | 'message' | 'report'>;
+
+export function failureOf(thrown: unknown): Failure {
+  const { code = 'internal', message = String(thrown), report } = Object(thrown) as Partial<Failure>;
+  return { code, message, report };
+}
+
+/** An open GPU, on this thread or another. */
+export interface Gpu {
+  environment: Environment;
+  run(job: Job, options: Required<RunOptions>): Promise<Report>;
+}
+
+/** A run's messages use the port that comes with its job. Any message back on that port cancels it. */
+export type ToWorker = { hidden: boolean } | { job: Job };
+export type Greeting = { environment: Environment } | { failure: Failure };
+export type RunMessage = { progress: Progress } | { report: Report } | { failure: Failure };

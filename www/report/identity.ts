@@ -1,0 +1,52 @@
+// The header of a report: whose figures these are, and where they came from.
+
+import type { Section } from 'ridgepoint';
+import { h } from '../dom.js';
+import { button, notice } from '../widgets.js';
+import type { Block, Origin, Shown } from './pane.js';
+
+function badgeOf(origin: Origin): string {
+  if (origin.kind === 'file') return `From ${origin.name}`;
+  return { running: 'Measuring', run: 'Measured here', example: 'Example, not your device' }[origin.kind];
+}
+
+export function identity({ report, origin }: Shown, sections: Section[], save: () => void): Block {
+  const [adapter, ...facts] = sections.find(({ id }) => id === 'environment')?.rows ?? [];
+  const { complete, createdAt, environment } = report;
+  const running = origin.kind === 'running';
+  const warnings = running ? 0 : report.warnings.length;
+  const date = new Date(createdAt).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+  // The length of a run changes at every step, and a line that wraps and unwraps would move the page.
+  const line = running ? facts.slice(0, 1) : [...facts, ['Date', date]];
+
+  const render = () => {
+    const showWarnings = () => header.closest('.report')?.querySelector('.warnings')?.scrollIntoView();
+    const header: HTMLElement = h(
+      'section',
+      { className: 'identity' },
+      h(
+        'div',
+        { className: 'identity-title' },
+        h('h2', {}, adapter?.[1]),
+        h('span', { className: `badge ${origin.kind}` }, badgeOf(origin)),
+        !complete && !running && h('span', { className: 'badge partial' }, 'Partial'),
+        warnings > 0 &&
+          button(`${warnings} warning${warnings > 1 ? 's' : ''}`, showWarnings, 'badge partial'),
+      ),
+      Object.assign(button('Save report', save), { disabled: running }),
+      h('ul', { className: 'facts' }, ...line.map(([name, value]) => h('li', { title: name }, value))),
+      environment.software &&
+        notice(
+          'error',
+          'Software adapter, not a GPU.',
+          'These speeds are a CPU’s, and say nothing about any GPU.',
+        ),
+    );
+    return header;
+  };
+  return {
+    key: 'identity',
+    state: [adapter, line, origin, complete, warnings, environment.software],
+    render,
+  };
+}

@@ -1,0 +1,66 @@
+// Draws a report as a column of blocks, and redraws only those that changed.
+
+import { summarize, type Report, type Section } from 'ridgepoint';
+import { h } from '../dom.js';
+import { saveReport } from './files.js';
+import { identity } from './identity.js';
+
+export type Origin = { kind: 'running' | 'run' | 'example' } | { kind: 'file'; name: string };
+
+export interface Shown {
+  report: Report;
+  origin: Origin;
+}
+
+export interface Block {
+  /** Unique in its view, and the same from one drawing to the next. */
+  key: string;
+  /** Everything that `render` reads, as JSON data. The block is left alone while this stays the same. */
+  state: unknown;
+  render(): HTMLElement;
+  /** Whether it shares a row with the next, on a wide page. */
+  half?: boolean;
+}
+
+/** What a view shows of a report, under the header that all views share. */
+export type Layout = (shown: Shown, sections: Section[]) => Promise<(Block | false | undefined)[]>;
+
+export class ReportPane {
+  readonly element: HTMLElement;
+  /** A block's slot outlives its contents, which gives the browser something to hold the scroll position by. */
+  readonly #slots = new Map<string, { element: HTMLElement; state?: string }>();
+  #report: Report | undefined;
+
+  constructor(
+    readonly layout: Layout,
+    readonly placeholder: HTMLElement,
+  ) {
+    this.element = h('div', { className: 'report' }, placeholder);
+  }
+
+  async draw(shown: Shown): Promise<void> {
+    const sections = await summarize(shown.report);
+    const header = identity(shown, sections, () => this.#report && saveReport(this.#report));
+    const blocks = [header, ...(await this.layout(shown, sections))].filter((block) => !!block);
+    this.#report = shown.report;
+    this.placeholder.remove();
+    for (const [key, slot] of this.#slots) {
+      if (blocks.some((block) => block.key === key)) continue;
+      slot.element.remove();
+      this.#slots.delete(key);
+    }
+    blocks.forEach((block, index) => this.#place(block, index));
+  }
+
+  #place(block: Block, index: number): void {
+    const slot = this.#slots.get(block.key) ?? { element: h('div', { className: 'slot' }) };
+    this.#slots.set(block.key, slot);
+    slot.element.dataset.block = block.key;
+    slot.element.classList.toggle('half', block.half === true);
+    const occupant = this.element.children.item(index);
+    if (occupant !== slot.element) this.element.insertBefore(slot.element, occupant);
+    const state = JSON.stringify(block.state);
+    if (state !== slot.state) slot.element.replaceChildren(block.render());
+    slot.state = state;
+  }
+}

@@ -1,0 +1,41 @@
+import { h, part } from '../dom.js';
+import type { Screen } from './screen.js';
+
+/** Shows the screen that the address names after its `#`, which needs nothing of the server. */
+export class Router {
+  current: Screen;
+  readonly #links: Map<Screen, HTMLAnchorElement>;
+
+  constructor(readonly screens: readonly [Screen, ...Screen[]]) {
+    this.current = screens[0];
+    this.#links = new Map(screens.map((each) => [each, h('a', { href: hashOf(each) }, each.view.title)]));
+    part('nav').append(...this.#links.values());
+    part('main').append(...screens.map((screen) => screen.element));
+    this.#follow();
+    addEventListener('hashchange', () => {
+      this.#follow();
+      scrollTo(0, 0);
+      this.current.heading.focus({ preventScroll: true });
+    });
+  }
+
+  go(screen: Screen): void {
+    if (screen === this.current) return;
+    location.hash = hashOf(screen);
+    this.#follow();
+  }
+
+  #follow(): void {
+    this.current = this.screens.find((screen) => hashOf(screen) === location.hash) ?? this.screens[0];
+    for (const [screen, link] of this.#links) {
+      screen.element.hidden = screen !== this.current;
+      link.ariaCurrent = screen === this.current ? 'page' : null;
+    }
+    document.title = `${this.current.view.title} · Ridgepoint`;
+    void this.current.draw();
+  }
+}
+
+function hashOf(screen: Screen): string {
+  return `#/${screen.view.id}`;
+}

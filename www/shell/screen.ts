@@ -1,0 +1,94 @@
+import { h } from '../dom.js';
+import { failureOf, type Job } from '../gpu/job.js';
+import { ReportPane, type Shown } from '../report/pane.js';
+import { button, notice, type Tone } from '../widgets.js';
+import type { Mounted, View } from './view.js';
+
+export interface Actions {
+  measure(screen: Screen, job: Job): void;
+  measureButton(label: string): HTMLButtonElement;
+  openExample(): void;
+}
+
+/** One view on the page: its heading, controls, messages and report. */
+export class Screen {
+  readonly element: HTMLElement;
+  readonly heading: HTMLElement;
+  /** Where the shell says what it knows of this browser's GPU. */
+  readonly adapter = h('div', { className: 'adapter' });
+  shown: Shown | undefined;
+  readonly #messages = h('div', { className: 'messages', role: 'alert' });
+  readonly #pane: ReportPane;
+  readonly #mounted: Mounted;
+  #drawing = false;
+  #stale = false;
+
+  constructor(
+    readonly view: View,
+    actions: Actions,
+  ) {
+    this.#mounted = view.mount({
+      measure: (job) => actions.measure(this, job),
+      measureButton: actions.measureButton,
+      fail: (title, thrown) => this.fail(title, thrown),
+      redraw: () => void this.draw(),
+    });
+    this.#pane = new ReportPane(this.#mounted.layout, placeholder(actions));
+    this.heading = h('h1', { tabIndex: -1 }, view.heading);
+    const words = h('div', {}, this.heading, h('p', { className: 'lede' }, view.lede));
+    this.element = h(
+      'div',
+      { id: `view-${view.id}`, className: 'screen', hidden: true },
+      h('div', { className: 'intro' }, words, this.#mounted.controls),
+      this.adapter,
+      this.#messages,
+      this.#pane.element,
+    );
+  }
+
+  show(shown: Shown): void {
+    this.shown = shown;
+    void this.draw();
+  }
+
+  say(tone: Tone, title: string, text: string): void {
+    this.#messages.replaceChildren(notice(tone, title, text));
+  }
+
+  fail(title: string, thrown: unknown): void {
+    this.say('error', title, failureOf(thrown).message);
+  }
+
+  clearMessages(): void {
+    this.#messages.replaceChildren();
+  }
+
+  /** Drawings never overlap: a report that comes during one waits, and only the newest is drawn. */
+  async draw(): Promise<void> {
+    this.#stale = true;
+    if (this.#drawing) return;
+    this.#drawing = true;
+    this.element.ariaBusy = 'true';
+    while (this.#stale && this.shown && !this.element.hidden) {
+      this.#stale = false;
+      const shown = this.shown;
+      try {
+        await this.#pane.draw({ ...shown, report: (await this.#mounted.revise?.(shown)) ?? shown.report });
+      } catch (thrown) {
+        this.fail('The report could not be drawn.', thrown);
+      }
+    }
+    this.element.ariaBusy = null;
+    this.#drawing = false;
+  }
+}
+
+function placeholder({ openExample }: Actions): HTMLElement {
+  return h(
+    'div',
+    { className: 'placeholder' },
+    h('h2', {}, 'No results yet'),
+    h('p', {}, 'They appear here as they are measured. You can also drop a saved report on this page.'),
+    button('See an example from a real GPU', openExample),
+  );
+}

@@ -1,0 +1,35 @@
+// What a view gives the shell, and what it gets back.
+
+import type { Report } from 'ridgepoint';
+import type { Job } from '../gpu/job.js';
+import type { Layout, Shown } from '../report/pane.js';
+
+export interface View {
+  /** Its place in the address, and the `kind` of the reports that it makes. */
+  id: string;
+  /** The name on its tab. */
+  title: string;
+  heading: string;
+  lede: string;
+  /** Whether it also has something to show of a report of another kind. */
+  borrows?(report: Report): boolean;
+  mount(host: Host): Mounted;
+}
+
+export interface Host {
+  /** Runs a job, with progress and cancellation, and shows what comes of it. */
+  measure(job: Job): void;
+  /** A submit button that is off during a run, and where there is no WebGPU. */
+  measureButton(label: string): HTMLButtonElement;
+  /** Shows an error under the controls. */
+  fail(title: string, thrown: unknown): void;
+  /** Draws the report again, for when `revise` or `layout` would now answer differently. */
+  redraw(): void;
+}
+
+export interface Mounted {
+  controls: HTMLElement;
+  layout: Layout;
+  /** The report to draw and save in place of the one given. */
+  revise?(shown: Shown): Promise<Report>;
+}

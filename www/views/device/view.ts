@@ -1,0 +1,49 @@
+import { h } from '../../dom.js';
+import type { Layout } from '../../report/pane.js';
+import { table, tiles, warnings } from '../../report/sections.js';
+import type { Host, View } from '../../shell/view.js';
+import { chip, form } from '../../widgets.js';
+
+/** Sections that are drawn as something other than a table. */
+const NOT_TABLES = ['environment', 'headline', 'warnings'];
+const NARROW_TABLES = ['transfers', 'launch'];
+
+function controls(host: Host): HTMLElement {
+  const quick = h('input', { type: 'radio', name: 'preset', value: 'quick', checked: true });
+  const full = h('input', { type: 'radio', name: 'preset', value: 'full' });
+  const presets = h(
+    'div',
+    { className: 'chips', role: 'radiogroup', ariaLabel: 'Length of the run' },
+    chip(quick, 'Quick', h('small', {}, 'seconds')),
+    chip(full, 'Full', h('small', {}, 'about a minute')),
+  );
+  const submit = () =>
+    host.measure({ method: 'profileDevice', args: [{ preset: full.checked ? 'full' : 'quick' }] });
+  return form(submit, host.measureButton('Measure this GPU'), presets);
+}
+
+const layout: Layout = async ({ report, origin }, sections) => {
+  const charts = await import('../../charts/index.js');
+  const section = (id: string) => sections.find((each) => each.id === id);
+  const [headline, doubts] = [section('headline'), section('warnings')];
+  // During a run these keep their places before they have anything to show, so that nothing below them moves.
+  const running = origin.kind === 'running';
+  const paired = NARROW_TABLES.every(section);
+  return [
+    (running || headline) && tiles(headline),
+    charts.roofline(report, sections) ?? (running && charts.awaited('roofline', 'Roofline')),
+    doubts && warnings(doubts),
+    charts.workingSet(report, sections),
+    ...sections
+      .filter(({ id }) => !NOT_TABLES.includes(id))
+      .map((each) => table(each, paired && NARROW_TABLES.includes(each.id))),
+  ];
+};
+
+export const device: View = {
+  id: 'device',
+  title: 'Device',
+  heading: 'How fast is this GPU?',
+  lede: 'Measure its memory and arithmetic roofs, and see how near real kernels come.',
+  mount: (host) => ({ controls: controls(host), layout }),
+};

@@ -1,0 +1,84 @@
+import type { Report, Section } from 'ridgepoint';
+import { h } from '../../dom.js';
+import type { Block, Layout } from '../../report/pane.js';
+import { shapeSectionId, table, warnings } from '../../report/sections.js';
+import type { View } from '../../shell/view.js';
+import { card, notice } from '../../widgets.js';
+import { Budget } from './budget.js';
+import { controls } from './controls.js';
+
+function advice({ analysis: { recommendations } }: Report): Block {
+  const line = ({ format, dimensions, message }: (typeof recommendations)[number]) =>
+    h(
+      'p',
+      { className: 'advice' },
+      h('strong', {}, format ?? 'None'),
+      h('span', {}, recommendations.length > 1 && `At ${dimensions.join(' × ')}: `, message),
+    );
+  const render = () => card('Recommendation', '', ...recommendations.map(line));
+  return { key: 'advice', state: recommendations, render, half: true };
+}
+
+function wrongFormats({ measurements }: Report): Block | false {
+  const names = measurements.flatMap(({ subject, check }) =>
+    subject.kind === 'product' && check.status === 'failed'
+      ? [`${subject.format} at ${subject.dimensions.join(' × ')}`]
+      : [],
+  );
+  const text = `${names.join(', ')}. A kernel whose output is wrong has no speed, and is not ranked.`;
+  return (
+    names.length > 0 && {
+      key: 'wrong',
+      state: names,
+      render: () => notice('error', 'Wrong on this device:', text),
+    }
+  );
+}
+
+function layoutWith(budget: Budget): Layout {
+  const budgetBlock = {
+    key: 'budget',
+    state: null,
+    half: true,
+    render: () => card('How much error is acceptable?', '', budget.element),
+  };
+  return async ({ report, origin }, sections) => {
+    const charts = await import('../../charts/index.js');
+    const { recommendations } = report.analysis;
+    const section = (id: string) => sections.find((each) => each.id === id);
+    const shape = (speeds: Section) => {
+      const advised = recommendations.find(({ dimensions }) => shapeSectionId(dimensions) === speeds.id);
+      return [advised && charts.tradeOff(report, advised, speeds), table(speeds)];
+    };
+    const [errors, doubts, skipped] = ['quant-errors', 'warnings', 'skipped'].map(section);
+    const ranked = recommendations.length > 0;
+    const awaited = !ranked && origin.kind === 'running';
+    return [
+      ranked && budgetBlock,
+      ranked && advice(report),
+      wrongFormats(report),
+      awaited && charts.awaited('trade-off', 'Speed against error'),
+      ...sections.filter(({ id }) => id.startsWith('quant/')).flatMap(shape),
+      doubts && warnings(doubts),
+      errors && table(errors),
+      ranked && charts.roofline(report, sections, 'formats'),
+      skipped && table(skipped),
+    ];
+  };
+}
+
+export const quant: View = {
+  id: 'quant',
+  title: 'Quantization',
+  heading: 'Which weight format?',
+  lede: 'Speed, size and error of each format on this GPU, and the fastest within your error budget.',
+  borrows: (report) => report.measurements.some(({ subject }) => subject.kind === 'product'),
+  mount(host) {
+    const budget = new Budget(host.redraw);
+    return {
+      controls: controls(host, () => budget.chosen),
+      layout: layoutWith(budget),
+      revise: (shown) => budget.apply(shown),
+    };
+  },
+};

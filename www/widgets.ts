@@ -1,0 +1,40 @@
+// The pieces that every view is made of.
+
+import { h, type Child } from './dom.js';
+
+export type Tone = 'info' | 'warning' | 'error';
+
+export function notice(tone: Tone, title: string, ...body: Child[]): HTMLElement {
+  return h('div', { className: `notice ${tone}` }, h('strong', {}, title), ' ', ...body);
+}
+
+export function card(title: string, note: string, ...body: Child[]): HTMLElement {
+  const lead = note && h('p', { className: 'note' }, note);
+  return h('section', { className: 'card' }, h('h3', {}, title), lead, ...body);
+}
+
+export function button(label: string, onclick: () => void, className = ''): HTMLButtonElement {
+  return h('button', { type: 'button', className, onclick }, label);
+}
+
+export function field(label: string, input: HTMLElement): HTMLElement {
+  return h('label', { className: 'field' }, h('span', {}, label), input);
+}
+
+export function group(legend: string, ...body: Child[]): HTMLElement {
+  return h('fieldset', {}, h('legend', {}, legend), ...body);
+}
+
+/** A checkbox or radio button with its label. */
+export function chip(input: HTMLInputElement, ...label: Child[]): HTMLElement {
+  return h('label', { className: 'chip' }, input, ...label);
+}
+
+/** The package checks the values, and its messages say what would work, so the browser's checks are off. */
+export function form(submit: () => void, ...body: Child[]): HTMLFormElement {
+  const onsubmit = (event: Event) => {
+    event.preventDefault();
+    submit();
+  };
+  return h('form', { className: 'controls', noValidate: true, onsubmit }, ...body);
+}
