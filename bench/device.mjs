@@ -9,7 +9,8 @@ async function profile(method, options) {
   const started = performance.now();
   const profiler = await (await import('/dist/index.js')).createProfiler();
   let firstRoofMs;
-  const onProgress = ({ report }) => report.analysis.roofline && (firstRoofMs ??= performance.now() - started);
+  const onProgress = ({ report }) =>
+    report.analysis.roofline && (firstRoofMs ??= performance.now() - started);
   const report = await profiler[method]({ ...options, onProgress });
   const ms = performance.now() - started;
   profiler.dispose();
@@ -17,24 +18,34 @@ async function profile(method, options) {
 }
 
 export async function run({ withPackage, torch, keep }) {
-  const shortTime = async (page) => (await page.evaluate(profile, 'profileQuant', SHORT_KERNEL)).report.analysis.quant[0].wallTimeUs;
+  const shortTime = async (page) =>
+    (await page.evaluate(profile, 'profileQuant', SHORT_KERNEL)).report.analysis.quant[0].wallTimeUs;
   const { quick, repeats, rounded } = await withPackage({ stock: true }, async (page) => {
     const quick = await page.evaluate(profile, 'profileDevice', { preset: 'quick' });
     const repeats = [quick.report.analysis.roofline];
     while (repeats.length < 5) {
-      repeats.push((await page.evaluate(profile, 'profileDevice', { only: 'bandwidth/read,compute/f32' })).report.analysis.roofline);
+      repeats.push(
+        (await page.evaluate(profile, 'profileDevice', { only: 'bandwidth/read,compute/f32' })).report
+          .analysis.roofline,
+      );
     }
     return { quick, repeats, rounded: await shortTime(page) };
   });
-  const full = await withPackage({ stock: true }, (page) => page.evaluate(profile, 'profileDevice', { preset: 'full' }));
+  const full = await withPackage({ stock: true }, (page) =>
+    page.evaluate(profile, 'profileDevice', { preset: 'full' }),
+  );
   const unrounded = await withPackage({}, shortTime);
   keep('full.json', JSON.stringify(full.report));
 
   const peer = torch() ?? {};
-  const [read, copy, fma, matmul] = ['bandwidth/read', 'bandwidth/copy', 'compute/f32', 'matmul/f32'].map((id) => caseOf(full.report, id));
+  const [read, copy, fma, matmul] = ['bandwidth/read', 'bandwidth/copy', 'compute/f32', 'matmul/f32'].map(
+    (id) => caseOf(full.report, id),
+  );
   const gbps = (ours, theirs) => `${ours.gbps.toFixed(0)} against ${theirs?.toFixed(0)} GB/s`;
-  const tflops = (ours, theirs) => `${(ours.gflops / 1000).toFixed(1)} against ${(theirs / 1000).toFixed(1)} TFLOP/s`;
-  const range = (name) => Math.max(...repeats.map((roofs) => roofs[name])) / Math.min(...repeats.map((roofs) => roofs[name])) - 1;
+  const tflops = (ours, theirs) =>
+    `${(ours.gflops / 1000).toFixed(1)} against ${(theirs / 1000).toFixed(1)} TFLOP/s`;
+  const range = (name) =>
+    Math.max(...repeats.map((roofs) => roofs[name])) / Math.min(...repeats.map((roofs) => roofs[name])) - 1;
   const fine = (share) => `${(share * 100).toFixed(2)}%`;
   return [
     { figure: 'Clock step', value: `${quick.report.clock.stepNs} ns` },
@@ -43,11 +54,35 @@ export async function run({ withPackage, torch, keep }) {
     atMost('`full`', full.ms, 60_000, seconds),
     atMost('GPU memory in `full`', full.report.peakGpuBytes / 2 ** 30, 2.5, (gib) => `${gib.toFixed(2)} GiB`),
     atLeast("Read, over PyTorch's", read.gbps / peer.readGbps, 1, percent, gbps(read, peer.readGbps)),
-    atMost("Read, over the memory bus's limit", read.gbps / peer.limitGbps, 1, percent, gbps(read, peer.limitGbps)),
+    atMost(
+      "Read, over the memory bus's limit",
+      read.gbps / peer.limitGbps,
+      1,
+      percent,
+      gbps(read, peer.limitGbps),
+    ),
     atLeast("Copy, over PyTorch's", copy.gbps / peer.copyGbps, 0.97, percent, gbps(copy, peer.copyGbps)),
-    atLeast("f32 FMA, over the card's limit", fma.gflops / peer.limitGflops, 0.96, percent, tflops(fma, peer.limitGflops)),
-    atLeast('f32 matmul 4096³, over cuBLAS without TF32', matmul.gflops / peer.matmulGflops, 0.82, percent, tflops(matmul, peer.matmulGflops)),
-    atMost('A short kernel, stock clock against unrounded', Math.abs(rounded / unrounded - 1), 0.02, fine, `${rounded.toFixed(2)} against ${unrounded.toFixed(2)} µs`),
+    atLeast(
+      "f32 FMA, over the card's limit",
+      fma.gflops / peer.limitGflops,
+      0.96,
+      percent,
+      tflops(fma, peer.limitGflops),
+    ),
+    atLeast(
+      'f32 matmul 4096³, over cuBLAS without TF32',
+      matmul.gflops / peer.matmulGflops,
+      0.82,
+      percent,
+      tflops(matmul, peer.matmulGflops),
+    ),
+    atMost(
+      'A short kernel, stock clock against unrounded',
+      Math.abs(rounded / unrounded - 1),
+      0.02,
+      fine,
+      `${rounded.toFixed(2)} against ${unrounded.toFixed(2)} µs`,
+    ),
     atMost('Range of five read roofs', range('peakMemoryBandwidthGbps'), 0.01, fine),
     atMost('Range of five f32 roofs', range('peakComputeGflops'), 0.01, fine),
   ];

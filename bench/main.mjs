@@ -46,7 +46,9 @@ const verdict = (met) => (met === undefined ? '' : met ? 'met' : 'MISSED');
 let markdown = '';
 for (const name of positionals.length ? positionals : BENCHMARKS) {
   const rows = await (await import(`./${name}.mjs`)).run({ withPackage, torch, keep });
-  const lines = rows.map(({ figure, value, target = '', met }) => `| ${figure} | ${value} | ${target} | ${verdict(met)} |\n`);
+  const lines = rows.map(
+    ({ figure, value, target = '', met }) => `| ${figure} | ${value} | ${target} | ${verdict(met)} |\n`,
+  );
   const table = `\n## ${name}\n\n| Figure | Result | Target | |\n|---|---|---|---|\n${lines.join('')}`;
   process.stdout.write(table);
   keep('results.md', (markdown += table));

@@ -2,7 +2,16 @@
 import { atLeast, atMost, caseOf, percent, seconds, times } from './rows.mjs';
 
 const [M, K] = [4096, 14336];
-const SHAPES = [[1536, 1536], [1536, 8960], [8960, 1536], [4096, 4096], [M, K], [5120, 5120], [5120, 13824], [13824, 5120]];
+const SHAPES = [
+  [1536, 1536],
+  [1536, 8960],
+  [8960, 1536],
+  [4096, 4096],
+  [M, K],
+  [5120, 5120],
+  [5120, 13824],
+  [13824, 5120],
+];
 /** The most that each format may take, over its floor: its best variant, and its best float variant. */
 const LIMITS = { Q8_0: [1.6, 2], Q4_0: [1.9, 2.8], Q4_K: [1.9, 2.8], Q5_K: [1.9, 2.8], Q6_K: [1.9, 2.8] };
 const OTHERS = [2.5];
@@ -24,7 +33,15 @@ export async function run({ withPackage, torch, keep }) {
     for (const library of ['ort.min.mjs', 'ort.webgpu.min.mjs', 'tfjs']) {
       await page.reload();
       const side = matmul.measurements[0].subject.dimensions[0];
-      rivals.push(...(await page.evaluate(async (...args) => (await import('/bench/rivals/main.js')).time(...args), library, side, M, K)));
+      rivals.push(
+        ...(await page.evaluate(
+          async (...args) => (await import('/bench/rivals/main.js')).time(...args),
+          library,
+          side,
+          M,
+          K,
+        )),
+      );
     }
     return { sweep, tall, prefill, matmul: caseOf(matmul, 'matmul/f32'), rivals };
   });
@@ -37,22 +54,74 @@ export async function run({ withPackage, torch, keep }) {
     const [best, float] = LIMITS[format] ?? OTHERS;
     const floor = wallTimeUs / overFloor;
     return [
-      atMost(`${format}, over the floor`, overFloor, best, times, `${us(wallTimeUs)} against ${us(floor)}${int8Input ? ', int8 input' : ''}`),
-      ...(float ? [atMost(`${format} in f32 alone, over the floor`, floatTimeUs / floor, float, times, us(floatTimeUs))] : []),
+      atMost(
+        `${format}, over the floor`,
+        overFloor,
+        best,
+        times,
+        `${us(wallTimeUs)} against ${us(floor)}${int8Input ? ', int8 input' : ''}`,
+      ),
+      ...(float
+        ? [
+            atMost(
+              `${format} in f32 alone, over the floor`,
+              floatTimeUs / floor,
+              float,
+              times,
+              us(floatTimeUs),
+            ),
+          ]
+        : []),
     ];
   });
-  const least = (work) => Math.min(...rivals.filter((each) => each.work.startsWith(work) && each.ns).map(({ ns }) => ns));
+  const least = (work) =>
+    Math.min(...rivals.filter((each) => each.work.startsWith(work) && each.ns).map(({ ns }) => ns));
   const prefillGflops = caseOf(prefill, `quant/Q4_K/${M}x512x${K}`).gflops;
   const matmulFlops = matmul.gflops * matmul.time.medianNs;
-  const shown = ({ work, ns, problem }) => problem ?? (work.startsWith('matmul') ? tflops(matmulFlops / ns) : us(ns / 1000));
+  const shown = ({ work, ns, problem }) =>
+    problem ?? (work.startsWith('matmul') ? tflops(matmulFlops / ns) : us(ns / 1000));
   return [
     ...formatRows,
     ...rivals.map((each) => ({ figure: `${each.library}: ${each.work}`, value: shown(each) })),
-    atLeast("Q4_0's speed over ONNX Runtime's best 4-bit product", least('4-bit') / 1000 / formats.find(({ format }) => format === 'Q4_0').wallTimeUs, 1.4, times),
-    atLeast('Q4_K at 131072 × 4096, over the read roof', tall.analysis.quant[0].shareOfRoof, 0.85, percent, us(tall.analysis.quant[0].wallTimeUs)),
-    atLeast('f32 matmul 4096³, over cuBLAS without TF32', matmul.gflops / torch()?.matmulGflops, 0.82, percent, tflops(matmul.gflops)),
-    atLeast("f32 matmul's speed over the best browser library's", least('matmul') / matmul.time.medianNs, 1.8, times),
-    atLeast('Q4_K at N = 512, over that matmul', prefillGflops / matmul.gflops, 0.7, percent, tflops(prefillGflops)),
-    atMost('Every format on eight shapes', sweep.durationMs, 120_000, seconds, `${sweep.analysis.quant.length} products`),
+    atLeast(
+      "Q4_0's speed over ONNX Runtime's best 4-bit product",
+      least('4-bit') / 1000 / formats.find(({ format }) => format === 'Q4_0').wallTimeUs,
+      1.4,
+      times,
+    ),
+    atLeast(
+      'Q4_K at 131072 × 4096, over the read roof',
+      tall.analysis.quant[0].shareOfRoof,
+      0.85,
+      percent,
+      us(tall.analysis.quant[0].wallTimeUs),
+    ),
+    atLeast(
+      'f32 matmul 4096³, over cuBLAS without TF32',
+      matmul.gflops / torch()?.matmulGflops,
+      0.82,
+      percent,
+      tflops(matmul.gflops),
+    ),
+    atLeast(
+      "f32 matmul's speed over the best browser library's",
+      least('matmul') / matmul.time.medianNs,
+      1.8,
+      times,
+    ),
+    atLeast(
+      'Q4_K at N = 512, over that matmul',
+      prefillGflops / matmul.gflops,
+      0.7,
+      percent,
+      tflops(prefillGflops),
+    ),
+    atMost(
+      'Every format on eight shapes',
+      sweep.durationMs,
+      120_000,
+      seconds,
+      `${sweep.analysis.quant.length} products`,
+    ),
   ];
 }

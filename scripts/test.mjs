@@ -11,10 +11,26 @@ const cargo = (...args) => run('cargo', args, shown);
 async function wasmTests(browser) {
   const { choose } = await import('../build/drive.mjs');
   const sandbox = process.getuid?.() === 0 ? ['--no-sandbox'] : [];
-  const quiet = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic', '--no-first-run'];
+  const quiet = [
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-sync',
+    '--disable-quic',
+    '--no-first-run',
+  ];
   const capabilities = {
-    chrome: () => ({ 'goog:chromeOptions': { binary: choose('chromium').path, args: ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader', ...quiet, ...sandbox] } }),
-    firefox: () => ({ 'moz:firefoxOptions': { binary: choose('firefox').path, prefs: { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true } } }),
+    chrome: () => ({
+      'goog:chromeOptions': {
+        binary: choose('chromium').path,
+        args: ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader', ...quiet, ...sandbox],
+      },
+    }),
+    firefox: () => ({
+      'moz:firefoxOptions': {
+        binary: choose('firefox').path,
+        prefs: { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true },
+      },
+    }),
   };
   const settings = join(root, 'build/webdriver.json');
   mkdirSync(join(root, 'build'), { recursive: true });
@@ -26,14 +42,28 @@ async function wasmTests(browser) {
     WASM_BINDGEN_TEST_NO_ORIGIN_ISOLATION: '1',
     WASM_BINDGEN_TEST_TIMEOUT: '1200',
   };
-  run('wasm-pack', ['test', '--mode', 'no-install', '--headless', `--${browser}`, '--lib'], { ...shown, env });
+  run('wasm-pack', ['test', '--mode', 'no-install', '--headless', `--${browser}`, '--lib'], {
+    ...shown,
+    env,
+  });
 }
 
 const stages = {
   lint() {
     cargo('fmt', '--check');
     cargo('clippy', '--all-targets', '--', '-D', 'warnings');
-    cargo('clippy', '--target', WASM_TARGET, '--features', 'js-api', '--lib', '--tests', '--', '-D', 'warnings');
+    cargo(
+      'clippy',
+      '--target',
+      WASM_TARGET,
+      '--features',
+      'js-api',
+      '--lib',
+      '--tests',
+      '--',
+      '-D',
+      'warnings',
+    );
     node('node_modules/prettier/bin/prettier.cjs', '--check', '--log-level', 'warn', '.');
     node('node_modules/eslint/bin/eslint.js', '--max-warnings', '0');
     node('node_modules/typescript/bin/tsc');
@@ -46,7 +76,12 @@ const stages = {
   browser() {
     const files = readdirSync(join(root, 'tests/js')).filter((name) => name.endsWith('.test.mjs'));
     // One file at a time: each keeps a software adapter, and so every core, busy.
-    node('--test', '--test-concurrency=1', '--test-reporter=spec', ...files.map((name) => `tests/js/${name}`));
+    node(
+      '--test',
+      '--test-concurrency=1',
+      '--test-reporter=spec',
+      ...files.map((name) => `tests/js/${name}`),
+    );
   },
 };
 

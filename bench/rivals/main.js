@@ -14,7 +14,8 @@ function verify(output, reference) {
   const places = Array.from({ length: 16 }, (_, index) => Math.floor((index * (output.length - 1)) / 15));
   const expected = places.map(reference);
   const largest = Math.max(...expected.map(Math.abs));
-  if (!places.every((place, index) => Math.abs(output[place] - expected[index]) < 0.05 * largest)) throw new Error('its output is wrong');
+  if (!places.every((place, index) => Math.abs(output[place] - expected[index]) < 0.05 * largest))
+    throw new Error('its output is wrong');
 }
 
 async function matmul(side, multiply) {
@@ -34,7 +35,14 @@ async function fourBit(ort, rows, depth, type, level) {
     { name: 'scales', type, dims: [rows * blocks], data: scales },
   ];
   const attributes = { K: depth, N: rows, bits: 4, block_size: BLOCK, accuracy_level: level };
-  const bytes = await model({ operator: 'MatMulNBits', domain: 'com.microsoft', attributes, type, inputs: ['x'], constants });
+  const bytes = await model({
+    operator: 'MatMulNBits',
+    domain: 'com.microsoft',
+    attributes,
+    type,
+    inputs: ['x'],
+    constants,
+  });
   const session = await ort.InferenceSession.create(bytes, { executionProviders: ['webgpu'] });
   const infer = () => session.run({ x: new ort.Tensor(type, x, [1, depth]) });
   // The first run may also repack the weights, which is no part of a product.
@@ -50,16 +58,27 @@ async function onnxRuntime(build, side, rows, depth) {
   const multiply = async (a, b) => {
     const bytes = await model({ operator: 'MatMul', type: 'float32', inputs: ['a', 'b'] });
     const session = await ort.InferenceSession.create(bytes, { executionProviders: ['webgpu'] });
-    return (await session.run({ a: new ort.Tensor(a, [side, side]), b: new ort.Tensor(b, [side, side]) })).y.data;
+    return (await session.run({ a: new ort.Tensor(a, [side, side]), b: new ort.Tensor(b, [side, side]) })).y
+      .data;
   };
   // Accuracy level 4 lets it round its input to int8.
-  const products = ['float32', 'float16'].flatMap((type) => [0, 4].map((level) => [`4-bit, ${type}, accuracy level ${level}`, () => fourBit(ort, rows, depth, type, level)]));
-  return { name: `ONNX Runtime Web ${ort.env.versions.web} (${build})`, works: [['matmul', () => matmul(side, multiply)], ...products] };
+  const products = ['float32', 'float16'].flatMap((type) =>
+    [0, 4].map((level) => [
+      `4-bit, ${type}, accuracy level ${level}`,
+      () => fourBit(ort, rows, depth, type, level),
+    ]),
+  );
+  return {
+    name: `ONNX Runtime Web ${ort.env.versions.web} (${build})`,
+    works: [['matmul', () => matmul(side, multiply)], ...products],
+  };
 }
 
 async function tensorFlow(side) {
   for (const file of ['tfjs-core/dist/tf-core.min.js', 'tfjs-backend-webgpu/dist/tf-backend-webgpu.min.js']) {
-    const script = Object.assign(document.createElement('script'), { src: `/node_modules/@tensorflow/${file}` });
+    const script = Object.assign(document.createElement('script'), {
+      src: `/node_modules/@tensorflow/${file}`,
+    });
     await new Promise((onload, onerror) => document.head.append(Object.assign(script, { onload, onerror })));
   }
   const { tf } = globalThis;
@@ -70,10 +89,15 @@ async function tensorFlow(side) {
 
 /** Each work's time in `ns`, or its `problem`. */
 export async function time(library, side, rows, depth) {
-  const { name, works } = await (library === 'tfjs' ? tensorFlow(side) : onnxRuntime(library, side, rows, depth));
+  const { name, works } = await (library === 'tfjs'
+    ? tensorFlow(side)
+    : onnxRuntime(library, side, rows, depth));
   const results = [];
   for (const [work, measure] of works) {
-    const outcome = await measure().then((ns) => ({ ns }), (error) => ({ problem: `failed: ${String(error?.message ?? error).slice(0, 120)}` }));
+    const outcome = await measure().then(
+      (ns) => ({ ns }),
+      (error) => ({ problem: `failed: ${String(error?.message ?? error).slice(0, 120)}` }),
+    );
     results.push({ library: name, work, ...outcome });
   }
   return results;

@@ -50,12 +50,24 @@ function turnsOf(device, dispatches, coldFrom) {
   const bytes = cold.reduce((sum, { size }) => sum + size, 0);
   return Array.from({ length: bytes ? Math.ceil(ROTATION_BYTES / bytes) : 1 }, () => {
     const encoder = device.createCommandEncoder();
-    const copies = new Map(cold.map((buffer) => [buffer, device.createBuffer({ size: buffer.size, usage: buffer.usage })]));
+    const copies = new Map(
+      cold.map((buffer) => [buffer, device.createBuffer({ size: buffer.size, usage: buffer.usage })]),
+    );
     copies.forEach((copy, buffer) => encoder.copyBufferToBuffer(buffer, 0, copy, 0, buffer.size));
     device.queue.submit([encoder.finish()]);
     return dispatches.map(({ group, ...dispatch }) => {
       const { layout, entries } = groups.get(group);
-      const swapped = (entry) => (copies.has(bufferOf(entry)) ? { ...entry, resource: { offset: entry.resource.offset, size: entry.resource.size, buffer: copies.get(bufferOf(entry)) } } : entry);
+      const swapped = (entry) =>
+        copies.has(bufferOf(entry))
+          ? {
+              ...entry,
+              resource: {
+                offset: entry.resource.offset,
+                size: entry.resource.size,
+                buffer: copies.get(bufferOf(entry)),
+              },
+            }
+          : entry;
       return { ...dispatch, group: device.createBindGroup({ layout, entries: entries.map(swapped) }) };
     });
   });
@@ -67,12 +79,20 @@ export async function replay(dispatches, coldFrom = Infinity) {
   device.pushErrorScope('validation');
   const turns = turnsOf(device, dispatches, coldFrom);
   const querySet = device.createQuerySet({ type: 'timestamp', count: 2 });
-  const resolved = device.createBuffer({ size: 16, usage: GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC });
-  const readable = device.createBuffer({ size: 16, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
+  const resolved = device.createBuffer({
+    size: 16,
+    usage: GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC,
+  });
+  const readable = device.createBuffer({
+    size: 16,
+    usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST,
+  });
   let turn = 0;
   const span = async (launches) => {
     const encoder = device.createCommandEncoder();
-    const pass = encoder.beginComputePass({ timestampWrites: { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 } });
+    const pass = encoder.beginComputePass({
+      timestampWrites: { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 },
+    });
     for (let launch = 0; launch < launches; launch++) {
       for (const { pipeline, group, grid } of turns[turn++ % turns.length]) {
         pass.setPipeline(pipeline);
@@ -91,7 +111,7 @@ export async function replay(dispatches, coldFrom = Infinity) {
   };
 
   let launches = 1;
-  for (let warmed = 0; warmed < WARM_UP_NS; ) {
+  for (let warmed = 0; warmed < WARM_UP_NS;) {
     const ns = await span(launches);
     if (ns < SAMPLE_NS) launches = Math.min(launches * 2, 4096);
     warmed += Math.max(ns, 1e6);

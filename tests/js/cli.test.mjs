@@ -14,8 +14,14 @@ test('a full run has every case right, prints only JSON, and saves what show ope
   assert.match(stderr, /Read bandwidth/);
   assert.equal(readFileSync(path('full.json'), 'utf8'), stdout);
   const { measurements, skipped, analysis } = JSON.parse(stdout);
-  assert.deepEqual(measurements.filter(({ check }) => check.status !== 'passed'), []);
-  assert.deepEqual(skipped.filter(({ id }) => !id.includes('f16')), []);
+  assert.deepEqual(
+    measurements.filter(({ check }) => check.status !== 'passed'),
+    [],
+  );
+  assert.deepEqual(
+    skipped.filter(({ id }) => !id.includes('f16')),
+    [],
+  );
   assert.equal(analysis.quant.length, 17);
   assert.ok(analysis.roofline.measuredKnee > 0 && Object.values(analysis.launch).every(Number.isFinite));
   assert.equal((await cli(['show', path('full.json'), '--json'])).stdout, stdout);
@@ -23,7 +29,15 @@ test('a full run has every case right, prints only JSON, and saves what show ope
 
 test("quant takes its shape and error from a file's tensor", async () => {
   const weights = ['--weights', 'tests/fixtures/gguf/formats.gguf', '--tensor', 'source'];
-  const { status, stdout, stderr } = await cli(['quant', '--formats', 'q4_0', ...weights, '--error-budget', '9%', '--json']);
+  const { status, stdout, stderr } = await cli([
+    'quant',
+    '--formats',
+    'q4_0',
+    ...weights,
+    '--error-budget',
+    '9%',
+    '--json',
+  ]);
   assert.equal(status, 0, stderr);
   const { quant, recommendations } = JSON.parse(stdout).analysis;
   assert.deepEqual([quant[0].dimensions, recommendations[0].errorBudget], [[16, 1, 1536], 0.09]);
@@ -33,7 +47,10 @@ test("quant takes its shape and error from a file's tensor", async () => {
 test('doctor describes both browsers', async () => {
   const { status, stdout } = await cli(['doctor']);
   assert.equal(status, 0);
-  assert.match(stdout, /chromium \(.*\n {2}Adapter.*\n {2}Features {2}timestamps yes[^]*firefox \(.*\n {2}Adapter/);
+  assert.match(
+    stdout,
+    /chromium \(.*\n {2}Adapter.*\n {2}Features {2}timestamps yes[^]*firefox \(.*\n {2}Adapter/,
+  );
 });
 
 test('show labels its figures, keeps control characters out, and fails on a wrong output', async () => {

@@ -41,7 +41,8 @@ export function install() {
   const polled = async (original, ...args) => {
     await original(...args);
     const { pollMs } = faults;
-    if (pollMs) await new Promise((resolve) => setTimeout(resolve, pollMs - (performance.now() % pollMs) + 1));
+    if (pollMs)
+      await new Promise((resolve) => setTimeout(resolve, pollMs - (performance.now() % pollMs) + 1));
   };
   wrap(GPUBuffer, 'mapAsync', polled);
   wrap(GPUQueue, 'onSubmittedWorkDone', polled);

@@ -27,29 +27,50 @@ before(async () => (honest = await measure(() => {})));
 
 /** A software adapter's speed moves with the machine's load, so this tells only right figures from absurd ones. */
 function assertSound(report) {
-  assert.ok(report.measurements.every(({ check, samplesNs }) => check.status === 'passed' && samplesNs.length >= 3));
+  assert.ok(
+    report.measurements.every(({ check, samplesNs }) => check.status === 'passed' && samplesNs.length >= 3),
+  );
   const ratio = report.analysis.roofline.peakComputeGflops / honest.analysis.roofline.peakComputeGflops;
   assert.ok(ratio > 1 / 12 && ratio < 12, `the f32 roof moved by ${ratio}`);
   // JSON has no NaN or infinity, and would show either as null.
   for (const { time, stats, metrics } of report.analysis.cases) {
-    assert.ok([time, stats, metrics].flatMap(Object.values).flat().every((value) => value !== null));
+    assert.ok(
+      [time, stats, metrics]
+        .flatMap(Object.values)
+        .flat()
+        .every((value) => value !== null),
+    );
   }
 }
 
 test('a clock that steps by 65,536 ns is found, and each sample spans about a hundred steps', async () => {
-  const report = await measure(() => (faults.stamps = (pair) => pair.map((time) => time & ~0xffffn)), `${ROOFS},dispatch`);
+  const report = await measure(
+    () => (faults.stamps = (pair) => pair.map((time) => time & ~0xffffn)),
+    `${ROOFS},dispatch`,
+  );
   assert.deepEqual([report.clock.source, report.clock.stepNs], ['timestamp', 65536]);
   assertSound(report);
   for (const { id, launchesPerSample } of report.measurements) {
-    assert.ok(report.analysis.cases.find((each) => each.id === id).time.medianNs * launchesPerSample >= 60 * 65536, id);
+    assert.ok(
+      report.analysis.cases.find((each) => each.id === id).time.medianNs * launchesPerSample >= 60 * 65536,
+      id,
+    );
   }
 });
 
 for (const [name, breakIt, reason] of [
   ['zero stamps', () => (faults.stamps = () => [0n, 0n]), /zero/],
   ['backward stamps', () => (faults.stamps = (pair) => pair.reverse()), /backwards/],
-  ['stamps in ticks', () => (faults.stamps = (pair) => pair.map((time) => time / 42n)), /times the wall clock/],
-  ['stamps that run fast', () => (faults.stamps = (pair) => pair.map((time) => time * 42n)), /times the wall clock/],
+  [
+    'stamps in ticks',
+    () => (faults.stamps = (pair) => pair.map((time) => time / 42n)),
+    /times the wall clock/,
+  ],
+  [
+    'stamps that run fast',
+    () => (faults.stamps = (pair) => pair.map((time) => time * 42n)),
+    /times the wall clock/,
+  ],
   ['no timestamp feature', () => (faults.without = ['timestamp-query']), /no timestamp-query/],
 ]) {
   test(`${name}: the wall clock takes over, and is labelled`, async () => {
@@ -70,7 +91,9 @@ test('a 100 ms poll is found, and is not reported as transfer speed', async () =
 
 test('a browser without the four newest limits gives a device', async () => {
   const report = await measure(() => {
-    faults.without = ['Buffers', 'Textures'].flatMap((kind) => ['Vertex', 'Fragment'].map((stage) => `maxStorage${kind}In${stage}Stage`));
+    faults.without = ['Buffers', 'Textures'].flatMap((kind) =>
+      ['Vertex', 'Fragment'].map((stage) => `maxStorage${kind}In${stage}Stage`),
+    );
     faults.without.forEach((name) => delete GPUSupportedLimits.prototype[name]);
   });
   assertSound(report);
@@ -84,12 +107,21 @@ test('a rejected submit becomes a skip, never a time', async () => {
     }),
     ROOFS,
   );
-  assert.deepEqual(report.skipped.map(({ id, code }) => [id, code]), [['compute/f32', 'gpu-rejected']]);
-  assert.deepEqual([report.measurements.map(({ id }) => id), report.analysis.roofline], [['bandwidth/read'], null]);
+  assert.deepEqual(
+    report.skipped.map(({ id, code }) => [id, code]),
+    [['compute/f32', 'gpu-rejected']],
+  );
+  assert.deepEqual(
+    [report.measurements.map(({ id }) => id), report.analysis.roofline],
+    [['bandwidth/read'], null],
+  );
 });
 
 test('a kernel that is wrong on this device is shown as wrong, with no speed', async () => {
-  const report = await measure(() => (faults.source = (code) => code.replace('return a[at] + b[at]', 'return a[at] - b[at]')), 'elementwise/add');
+  const report = await measure(
+    () => (faults.source = (code) => code.replace('return a[at] + b[at]', 'return a[at] - b[at]')),
+    'elementwise/add',
+  );
   const [{ check, samplesNs }] = report.measurements;
   assert.deepEqual([check.status, samplesNs, report.analysis.cases], ['failed', [], []]);
   assert.ok(codes(report).includes('wrong-output'));
@@ -100,12 +132,22 @@ test('a lost device rejects with the partial report, and the next call opens a n
     faulty(async ({ createProfiler }, only) => {
       const profiler = await createProfiler();
       const onProgress = ({ done }) => done === 1 && setTimeout(() => faults.devices[0].destroy(), 5);
-      const error = await profiler.profileDevice({ only, onProgress }).catch(({ code, report }) => ({ code, report }));
-      return { error, next: await profiler.profileDevice({ only }), devices: faults.devices.length, live: faults.live.size };
+      const error = await profiler
+        .profileDevice({ only, onProgress })
+        .catch(({ code, report }) => ({ code, report }));
+      return {
+        error,
+        next: await profiler.profileDevice({ only }),
+        devices: faults.devices.length,
+        live: faults.live.size,
+      };
     }),
     ROOFS,
   );
-  assert.deepEqual([error.code, error.report.complete, error.report.measurements.length], ['device-lost', false, 1]);
+  assert.deepEqual(
+    [error.code, error.report.complete, error.report.measurements.length],
+    ['device-lost', false, 1],
+  );
   assert.deepEqual([devices, live], [2, 0]);
   assertSound(next);
 });
@@ -122,13 +164,20 @@ test('overlapping calls take turns, and cancels and disposal leave nothing pendi
       };
       const calls = [
         profiler.profileDevice({ only, onProgress: noting('whole') }),
-        profiler.profileDevice({ signal: running.signal, onProgress: noting('cancelled', () => running.abort()) }),
+        profiler.profileDevice({
+          signal: running.signal,
+          onProgress: noting('cancelled', () => running.abort()),
+        }),
         profiler.profileDevice({ signal: waiting.signal, onProgress: noting('never') }),
         profiler.profileDevice({ onProgress: noting('disposed', () => profiler.dispose()) }),
         profiler.measureBandwidth(1024),
       ];
       waiting.abort();
-      const outcome = (call) => call.then(() => 'done', ({ code, report }) => `${code} ${report?.measurements.length}`);
+      const outcome = (call) =>
+        call.then(
+          () => 'done',
+          ({ code, report }) => `${code} ${report?.measurements.length}`,
+        );
       const outcomes = await Promise.all(calls.map(outcome));
       outcomes.push(await outcome(profiler.profileDevice()));
       await faults.devices[0].lost;
@@ -136,6 +185,13 @@ test('overlapping calls take turns, and cancels and disposal leave nothing pendi
     }),
     ROOFS,
   );
-  assert.deepEqual(outcomes, ['done', 'cancelled 1', 'cancelled undefined', 'cancelled 1', 'cancelled undefined', 'disposed undefined']);
+  assert.deepEqual(outcomes, [
+    'done',
+    'cancelled 1',
+    'cancelled undefined',
+    'cancelled 1',
+    'cancelled undefined',
+    'disposed undefined',
+  ]);
   assert.deepEqual([order, live], [['whole', 'cancelled', 'disposed'], 0]);
 });

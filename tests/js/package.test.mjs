@@ -6,7 +6,9 @@ import Ajv from 'ajv';
 import * as ridgepoint from 'ridgepoint';
 import { BROWSERS, packageIn } from './harness.mjs';
 
-const schema = JSON.parse(readFileSync(new URL(import.meta.resolve('ridgepoint/report.schema.json')), 'utf8'));
+const schema = JSON.parse(
+  readFileSync(new URL(import.meta.resolve('ridgepoint/report.schema.json')), 'utf8'),
+);
 const valid = new Ajv({ validateFormats: false }).compile(schema);
 
 for (const browser of BROWSERS) {
@@ -17,18 +19,31 @@ for (const browser of BROWSERS) {
     test('a quick run fills every core type from checked kernels', async () => {
       const { report, events } = await inPage(async ({ createProfiler }) => {
         const events = [];
-        const onProgress = ({ done, total, report }) => events.push([done, total, report.analysis.roofline !== null]);
+        const onProgress = ({ done, total, report }) =>
+          events.push([done, total, report.analysis.roofline !== null]);
         return { report: await (await createProfiler()).profileDevice({ onProgress }), events };
       });
       assert.ok(valid(report), JSON.stringify(valid.errors));
       assert.deepEqual([report.schemaVersion, report.complete], [1, true]);
-      assert.equal(report.warnings.some(({ code }) => code === 'software-adapter'), report.environment.software);
-      assert.deepEqual(report.measurements.filter(({ check }) => check.status !== 'passed'), []);
-      assert.deepEqual(report.skipped.filter(({ id }) => id !== 'compute/f16'), []);
+      assert.equal(
+        report.warnings.some(({ code }) => code === 'software-adapter'),
+        report.environment.software,
+      );
+      assert.deepEqual(
+        report.measurements.filter(({ check }) => check.status !== 'passed'),
+        [],
+      );
+      assert.deepEqual(
+        report.skipped.filter(({ id }) => id !== 'compute/f16'),
+        [],
+      );
       const { roofline, samples, quant, cases } = report.analysis;
       assert.ok(roofline.peakMemoryBandwidthGbps > 0 && roofline.peakComputeGflops > 0);
       assert.ok(Object.values(samples).every((list) => list.length >= 2));
-      assert.deepEqual(quant.map(({ kernel }) => kernel), ['F32Gemv', 'Q8Gemv', 'Q4kGemv', 'Q5kGemv', 'Q6kGemv', 'Nf4Gemv']);
+      assert.deepEqual(
+        quant.map(({ kernel }) => kernel),
+        ['F32Gemv', 'Q8Gemv', 'Q4kGemv', 'Q5kGemv', 'Q6kGemv', 'Nf4Gemv'],
+      );
       assert.ok(cases.find(({ id }) => id === 'matmul/f32').metrics.occupancy > 0);
       assert.equal(events.find(([, , drawn]) => drawn)[0], 2);
       assert.equal(events.at(-1)[0], events.at(-1)[1]);
@@ -38,21 +53,46 @@ for (const browser of BROWSERS) {
     test('a quant profile takes the error on the given weights, and splits a 131072-row matrix', async () => {
       const { own, tall } = await inPage(async ({ createProfiler }) => {
         const profiler = await createProfiler();
-        const weights = Float32Array.from({ length: 5 * 64 }, (_, index) => (index % 32 === 0 ? 127 : (index % 7) + 0.25));
-        const own = await profiler.profileQuant({ formats: ['q8_0', 'BF16'], dimensions: [5, 3, 64], weights, errorBudget: 0 });
+        const weights = Float32Array.from({ length: 5 * 64 }, (_, index) =>
+          index % 32 === 0 ? 127 : (index % 7) + 0.25,
+        );
+        const own = await profiler.profileQuant({
+          formats: ['q8_0', 'BF16'],
+          dimensions: [5, 3, 64],
+          weights,
+          errorBudget: 0,
+        });
         // 136 MiB, which is past the default binding.
-        return { own, tall: await profiler.profileQuant({ formats: ['Q8_0'], dimensions: [131072, 1, 1024], only: 'Q8_0*1024' }) };
+        return {
+          own,
+          tall: await profiler.profileQuant({
+            formats: ['Q8_0'],
+            dimensions: [131072, 1, 1024],
+            only: 'Q8_0*1024',
+          }),
+        };
       });
-      assert.deepEqual(own.analysis.quant.map(({ format, error }) => [format, error.maxError]), [['Q8_0', 0.25], ['BF16', 0]]);
+      assert.deepEqual(
+        own.analysis.quant.map(({ format, error }) => [format, error.maxError]),
+        [
+          ['Q8_0', 0.25],
+          ['BF16', 0],
+        ],
+      );
       assert.equal(own.analysis.recommendations[0].format, 'BF16');
       const { check, launch } = tall.measurements.find(({ id }) => id === 'quant/Q8_0/131072x1x1024');
       assert.equal(check.status, 'passed');
-      assert.equal(launch.dispatches, Math.ceil((136 * 2 ** 20) / tall.environment.limits.maxStorageBufferBindingSize));
+      assert.equal(
+        launch.dispatches,
+        Math.ceil((136 * 2 ** 20) / tall.environment.limits.maxStorageBufferBindingSize),
+      );
       assert.ok(tall.measurements[0].reused);
     });
 
     test('measureBandwidth gives a rate for any count of bytes', async () => {
-      const rate = await inPage(async ({ createProfiler }) => (await createProfiler()).measureBandwidth(3_000_001));
+      const rate = await inPage(async ({ createProfiler }) =>
+        (await createProfiler()).measureBandwidth(3_000_001),
+      );
       assert.ok(rate > 0);
     });
 
@@ -71,10 +111,27 @@ for (const browser of BROWSERS) {
           profiler.measureBandwidth(0),
           profiler.measureBandwidth(2 ** 40),
         ];
-        return Promise.all(calls.map((call) => call.catch((error) => `${error instanceof Error} ${error.code}: ${error.message}`)));
+        return Promise.all(
+          calls.map((call) =>
+            call.catch((error) => `${error instanceof Error} ${error.code}: ${error.message}`),
+          ),
+        );
       });
-      const causes = [/`quick` or `full`/, /`prest`/, /an object/, /Q4_K/, /256.*512/, /NaN/, /Weight 1 is inf/, /Float32Array/, /above 0/, /from 1 byte to/];
-      causes.forEach((cause, index) => assert.match(errors[index], new RegExp(`^true bad-input: .*${cause.source}`)));
+      const causes = [
+        /`quick` or `full`/,
+        /`prest`/,
+        /an object/,
+        /Q4_K/,
+        /256.*512/,
+        /NaN/,
+        /Weight 1 is inf/,
+        /Float32Array/,
+        /above 0/,
+        /from 1 byte to/,
+      ];
+      causes.forEach((cause, index) =>
+        assert.match(errors[index], new RegExp(`^true bad-input: .*${cause.source}`)),
+      );
     });
   });
 }
@@ -85,8 +142,14 @@ describe('Node', () => {
     const names = await ridgepoint.formatNames();
     assert.equal(names.length, 17);
     for (const name of names) {
-      const decoded = await ridgepoint.dequantize(name, await ridgepoint.quantize(name.toLowerCase(), weights));
-      assert.ok(decoded.length === 512 && decoded.every((value, index) => Math.abs(value - weights[index]) < 0.5), name);
+      const decoded = await ridgepoint.dequantize(
+        name,
+        await ridgepoint.quantize(name.toLowerCase(), weights),
+      );
+      assert.ok(
+        decoded.length === 512 && decoded.every((value, index) => Math.abs(value - weights[index]) < 0.5),
+        name,
+      );
     }
     assert.equal((await ridgepoint.quantize('Q4_K', weights)).length, 288);
   });
@@ -95,7 +158,10 @@ describe('Node', () => {
     await assert.rejects(ridgepoint.createProfiler(), { code: 'no-webgpu' });
     await assert.rejects(ridgepoint.readReport('{'), { code: 'bad-report', message: /cut off/ });
     await assert.rejects(ridgepoint.readReport(3), { code: 'bad-input' });
-    await assert.rejects(ridgepoint.quantize('Q4_K', new Float32Array(100)), { code: 'bad-input', message: /256/ });
+    await assert.rejects(ridgepoint.quantize('Q4_K', new Float32Array(100)), {
+      code: 'bad-input',
+      message: /256/,
+    });
     await assert.rejects(ridgepoint.dequantize('Q4_K', [1]), { code: 'bad-input' });
   });
 });
