@@ -1,4 +1,4 @@
-import type { ErrorCode as EngineCode, Report } from './generated/types.js';
+import type { Diagnostic, ErrorCode as EngineCode, Report } from './generated/types.js';
 
 /**
  * The engine's codes, and the package's own: `disposed` for a call on a profiler after `dispose()`,
@@ -11,6 +11,8 @@ export interface RidgepointError extends Error {
   code: ErrorCode;
   /** What had been measured when a run was cancelled or lost its device. */
   report?: Report;
+  /** The compiler's errors, with the code `compile-error`. */
+  diagnostics?: Diagnostic[];
 }
 
 export function failure(code: ErrorCode, message: string, cause?: unknown): RidgepointError {
@@ -21,12 +23,15 @@ export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
-/** Gives whatever was thrown a code. The engine's errors have one, and carry their report as text. */
+/** Gives whatever was thrown a code. The engine's errors have one, and carry their details as text. */
 export function normalized(thrown: unknown): RidgepointError {
   if (!(thrown instanceof Error && 'code' in thrown && typeof thrown.code === 'string')) {
     return failure('internal', `Ridgepoint failed: ${messageOf(thrown)}`, thrown);
   }
-  if ('report' in thrown && typeof thrown.report === 'string') thrown.report = JSON.parse(thrown.report);
+  for (const key of ['report', 'diagnostics']) {
+    const text: unknown = Reflect.get(thrown, key);
+    if (typeof text === 'string') Reflect.set(thrown, key, JSON.parse(text));
+  }
   return thrown as RidgepointError;
 }
 

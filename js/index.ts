@@ -2,13 +2,17 @@
 
 export { createProfiler } from './profiler.js';
 export { dequantize, formatNames, quantize, readReport, summarize } from './offline.js';
+export { draftSpec } from './kernel.js';
+export type { BindingSpec, DispatchSpec, KernelSpec } from './spec.js';
 export type { ErrorCode, RidgepointError } from './errors.js';
 export type {
   DeviceOptions,
   Dimensions,
+  KernelOptions,
   ProfilerOptions,
   QuantOptions,
   RunOptions,
+  TuneOptions,
   Weights,
 } from './options.js';
 export type { Profiler } from './profiler.js';
@@ -16,6 +20,7 @@ export type {
   Analysis,
   CaseAnalysis,
   ComputeProfileSamples,
+  Diagnostic,
   Environment,
   KernelMetrics,
   KernelStats,
@@ -27,4 +32,6 @@ export type {
   RooflineAnalysis,
   RooflineModel,
   Section,
+  Tuning,
+  Verdict,
 } from './generated/types.js';

@@ -1,4 +1,5 @@
 import type { Progress } from './generated/types.js';
+import type { KernelSpec } from './spec.js';
 
 export interface ProfilerOptions {
   /** Whether the tab is out of sight. The default reads `document.hidden`, which a worker cannot. */
@@ -36,4 +37,14 @@ export interface QuantOptions extends RunOptions, Pick<DeviceOptions, 'only'> {
   weights?: Weights;
   /** The largest error of the product that a recommended format may have, from 0 to 1. The default is 0.1. */
   errorBudget?: number;
+}
+
+export interface TuneOptions extends RunOptions, Pick<DeviceOptions, 'only'> {
+  /** Runs the kernel even if one launch looks long enough to trip the system's GPU watchdog. */
+  force?: boolean;
+}
+
+export interface KernelOptions extends TuneOptions {
+  /** An older kernel, to be timed in turns with this one and compared. */
+  against?: KernelSpec;
 }

@@ -2,8 +2,18 @@ import { expect, failure } from './errors.js';
 import { readTensor, slicesOf, type TensorRows } from './files.js';
 import type { Caller, Engine } from './generated/ridgepoint.js';
 import type { Environment, Progress, Report } from './generated/types.js';
-import type { DeviceOptions, ProfilerOptions, QuantOptions, RunOptions, Weights } from './options.js';
+import { specJson, type Lifted } from './kernel.js';
+import type {
+  DeviceOptions,
+  KernelOptions,
+  ProfilerOptions,
+  QuantOptions,
+  RunOptions,
+  TuneOptions,
+  Weights,
+} from './options.js';
 import { idle, inTurn } from './queue.js';
+import type { KernelSpec } from './spec.js';
 import { toJson, withWasm } from './wasm.js';
 
 /** An open GPU. Calls that overlap take turns. */
@@ -14,6 +24,10 @@ export interface Profiler {
   profileDevice(options?: DeviceOptions): Promise<Report>;
   /** Speed, size and error of weight formats. */
   profileQuant(options?: QuantOptions): Promise<Report>;
+  /** Checks a kernel's output, times it with a cold and a warm cache, and says what limits it. */
+  profileKernel(spec: KernelSpec, options?: KernelOptions): Promise<Report>;
+  /** Tries every setting of a spec's `sweep`, and ranks those that are right. */
+  tune(spec: KernelSpec, options?: TuneOptions): Promise<Report>;
   /** The rate of moving `bytes` to the GPU and back, in GB/s: 2 × bytes / (upload time + download time). */
   measureBandwidth(bytes: number, options?: RunOptions): Promise<number>;
   /** Cancels every call, and frees the device. */
@@ -61,6 +75,17 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
         return report(
           await engine.profileQuant(toJson(rest, 'The options'), values, name ?? 'array', rowLength, caller),
         );
+      }),
+    profileKernel: (spec, given = {}) =>
+      run(given, ({ against, ...rest }, caller) => {
+        const arrays: Lifted[] = [];
+        const [own, base] = [specJson(spec, arrays), against && specJson(against, arrays)];
+        return engine.profileKernel(own, base, arrays, toJson(rest, 'The options'), caller).then(report);
+      }),
+    tune: (spec, given = {}) =>
+      run(given, (rest, caller) => {
+        const arrays: Lifted[] = [];
+        return engine.tune(specJson(spec, arrays), arrays, toJson(rest, 'The options'), caller).then(report);
       }),
     measureBandwidth: (bytes, given = {}) =>
       run(given, (_, caller) => {

@@ -41,13 +41,15 @@ export async function withWasm<T>(use: (module: Wasm) => T | Promise<T>): Promis
   }
 }
 
-/** A value as the JSON that the engine reads. */
-export function toJson(value: unknown, what: string): string {
+/** A value as the JSON that the engine reads, with each part as `replace` gives it. */
+export function toJson(value: unknown, what: string, replace = (each: unknown) => each): string {
   try {
     // JSON would turn these into null, which reads as "not given".
-    return JSON.stringify(value ?? null, (key, each: unknown) => {
+    return JSON.stringify(value ?? null, function (this: Record<string, unknown>, key, given: unknown) {
+      // A Node Buffer has turned itself into an object by now.
+      const each = ArrayBuffer.isView(this[key]) ? this[key] : given;
       if (typeof each === 'number' && !Number.isFinite(each)) throw new Error(`${key} is ${each}`);
-      return each;
+      return replace(each);
     });
   } catch (cause) {
     throw failure('bad-input', `${what} cannot be used: ${messageOf(cause)}.`, cause);

@@ -45,11 +45,30 @@ pub struct Error {
     pub code: ErrorCode,
     /// The cause, in words for the user.
     pub message: String,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// One of a compiler's errors. Lines and columns count from 1, and are 0 where it names no place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Diagnostic {
+    /// The spec's `shader`, where it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    pub line: u32,
+    pub column: u32,
+    pub length: u32,
+    pub message: String,
 }
 
 impl Error {
     pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), diagnostics: Vec::new() }
+    }
+
+    /// The same, said of some part of the input.
+    pub(crate) fn within(self, part: &str) -> Self {
+        Self { message: format!("{part}: {}", self.message), ..self }
     }
 
     pub(crate) fn bad_input(message: impl Into<String>) -> Self {

@@ -25,6 +25,7 @@ mod report;
 mod request;
 #[cfg(test)]
 mod schema;
+mod spec;
 mod stats;
 mod tensor_file;
 mod units;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, suggestion};
 use crate::quant::Format;
 
 /// The longest side of a product. The largest vocabularies are a quarter of this.
@@ -28,6 +28,14 @@ pub enum Preset {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct DeviceRequest {
     pub preset: Preset,
+    pub only: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct KernelRequest {
+    /// Run it even if a launch could trip a watchdog.
+    pub force: bool,
     pub only: Option<String>,
 }
 
@@ -111,9 +119,15 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 
 /// Reads options that a program gave as an object, where a line and column would mean nothing.
 pub(crate) fn options<T: DeserializeOwned>(json: &str) -> Result<T> {
+    fields(json).map_err(|cause| Error::bad_input(format!("The options cannot be used: {cause}")))
+}
+
+/// The same, with the cause as the end of a sentence, and the nearest match for an unknown key.
+pub(crate) fn fields<T: DeserializeOwned>(json: &str) -> Result<T, String> {
     parse(json).map_err(|cause| {
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        Error::bad_input(format!("The options cannot be used: {cause}."))
+        let mut quoted = cause.split('`').skip(1).step_by(2).filter(|_| cause.contains("unknown field"));
+        format!("{cause}.{}", quoted.next().map(|wanted| suggestion(wanted, quoted)).unwrap_or_default())
     })
 }
 

@@ -12,6 +12,7 @@ use crate::report::Report;
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 struct Values {
+    diagnostic: crate::error::Diagnostic,
     progress: Progress,
     section: Section,
 }

@@ -3,6 +3,7 @@
 
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
+import { addKernelCommands } from './kernel.js';
 import { addMeasuringCommands } from './measuring.js';
 import { addServe } from './serve.js';
 import { addShow } from './show.js';
@@ -31,6 +32,7 @@ const program = new Command('ridgepoint')
 declare const VERSION: string;
 
 addMeasuringCommands(program);
+addKernelCommands(program);
 addShow(program);
 addServe(program);
 

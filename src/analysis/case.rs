@@ -85,6 +85,12 @@ fn is_placed(subject: &Subject) -> bool {
     use Subject::*;
     matches!(
         subject,
-        Intensity | Elementwise { .. } | Reduction { .. } | Matmul { .. } | Product { .. } | Kernel
+        Intensity
+            | Elementwise { .. }
+            | Reduction { .. }
+            | Matmul { .. }
+            | Product { .. }
+            | User { .. }
+            | Kernel
     )
 }

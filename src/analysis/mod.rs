@@ -8,6 +8,8 @@ mod roofs;
 mod samples;
 #[cfg(test)]
 mod tests;
+mod tuning;
+mod verdict;
 mod warnings;
 
 use std::collections::BTreeMap;
@@ -21,6 +23,7 @@ pub use quant::QuantProfile;
 pub(crate) use quant::{QuantAnalysis, Recommendation};
 pub(crate) use roofs::{LaunchCosts, Roofline};
 pub use samples::ComputeProfileSamples;
+pub(crate) use tuning::{Standing, Tuning};
 pub(crate) use warnings::warnings;
 
 use crate::record::Record;
@@ -39,6 +42,10 @@ pub(crate) struct Analysis {
     pub quant: Vec<QuantAnalysis>,
     /// One for each shape.
     pub recommendations: Vec<Recommendation>,
+    /// One for a user's kernel, or for the winner of a sweep, if it was timed.
+    pub verdicts: Vec<verdict::Verdict>,
+    /// Null without a sweep.
+    pub tuning: Option<Tuning>,
     /// How the figure of each name was come by.
     pub basis: BTreeMap<&'static str, Basis>,
 }
@@ -87,6 +94,7 @@ const DERIVED: &[&str] = &[
     "compressionSpeedup",
     "shareOfRoof",
     "overFloor",
+    "speedUpLeft",
 ];
 const ESTIMATED: &[&str] = &["occupancy"];
 
@@ -98,7 +106,9 @@ impl Analysis {
             |measurement| CaseAnalysis::of(measurement, &record.environment, roofline.as_ref(), &launch);
         let quant = quant::analyse(record, roofline.as_ref());
         let lists = [(MEASURED, Basis::Measured), (DERIVED, Basis::Derived), (ESTIMATED, Basis::Estimated)];
-        Self {
+        let analysis = Self {
+            verdicts: Vec::new(),
+            tuning: Tuning::of(record),
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
             recommendations: quant::recommend(&quant, record.error_budget),
@@ -109,7 +119,8 @@ impl Analysis {
                 .into_iter()
                 .flat_map(|(names, basis)| names.iter().map(move |&name| (name, basis)))
                 .collect(),
-        }
+        };
+        Self { verdicts: verdict::verdicts(record, &analysis), ..analysis }
     }
 
     pub fn case(&self, id: &str) -> Option<&CaseAnalysis> {

@@ -1,13 +1,12 @@
 //! Reasons to doubt a report, each with what to try.
 
 use super::Analysis;
+use super::verdict::ABOVE_THE_ROOF;
 use crate::record::{CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
 use crate::units::{Figure, Nanos, Share};
 
 /// An interval wider than this, each way, is worth a word.
 const NOISY: f64 = 0.05;
-/// Roofs have noise too, so a kernel must clear one by this many percent to be suspect.
-const ABOVE_THE_ROOF: f32 = 105.0;
 const DRIFT: f64 = 0.05;
 /// How far half the work may be from half the time.
 const NONLINEAR: f64 = 0.2;
@@ -40,6 +39,8 @@ pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
             ),
         );
     }
+    // A sweep that has a winner has done its job by leaving wrong settings out.
+    let tuned = analysis.tuning.as_ref().is_some_and(|tuning| tuning.winner.is_some());
     for measurement in &record.measurements {
         for trial in measurement.trials().filter(|trial| trial.check.status == CheckStatus::Failed) {
             let first = trial.check.first_wrong.first().map(|wrong| {
@@ -47,7 +48,7 @@ pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
             });
             let (wrong, compared) = (trial.check.wrong, trial.check.compared);
             warn(
-                "wrong-output",
+                if tuned && measurement.id.starts_with(ids::TUNE) { "wrong-setting" } else { "wrong-output" },
                 format!(
                     "{} ({}) is wrong on this device in {wrong} of {compared} values checked, so it has no speed.{}",
                     measurement.id,
@@ -91,10 +92,11 @@ pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
         "above-roof",
         "{} ran faster than the roof allows. Either a cache held the data, or the declared bytes or flops are too high.",
         &|each| {
-            analysis
-                .case(&each.id)
-                .and_then(|case| case.roofline)
-                .is_some_and(|placed| placed.efficiency > ABOVE_THE_ROOF)
+            // A warm run is meant to meet a cache, and its cold twin is the one to judge.
+            let twin = each.id.strip_suffix("/warm").and_then(|stem| analysis.case(&format!("{stem}/cold")));
+            let placed = analysis.case(&each.id).and_then(|case| case.roofline);
+            twin.is_none()
+                && placed.is_some_and(|placed| f64::from(placed.efficiency) > 100.0 * ABOVE_THE_ROOF)
         },
     );
 

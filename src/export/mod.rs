@@ -1,6 +1,7 @@
 //! Values to text. A report becomes sections once, and every output draws those.
 
 mod device;
+mod kernel;
 mod quant;
 pub(crate) mod text;
 
@@ -81,6 +82,7 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
     let skipped = record.skipped.iter().map(|skip| row![skip.id, skip.message]).collect();
     let warnings = record.warnings.iter().map(|warning| row![warning.code, warning.message]).collect();
     let mut all = vec![environment(report)];
+    all.extend(kernel::sections(report));
     all.extend(device::sections(report));
     all.extend(quant::sections(report));
     all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use super::wait::{Scratch, work_done};
 use super::{Gpu, Loaded};
 use crate::error::Result;
-use crate::kernels::case::{Access, Packing, Work};
+use crate::kernels::case::{Packing, Work};
 use crate::kernels::resource::Resource;
 use crate::measure::{Batch, Device, Round, Timer};
 
@@ -167,7 +167,7 @@ impl Gpu {
             let variant = &self.loaded(index).variant;
             let mut encoder = self.encoder();
             let bindings = variant.dispatches().iter().flat_map(|dispatch| &dispatch.bindings);
-            for binding in bindings.filter(|binding| binding.access == Access::Write) {
+            for binding in bindings {
                 self.memory.refresh(&mut encoder, &binding.resource);
             }
             match &variant.work {
@@ -176,6 +176,7 @@ impl Gpu {
                 Work::Download(_) | Work::Readback(_) => {}
             }
             let stage = |output: &crate::kernels::expect::Output| {
+                self.memory.gather(&mut encoder, &output.resource);
                 let staging = Scratch::readable(
                     &self.device,
                     output.ranges.iter().map(|range| range.end - range.start).sum(),

@@ -1,6 +1,6 @@
 //! Steps between wgpu and the browser, where wgpu has no way to do what is needed.
 
-use js_sys::{Object, Reflect};
+use js_sys::{Array, Object, Reflect};
 use wasm_bindgen::prelude::*;
 
 /// Runs `call`, which must call `object[method]` once and at once, with `answer` given in the method's
@@ -11,7 +11,7 @@ pub(super) fn intercept<T>(
     answer: JsValue,
     call: impl FnOnce() -> T,
 ) -> (T, JsValue) {
-    let seen = js_sys::Array::new();
+    let seen = Array::new();
     let noted = seen.clone();
     let stand_in = Closure::<dyn Fn(JsValue) -> JsValue>::new(move |argument| {
         noted.push(&argument);
@@ -48,4 +48,9 @@ pub(super) fn call_async(
         let outcome = async { pending?.await }.await;
         outcome.map_err(|thrown| property(&thrown, "message").as_string().unwrap_or_default())
     }
+}
+
+pub(super) fn object<const N: usize>(fields: [(&str, JsValue); N]) -> JsValue {
+    let pairs: Array = fields.iter().map(|(name, value)| Array::of2(&(*name).into(), value)).collect();
+    Object::from_entries(&pairs).unwrap_or_default().into()
 }

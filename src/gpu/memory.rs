@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use wgpu::BufferUsages;
 
+use super::texture::{self, Image};
 use super::wait::Scratch;
 use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::case::{Binding, Variant};
+use crate::kernels::case::{Access, Binding, Variant};
 use crate::kernels::resource::Resource;
 use crate::record::Limits;
+use crate::spec::Form;
 use crate::units::{Bytes, MIB};
 
 /// What any device accepts as the offset of a binding.
@@ -20,8 +22,14 @@ const ARENA_BYTES: u64 = 256 * MIB;
 const STAMP_BYTES: u64 = 2 * MIB;
 
 /// One resource's copies.
+#[derive(Default)]
 struct Held {
     resource: Rc<Resource>,
+    /// Whether any loaded variant writes it.
+    written: bool,
+    /// A texture's copies, which are all filled from its one buffer.
+    images: Vec<Image>,
+    sampler: Option<wgpu::Sampler>,
     copies: u32,
     arenas: Vec<Scratch>,
     /// For each fill, a buffer that holds whole repeats of its pattern.
@@ -72,7 +80,7 @@ impl Memory {
     pub fn allocate(&mut self, device: &wgpu::Device, variants: &[&Variant], limits: &Limits) -> Result<()> {
         for variant in variants {
             for resource in variant.resources() {
-                let limit = if variant.dispatches().is_empty() {
+                let limit = if variant.dispatches().is_empty() || resource.form != Form::Buffer {
                     limits.max_buffer_size
                 } else {
                     limits.binding_bytes()
@@ -88,17 +96,30 @@ impl Memory {
                 let copies = if resource.rotates { variant.copies.max(1) } else { 1 };
                 match self.held.iter_mut().find(|held| Rc::ptr_eq(&held.resource, resource)) {
                     Some(held) => held.copies = held.copies.max(copies),
-                    None => self.held.push(Held {
-                        resource: resource.clone(),
-                        copies,
-                        arenas: Vec::new(),
-                        stamps: Vec::new(),
-                    }),
+                    None => self.held.push(Held { resource: resource.clone(), copies, ..Held::default() }),
                 }
             }
         }
         let copying = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let bindings = || {
+            variants.iter().flat_map(|variant| variant.dispatches()).flat_map(|dispatch| &dispatch.bindings)
+        };
         for held in &mut self.held {
+            let accesses = || {
+                bindings()
+                    .filter(|binding| Rc::ptr_eq(&binding.resource, &held.resource))
+                    .map(|binding| binding.access)
+            };
+            held.written = accesses().any(Access::writes);
+            match &held.resource.form {
+                Form::Buffer => {}
+                Form::Sampler(sampler) => held.sampler = Some(texture::sampler(device, *sampler)),
+                Form::Texture(described) => {
+                    let stored = accesses().any(|access| !matches!(access, Access::Sampled { .. }));
+                    held.images = (0..held.copies).map(|_| Image::new(device, described, stored)).collect();
+                    self.bytes += u64::from(std::mem::replace(&mut held.copies, 1)) * held.resource.bytes;
+                }
+            }
             for first in (0..held.copies).step_by(held.per_arena() as usize) {
                 let more = held.per_arena().min(held.copies - first) - 1;
                 let size = u64::from(more) * held.stride() + held.resource.bytes;
@@ -127,13 +148,24 @@ impl Memory {
             }
             let mut encoder = device.create_command_encoder(&Default::default());
             (0..held.copies).for_each(|copy| held.encode_fill(&mut encoder, copy));
+            held.images.iter().for_each(|image| image.copy_from(&mut encoder, held.place(0).0));
             queue.submit([encoder.finish()]);
         }
     }
 
-    /// Gives a resource's first copy its first contents again.
+    /// Gives a resource's first copy its first contents again, if anything could have changed them.
     pub fn refresh(&self, encoder: &mut wgpu::CommandEncoder, resource: &Rc<Resource>) {
-        self.find(resource).encode_fill(encoder, 0);
+        let held = self.find(resource);
+        if held.written {
+            held.encode_fill(encoder, 0);
+            held.images.iter().take(1).for_each(|image| image.copy_from(encoder, held.place(0).0));
+        }
+    }
+
+    /// Brings what a texture's first copy holds to its buffer, to be read from there.
+    pub fn gather(&self, encoder: &mut wgpu::CommandEncoder, resource: &Rc<Resource>) {
+        let held = self.find(resource);
+        held.images.iter().take(1).for_each(|image| image.copy_to(encoder, held.place(0).0));
     }
 
     /// The buffer that holds a resource's first copy, at its start.
@@ -142,12 +174,18 @@ impl Memory {
     }
 
     pub fn entry(&self, binding: &Binding, copy: u32) -> wgpu::BindGroupEntry<'_> {
-        let (buffer, offset) = self.find(&binding.resource).place(copy);
-        let size = NonZeroU64::new(binding.resource.bytes);
-        wgpu::BindGroupEntry {
-            binding: binding.index,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size }),
-        }
+        let held = self.find(&binding.resource);
+        let (buffer, offset) = held.place(copy);
+        let resource = match (&held.sampler, held.images.len()) {
+            (Some(sampler), _) => wgpu::BindingResource::Sampler(sampler),
+            (None, 0) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer,
+                offset,
+                size: NonZeroU64::new(binding.resource.bytes),
+            }),
+            (None, count) => wgpu::BindingResource::TextureView(&held.images[copy as usize % count].view),
+        };
+        wgpu::BindGroupEntry { binding: binding.index, resource }
     }
 
     fn find(&self, resource: &Rc<Resource>) -> &Held {

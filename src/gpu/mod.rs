@@ -7,6 +7,7 @@ mod open;
 mod pipelines;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod wait;
 
 use std::cell::RefCell;
@@ -17,7 +18,7 @@ use futures::future::join_all;
 use self::memory::Memory;
 use self::pipelines::{Pipeline, Pipelines};
 use self::wait::{Scope, Scratch};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::kernels::case::{Dispatch, Variant, Work};
 use crate::measure::{Batch, Device, Round, Timer};
 use crate::record::Environment;
@@ -109,6 +110,11 @@ impl Device for Gpu {
 
     fn now_ns(&self) -> f64 {
         self.performance.now() * MS
+    }
+
+    async fn diagnose(&mut self, source: &str) -> Result<Vec<Diagnostic>> {
+        let found = pipelines::diagnose(&self.device, source).await;
+        self.alive().map(|()| found)
     }
 
     async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>> {

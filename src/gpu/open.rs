@@ -10,7 +10,7 @@ use js_sys::{Array, Object, Promise, Reflect};
 use wasm_bindgen::prelude::*;
 
 use super::Gpu;
-use super::intercept::{call_async, intercept, property};
+use super::intercept::{call_async, intercept, object, property};
 use crate::error::{Error, ErrorCode, Result};
 use crate::measure::MOST_BATCHES;
 use crate::record::{Environment, Limits};
@@ -94,11 +94,6 @@ async fn adopt(api: &JsValue, adapter: &JsValue, device: &JsValue) -> Result<(wg
         wrapped.request_device(&descriptor)
     });
     asked.await.map_err(unavailable)
-}
-
-fn object<const N: usize>(fields: [(&str, JsValue); N]) -> JsValue {
-    let pairs: Array = fields.iter().map(|(name, value)| Array::of2(&(*name).into(), value)).collect();
-    Object::from_entries(&pairs).unwrap_or_default().into()
 }
 
 /// The limits that this browser knows, at the adapter's values. They are getters on a prototype.

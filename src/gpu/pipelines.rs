@@ -7,10 +7,12 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
 use wasm_bindgen::JsValue;
 
-use super::intercept::{call_async, intercept};
+use super::intercept::{call_async, intercept, object, property};
+use super::texture;
 use super::wait::Scope;
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::kernels::case::{Access, Dispatch, Shader};
+use crate::spec::Form;
 
 /// More than a full run compiles. Past this the cache starts over, so a long-lived profiler stays bounded.
 const MOST_KEPT: usize = 400;
@@ -49,16 +51,41 @@ impl Pipelines {
     }
 }
 
+/// The browser is asked directly, since wgpu turns its columns into bytes.
+pub(super) async fn diagnose(device: &wgpu::Device, source: &str) -> Vec<Diagnostic> {
+    let scope = Scope::open(device);
+    let raw: JsValue = device.as_webgpu().map(JsValue::from).unwrap_or_default();
+    let module = call_async(&raw, "createShaderModule", &object([("code", source.into())]));
+    let caught = scope.close();
+    let info = call_async(&module.await.unwrap_or_default(), "getCompilationInfo", &JsValue::UNDEFINED).await;
+    let messages = info.map(|info| js_sys::Array::from(&property(&info, "messages"))).unwrap_or_default();
+    let diagnostic = |message: JsValue| {
+        let [line, column, length] = ["lineNum", "linePos", "length"]
+            .map(|name| property(&message, name).as_f64().unwrap_or(0.0) as u32);
+        let message = property(&message, "message").as_string().unwrap_or_default().trim().to_owned();
+        Diagnostic { file: None, line, column, length, message }
+    };
+    let mut found: Vec<_> =
+        messages.iter().filter(|message| property(message, "type") == "error").map(diagnostic).collect();
+    if let (Err(Error { message, .. }), []) = (caught.await, found.as_slice()) {
+        found.push(Diagnostic { file: None, line: 0, column: 0, length: 0, message });
+    }
+    found
+}
+
 /// Layouts are explicit, since an automatic one refuses a binding that the shader declares and never uses.
 fn layout_entries(dispatch: &Dispatch) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
     let groups = dispatch.bindings.iter().map(|binding| binding.group + 1).max().unwrap_or(0);
     let mut entries = vec![Vec::new(); groups as usize];
     for binding in &dispatch.bindings {
         let buffer = |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-        let ty = match binding.access {
-            Access::Uniform => buffer(wgpu::BufferBindingType::Uniform),
-            Access::Read => buffer(wgpu::BufferBindingType::Storage { read_only: true }),
-            Access::Write => buffer(wgpu::BufferBindingType::Storage { read_only: false }),
+        let ty = match (&binding.resource.form, binding.access) {
+            (Form::Texture(described), access) => texture::binding_type(described, access),
+            (Form::Sampler(sampler), _) => texture::sampler_type(*sampler),
+            (Form::Buffer, Access::Uniform) => buffer(wgpu::BufferBindingType::Uniform),
+            (Form::Buffer, access) => {
+                buffer(wgpu::BufferBindingType::Storage { read_only: !access.writes() })
+            }
         };
         let visibility = wgpu::ShaderStages::COMPUTE;
         entries[binding.group as usize].push(wgpu::BindGroupLayoutEntry {

@@ -4,10 +4,8 @@ use std::rc::Rc;
 
 use super::expect::Output;
 use super::resource::Resource;
-use crate::record::{Arithmetic, Cache, LaunchShape, Limits, Subject};
-
-/// The most workgroups in one dimension of a dispatch, on every device.
-pub(crate) const MAX_WORKGROUPS: u32 = 65_535;
+use crate::record::{Arithmetic, Cache, LaunchShape, Limits, Measurement, Subject, Trial};
+pub(crate) use crate::spec::{Access, MAX_WORKGROUPS};
 
 /// One thing to measure, with the variants that compete to do it.
 #[derive(Default)]
@@ -19,6 +17,22 @@ pub(crate) struct Case {
     pub working_set_bytes: u64,
     pub cache: Cache,
     pub variants: Vec<Variant>,
+}
+
+impl Case {
+    /// Its measurement before any variant has run.
+    pub fn untimed(&self) -> Measurement {
+        Measurement {
+            id: self.id.clone(),
+            subject: self.subject.clone(),
+            flops: self.flops,
+            bytes: self.bytes,
+            working_set_bytes: self.working_set_bytes,
+            cache: self.cache,
+            best: self.variants.first().map(Variant::untimed).unwrap_or_default(),
+            ..Measurement::default()
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +56,16 @@ impl Variant {
             work: Work::Kernel(dispatches, Packing::OnePass),
             outputs,
             ..Self::default()
+        }
+    }
+
+    pub fn untimed(&self) -> Trial {
+        Trial {
+            variant: self.name.clone(),
+            portable: self.is_portable(),
+            arithmetic: self.arithmetic,
+            launch: self.launch_shape(),
+            ..Trial::default()
         }
     }
 
@@ -158,13 +182,6 @@ pub(crate) struct Binding {
     pub index: u32,
     pub access: Access,
     pub resource: Rc<Resource>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Uniform,
-    Read,
-    Write,
 }
 
 /// One entry point with its overrides set.

@@ -11,6 +11,7 @@ pub(crate) mod reduce;
 pub(crate) mod resource;
 pub(crate) mod stream;
 pub(crate) mod transpose;
+pub(crate) mod user;
 
 pub(crate) const F16: &str = "shader-f16";
 pub(crate) const SUBGROUPS: &str = "subgroups";

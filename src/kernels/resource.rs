@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::spec::Form;
+
 /// A NaN as f32 and as f16, and no plausible integer: an output that still holds it was never written.
 pub(crate) const POISON: u32 = 0x7fed_7ead;
 
@@ -10,13 +12,15 @@ pub(crate) const POISON: u32 = 0x7fed_7ead;
 const NOISE_LENGTH: usize = 4 * 65_537;
 
 /// A buffer. Cases share one by sharing its `Rc`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Resource {
     /// A multiple of 4.
     pub bytes: u64,
     pub fills: Vec<Fill>,
     /// Whether a cold launch needs a copy of it that was not touched lately.
     pub rotates: bool,
+    /// For a texture, the other fields describe the buffer that it is filled from.
+    pub form: Form,
 }
 
 /// A pattern that the GPU repeats over a range. The offset and both lengths are multiples of 4.
@@ -31,7 +35,7 @@ impl Resource {
     /// At least `bytes` of a pattern, padded so that it can be bound as vectors.
     pub fn repeating(pattern: Rc<[u8]>, bytes: u64) -> Self {
         let bytes = bytes.next_multiple_of(16);
-        Self { bytes, fills: vec![Fill { offset: 0, length: bytes, pattern }], rotates: false }
+        Self { bytes, fills: vec![Fill { offset: 0, length: bytes, pattern }], ..Self::default() }
     }
 
     pub fn holding(contents: &[u8]) -> Self {

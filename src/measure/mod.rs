@@ -1,6 +1,7 @@
 //! Timing, behind a trait small enough to script in tests.
 
 pub(crate) mod clock;
+mod race;
 pub(crate) mod sampler;
 #[cfg(test)]
 pub(crate) mod simulated;
@@ -8,10 +9,11 @@ mod stop;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod track;
+mod watchdog;
 
 pub(crate) use stop::Policy;
 
-use crate::error::Result;
+use crate::error::{Diagnostic, Result};
 use crate::kernels::case::Variant;
 use crate::record::Environment;
 
@@ -59,6 +61,9 @@ pub(crate) trait Device {
 
     /// The wall clock.
     fn now_ns(&self) -> f64;
+
+    /// The compiler's errors in a shader.
+    async fn diagnose(&mut self, source: &str) -> Result<Vec<Diagnostic>>;
 
     /// Compiles these variants and makes their resources, in place of what was loaded. Tells for each
     /// whether it can run.

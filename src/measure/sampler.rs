@@ -1,27 +1,17 @@
 //! Takes cases from loading, through their output checks, to measurements.
 
 use super::clock::{Bench, SUBMIT_NS};
-use super::stop::{FEWEST, Policy};
+use super::stop::Policy;
 use super::track::Track;
 use super::{Batch, Device, MOST_BATCHES, Timer, Watcher};
 use crate::error::{Error, ErrorCode, Result};
 use crate::kernels::case::{Case, Variant};
 use crate::kernels::expect;
 use crate::record::{Check, CheckStatus, Measurement, Method, Stop, Timing, Trial};
-use crate::stats;
 use crate::units::{MS, Nanos};
 
-/// Half of the 2 s after which Windows resets a GPU. A software adapter has no watchdog, only a user's patience.
-const LONGEST_LAUNCH_NS: f64 = 1000.0 * MS;
-const LONGEST_SOFTWARE_LAUNCH_NS: f64 = 20_000.0 * MS;
-/// How far below the roof a built-in kernel may fall, when judging whether it is safe to launch whole.
-const PESSIMISM: f64 = 20.0;
 /// The work in one round of samples, where a wait is cheap.
 const ROUND_NS: f64 = 25.0 * MS;
-/// A rival whose best sample is this much behind the leader's median has lost.
-const CLEARLY_SLOWER: f64 = 1.02;
-/// After this many samples each, the leader is taken however close the race.
-const RACE_SAMPLES: usize = 5;
 
 /// One variant on its way through.
 struct Entry<'a> {
@@ -71,7 +61,8 @@ impl<D: Device> Bench<D> {
         let variants: Vec<&Variant> = entries.iter().map(|entry| entry.variant).collect();
         for (index, loaded) in self.device.load(&variants).await?.into_iter().enumerate() {
             let entry = &mut entries[index];
-            let risky = cases[entry.case].flops / self.gflops * PESSIMISM > LONGEST_LAUNCH_NS;
+            // A variant with no outputs to read is a user's, and has been tried and checked already.
+            let risky = !entry.variant.outputs.is_empty() && self.is_risky(cases[entry.case].flops);
             let ready = if loaded.is_ok() && risky {
                 self.try_in_part(index, entry.variant, watcher).await?
             } else {
@@ -93,7 +84,8 @@ impl<D: Device> Bench<D> {
             let outputs = entry.variant.outputs.iter().zip(contents);
             entry.check = expect::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
             if entry.check.status != CheckStatus::Failed {
-                tracks.push(Track::new(index, entry.case, entry.variant, &self.clock, policy));
+                let contest = policy.rivalry.contest(cases, entry.case);
+                tracks.push(Track::new(index, contest, entry.variant, &self.clock, policy));
             }
         }
 
@@ -110,42 +102,6 @@ impl<D: Device> Bench<D> {
         let message =
             format!("Even the largest batch was too quick for a clock that steps by {}.", Nanos(step_ns));
         Error::new(ErrorCode::Untimeable, message)
-    }
-
-    /// Launches a growing share of a variant's workgroups, until the whole is known to be safe or too slow.
-    async fn try_in_part(
-        &mut self,
-        index: usize,
-        variant: &Variant,
-        watcher: &dyn Watcher,
-    ) -> Result<Result<()>> {
-        let limit_ns =
-            if self.device.environment().software { LONGEST_SOFTWARE_LAUNCH_NS } else { LONGEST_LAUNCH_NS };
-        let unseen_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
-        let mut share = 1.0 / variant.launch_shape().workgroups.max(1) as f64;
-        let mut seen_long = false;
-        loop {
-            watcher.proceed()?;
-            let wall_ns = self
-                .run(&[vec![Batch { variant: index, launches: 1, share }]], Timer::OneWait)
-                .await?
-                .wall_ns;
-            if wall_ns / share <= limit_ns {
-                return Ok(Ok(()));
-            }
-            // Until a share fills the device, more of it costs no more time: only a long launch tells the cost.
-            let long = wall_ns - unseen_ns > 2.0 * SUBMIT_NS || share >= 1.0;
-            if long && seen_long {
-                let estimate = Nanos((wall_ns - unseen_ns) / share);
-                let message = format!(
-                    "One launch would take about {estimate}, and the limit is {}. Use a smaller size.",
-                    Nanos(limit_ns)
-                );
-                return Ok(Err(Error::new(ErrorCode::TooSlow, message)));
-            }
-            seen_long = long;
-            share = if long { share } else { (share * 4.0).min(1.0) };
-        }
     }
 
     async fn sample(
@@ -176,7 +132,7 @@ impl<D: Device> Bench<D> {
                     );
                 }
             }
-            decide(tracks);
+            policy.rivalry.decide(tracks);
         }
         Ok(())
     }
@@ -246,40 +202,15 @@ impl<D: Device> Bench<D> {
     }
 }
 
-/// Stops the tracks that have lost their contest or have enough samples.
-fn decide(tracks: &mut [Track]) {
-    let standings: Vec<(usize, f64)> = tracks
-        .iter()
-        .filter(|track| track.rule.samples.len() >= FEWEST && track.stop != Some(Stop::Outrun))
-        .filter_map(|track| Some((track.contest, stats::median(&track.rule.samples)?)))
-        .collect();
-    for track in tracks.iter_mut().filter(|track| track.stop.is_none()) {
-        let samples = &track.rule.samples;
-        let lead = standings
-            .iter()
-            .filter(|(contest, _)| *contest == track.contest)
-            .fold(f64::MAX, |lead, (_, time)| lead.min(*time));
-        let behind = samples.len() >= FEWEST && samples.iter().all(|&sample| sample > lead * CLEARLY_SLOWER);
-        let pipped =
-            samples.len() >= RACE_SAMPLES && stats::median(samples).is_some_and(|median| median > lead);
-        track.stop = if behind || pipped { Some(Stop::Outrun) } else { track.verdict() };
-    }
-}
-
 /// The measurement of a case from its variants' fates, or why none of them ran.
 fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a Entry<'a>>) -> Result<Measurement> {
     let mut reason = Error::new(ErrorCode::Unsupported, "No variant can run on this device.");
     let mut trials = Vec::new();
     for Entry { variant, check, outcome, .. } in entries {
         match outcome {
-            Ok(timing) => trials.push(Trial {
-                variant: variant.name.clone(),
-                portable: variant.is_portable(),
-                arithmetic: variant.arithmetic,
-                launch: variant.launch_shape(),
-                check: check.clone(),
-                timing: timing.clone(),
-            }),
+            Ok(timing) => {
+                trials.push(Trial { check: check.clone(), timing: timing.clone(), ..variant.untimed() })
+            }
             Err(error) => reason = error.clone(),
         }
     }
@@ -288,15 +219,5 @@ fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a Entry<'a>>) -> Re
     let best = (0..trials.len())
         .min_by_key(|&index| (trials[index].median_ns().is_none(), rank(&trials[index])))
         .ok_or(reason)?;
-    Ok(Measurement {
-        id: case.id.clone(),
-        subject: case.subject.clone(),
-        flops: case.flops,
-        bytes: case.bytes,
-        working_set_bytes: case.working_set_bytes,
-        cache: case.cache,
-        best: trials.remove(best),
-        rivals: trials,
-        reused: false,
-    })
+    Ok(Measurement { best: trials.remove(best), rivals: trials, ..case.untimed() })
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::{Batch, Device, Round, Timer, Watcher};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::kernels::case::{Case, Variant};
 use crate::profiler::run::{Listener, Progress};
 use crate::record::Environment;
@@ -86,6 +86,10 @@ impl Device for Simulated {
     fn now_ns(&self) -> f64 {
         self.now_ns.set(self.now_ns.get() + 10.0 * US);
         (self.now_ns.get() / 1e5).floor() * 1e5
+    }
+
+    async fn diagnose(&mut self, _: &str) -> Result<Vec<Diagnostic>> {
+        Ok(Vec::new())
     }
 
     async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>> {

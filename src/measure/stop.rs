@@ -1,5 +1,6 @@
 //! When a measurement has enough samples.
 
+use super::race::Rivalry;
 use crate::record::Stop;
 use crate::stats::TimeSummary;
 use crate::units::MS;
@@ -21,15 +22,27 @@ pub(crate) struct Policy {
     pub warm_up_ns: f64,
     /// Clock steps that a sample spans.
     pub steps: f64,
+    pub rivalry: Rivalry,
 }
 
 impl Policy {
-    pub const QUICK: Self =
-        Self { noise: 0.01, budget_ns: 100.0 * MS, most_samples: 200, warm_up_ns: 4.0 * MS, steps: 100.0 };
+    pub const QUICK: Self = Self {
+        noise: 0.01,
+        budget_ns: 100.0 * MS,
+        most_samples: 200,
+        warm_up_ns: 4.0 * MS,
+        steps: 100.0,
+        rivalry: Rivalry::Variants,
+    };
     /// For choosing sizes, where a factor of two is near enough.
     pub const GLANCE: Self =
         Self { budget_ns: 1.0, most_samples: 1, warm_up_ns: 1.0, steps: 8.0, ..Self::QUICK };
     pub const FULL: Self = Self { noise: 0.006, budget_ns: 200.0 * MS, warm_up_ns: 6.0 * MS, ..Self::QUICK };
+    /// For the settings of a sweep.
+    pub const RACE: Self = Self { rivalry: Rivalry::Cases, noise: 0.006, ..Self::QUICK };
+    /// For two kernels that may differ by a percent. No noise target ends it early, which would bias the ratio.
+    pub const LOCKSTEP: Self =
+        Self { rivalry: Rivalry::Lockstep, noise: 0.0, budget_ns: 150.0 * MS, ..Self::QUICK };
 }
 
 /// Takes samples one at a time, and says when to stop.

@@ -3,6 +3,7 @@
 pub(crate) mod device;
 pub(crate) mod quant;
 mod scale;
+pub(crate) mod user;
 
 pub(crate) use scale::{ALL_VARIANTS, LIKELY_VARIANTS, Scale};
 

@@ -99,7 +99,12 @@ impl Scale {
         } else {
             most
         });
+        self.rotate(&mut case);
+        Ok(case)
+    }
 
+    /// Gives a case's variants copies to rotate through, and marks it cold if they are enough.
+    pub fn rotate(&self, case: &mut Case) {
         let mut rotating = case.variants[0].resources();
         rotating.retain(|resource| resource.rotates);
         rotating.sort_unstable_by_key(|resource| std::rc::Rc::as_ptr(resource));
@@ -110,7 +115,6 @@ impl Scale {
             case.variants.iter_mut().for_each(|variant| variant.copies = copies as u32);
             case.cache = if copies * bytes >= self.rotation_bytes { Cache::Cold } else { Cache::Warm };
         }
-        Ok(case)
     }
 
     /// Whether cold launches rotate through enough to defeat the cache of any GPU.

@@ -142,6 +142,12 @@ impl<D: Device> Run<'_, D> {
             }
             steps.retain(|step| !step.ids.is_empty());
         }
+        self.take_steps(&steps).await?;
+        self.announce(steps.len(), steps.len(), "Done");
+        Ok(())
+    }
+
+    pub async fn take_steps(&mut self, steps: &[Step]) -> Result<()> {
         for (done, step) in steps.iter().enumerate() {
             self.announce(done, steps.len(), &step.label);
             self.listener.proceed()?;
@@ -149,7 +155,6 @@ impl<D: Device> Run<'_, D> {
                 self.step(step).await?;
             }
         }
-        self.announce(steps.len(), steps.len(), "Done");
         Ok(())
     }
 
@@ -225,7 +230,7 @@ impl<D: Device> Run<'_, D> {
         });
     }
 
-    fn announce(&mut self, done: usize, total: usize, label: &str) {
+    pub fn announce(&mut self, done: usize, total: usize, label: &str) {
         self.update();
         self.listener.advance(&|| Progress {
             done,

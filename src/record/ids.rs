@@ -1,5 +1,7 @@
 //! The ids by which the analysis finds what the plan measured.
 
+use std::collections::BTreeMap;
+
 use super::Arithmetic;
 
 pub(crate) const READ: &str = "bandwidth/read";
@@ -26,4 +28,17 @@ pub(crate) fn product(format: &str, [m, n, k]: [u32; 3]) -> String {
 
 pub(crate) fn floor(product: &str) -> String {
     format!("{product}/floor")
+}
+
+/// The ids of a user's kernel start with these: the kernel, the one that it is set against, and a sweep's settings.
+pub(crate) const KERNEL: &str = "kernel/";
+pub(crate) const BASE: &str = "base/";
+pub(crate) const TUNE: &str = "tune/";
+
+pub(crate) fn setting_name(setting: &BTreeMap<String, f64>) -> String {
+    setting.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+}
+
+pub(crate) fn setting(kernel: &str, setting: &BTreeMap<String, f64>) -> String {
+    format!("{TUNE}{kernel}/{}", setting_name(setting))
 }

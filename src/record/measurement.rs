@@ -1,5 +1,7 @@
 //! One timed case: what it declared, how it was timed, and whether it was right.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::stats::TimeSummary;
@@ -46,10 +48,24 @@ impl Measurement {
         Some(self.flops / self.median_ns()?)
     }
 
+    pub fn work(&self) -> f64 {
+        work(self.flops, self.bytes)
+    }
+
     /// The least time among the trials that `keep` accepts.
     pub fn fastest_ns(&self, keep: impl Fn(&Trial) -> bool) -> Option<f64> {
         self.trials().filter(|trial| keep(trial)).filter_map(Trial::median_ns).min_by(f64::total_cmp)
     }
+}
+
+/// The size of a job: its arithmetic, or where it declares none, its bytes.
+pub(crate) fn work(flops: f64, bytes: f64) -> f64 {
+    if flops > 0.0 { flops } else { bytes }
+}
+
+/// Whether two sizes are of one job. Scratch space and padding can move estimated bytes a little.
+pub(crate) fn same_work(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 0.02 * a.max(b)
 }
 
 /// One variant's run.
@@ -138,6 +154,15 @@ pub(crate) enum Subject {
     /// A kernel that only reads the bytes of a product's weights.
     Floor {
         of: String,
+    },
+    /// A user's kernel, or one setting of it.
+    #[serde(rename_all = "camelCase")]
+    User {
+        name: String,
+        /// The swept params; empty outside a sweep.
+        setting: BTreeMap<String, f64>,
+        /// True when `bytes` was not declared, and comes from the sizes of the bindings.
+        estimated_bytes: bool,
     },
     /// Any other kernel.
     #[default]

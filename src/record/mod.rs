@@ -61,6 +61,8 @@ pub(crate) enum RunKind {
     #[default]
     Device,
     Quant,
+    Kernel,
+    Tune,
 }
 
 /// One format's error on the weights of one row length.

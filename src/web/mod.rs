@@ -1,6 +1,7 @@
 //! The only `#[wasm_bindgen]` exports. Data crosses as JSON text, which the npm package wraps in types.
 
 mod files;
+mod kernel;
 mod profiler;
 
 use js_sys::Reflect;
@@ -17,7 +18,7 @@ fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("exports hold only plain data")
 }
 
-/// What JavaScript catches: an `Error` with a `code`, and perhaps the partial `report` as text.
+/// What JavaScript catches: an `Error` with a `code`, and perhaps the partial `report` or a compiler's `diagnostics` as text.
 pub struct Thrown(Failure);
 
 impl From<Failure> for Thrown {
@@ -38,8 +39,9 @@ impl From<Thrown> for JsValue {
         let fields = [
             ("code", Some(json(&error.code).replace('"', ""))),
             ("report", partial.map(|report| report.to_json())),
+            ("diagnostics", (!error.diagnostics.is_empty()).then(|| json(&error.diagnostics))),
         ];
-        for (name, value) in fields {
+        for (name, value) in fields.into_iter().filter(|(_, value)| value.is_some()) {
             // Setting a property of a new object cannot fail.
             let _ = Reflect::set(&thrown, &name.into(), &value.into());
         }

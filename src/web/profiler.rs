@@ -59,7 +59,7 @@ impl Listener for Caller {
 }
 
 #[wasm_bindgen]
-pub struct Engine(Context);
+pub struct Engine(pub(super) Context);
 
 #[wasm_bindgen]
 impl Engine {

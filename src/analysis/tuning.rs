@@ -1,0 +1,105 @@
+//! The outcome of a sweep.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::record::{Measurement, Record, Stop, Subject, ids, same_work};
+use crate::stats::ratio;
+
+/// Settings this close to the winner tie with it, however sure the measurement: the next run could swap them.
+const TIE: f64 = 1.01;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Tuning {
+    /// The swept names.
+    pub params: Vec<String>,
+    /// True when the sweep changes the amount of work. Settings are then ranked by rate, and not by time.
+    pub scaling: bool,
+    /// Null when no setting was right.
+    pub winner: Option<String>,
+    pub ties: Vec<String>,
+    /// Best first. Settings that could not run are in the report's `skipped`.
+    pub settings: Vec<Standing>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Standing {
+    pub id: String,
+    pub setting: BTreeMap<String, f64>,
+    pub status: Placing,
+    pub median_ns: Option<f64>,
+    /// Its time over the winner's, for the same work.
+    pub relative: Option<f64>,
+    pub gbps: Option<f64>,
+    pub gflops: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Placing {
+    Winner,
+    Tie,
+    Slower,
+    Wrong,
+}
+
+impl Tuning {
+    pub fn of(record: &Record) -> Option<Self> {
+        let swept = || {
+            record.measurements.iter().filter_map(|each| match &each.subject {
+                Subject::User { setting, .. } if each.id.starts_with(ids::TUNE) => Some((each, setting)),
+                _ => None,
+            })
+        };
+        let (first, names) = swept().next()?;
+        let scaling = swept().any(|(each, _)| !same_work(each.work(), first.work()));
+        // A setting's median and the ends of its interval, for a unit of work.
+        let cost = |each: &Measurement| {
+            let (time, work) = (each.best.summary()?, if scaling { each.work().max(1.0) } else { 1.0 });
+            Some([time.median_ns, time.interval_ns[0], time.interval_ns[1]].map(|time| time / work))
+        };
+        let finishers = swept().filter(|(each, _)| each.best.timing.stop != Stop::Outrun);
+        let winner = finishers
+            .filter_map(|(each, _)| Some((each, cost(each)?)))
+            .min_by(|a, b| a.1[0].total_cmp(&b.1[0]));
+        let standing = |(each, setting): (&Measurement, &BTreeMap<String, f64>)| {
+            let costs = cost(each).zip(winner);
+            let status = match costs {
+                None => Placing::Wrong,
+                Some((_, (best, _))) if best.id == each.id => Placing::Winner,
+                Some(_) if each.best.timing.stop == Stop::Outrun => Placing::Slower,
+                Some(([median, low, _], (_, [best, _, high]))) if low <= high || median <= best * TIE => {
+                    Placing::Tie
+                }
+                Some(_) => Placing::Slower,
+            };
+            Standing {
+                id: each.id.clone(),
+                setting: setting.clone(),
+                status,
+                median_ns: each.median_ns(),
+                relative: costs.map(|(own, (_, best))| ratio(own[0], best[0])),
+                gbps: each.gbps(),
+                gflops: each.gflops(),
+            }
+        };
+        let mut settings: Vec<Standing> = swept().map(standing).collect();
+        settings.sort_by_key(|each| (each.status, each.relative.map(f64::to_bits)));
+        Some(Self {
+            params: names.keys().cloned().collect(),
+            scaling,
+            winner: winner.map(|(each, _)| each.id.clone()),
+            ties: settings
+                .iter()
+                .filter(|each| each.status == Placing::Tie)
+                .map(|each| each.id.clone())
+                .collect(),
+            settings,
+        })
+    }
+}

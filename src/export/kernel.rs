@@ -1,0 +1,123 @@
+//! The tables of a user's kernel and of a sweep.
+
+use super::device::{rows, timed};
+use super::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::analysis::Basis::{Derived, Estimated, Measured};
+use crate::analysis::Standing;
+use crate::record::{Check, CheckStatus, Measurement, Subject, ids};
+use crate::report::Report;
+use crate::units::{Figure, Gbps, Gflops, Share};
+
+pub(super) fn sections(report: &Report) -> Vec<Section> {
+    let advice = report.analysis.verdicts.iter().flat_map(|verdict| &verdict.advice);
+    let advice = advice.map(|each| row![each.code, each.message]).collect();
+    vec![
+        verdict(report),
+        mismatches(report),
+        tuning(report),
+        Section::new("advice", "Advice", "", &[words("About"), words("What to know")], advice),
+    ]
+}
+
+fn is_users(measurement: &Measurement) -> bool {
+    matches!(measurement.subject, Subject::User { .. })
+}
+
+fn checked(check: &Check) -> String {
+    match check.status {
+        CheckStatus::Passed if check.tolerance == 0.0 => format!("passed: {} exact", check.compared),
+        CheckStatus::Passed => format!("passed: {} within {}", check.compared, Figure(check.tolerance)),
+        other => spelt(other),
+    }
+}
+
+fn verdict(report: &Report) -> Section {
+    let verdicts = &report.analysis.verdicts;
+    let keep = |each: &Measurement| {
+        is_users(each)
+            && (!each.id.starts_with(ids::TUNE) || verdicts.iter().any(|verdict| verdict.id == each.id))
+    };
+    let estimated = report
+        .record
+        .measurements
+        .iter()
+        .any(|each| matches!(each.subject, Subject::User { estimated_bytes: true, .. }));
+    let by_bytes = if estimated { Estimated } else { Derived };
+    let columns = [
+        words("Case"),
+        figures("Time", Measured),
+        figures("Bandwidth", by_bytes),
+        figures("Arithmetic", Derived),
+        figures("Of roof", by_bytes),
+        words("Bound by"),
+        figures("Occupancy", Estimated),
+        words("Output"),
+    ];
+    let rows = rows(report, columns.len(), keep, |each, case| {
+        row![
+            each.id,
+            timed(case),
+            Gbps(case.gbps),
+            or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
+            or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
+            or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
+            or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
+            checked(&each.best.check),
+        ]
+    });
+    let note =
+        verdicts.first().map_or("A kernel whose output is wrong is not timed.", |verdict| &verdict.summary);
+    Section::new("verdict", "Verdict", note, &columns, rows)
+}
+
+/// The first wrong elements of the first wrong case.
+fn mismatches(report: &Report) -> Section {
+    let wrong = report
+        .record
+        .measurements
+        .iter()
+        .find(|each| is_users(each) && each.best.check.status == CheckStatus::Failed);
+    let note = wrong.map(|each| {
+        let Check { wrong, compared, tolerance, .. } = each.best.check;
+        format!("In {}, {wrong} of {compared} numbers differ by more than {} of the largest expected one. NaN also stands for a number that was never written.", each.id, Figure(tolerance))
+    });
+    let rows = wrong
+        .iter()
+        .flat_map(|each| &each.best.check.first_wrong)
+        .map(|each| row![each.place, each.expected, each.actual]);
+    let columns = [words("Element"), numbers("Expected"), numbers("Actual")];
+    Section::new("mismatches", "First wrong elements", &note.unwrap_or_default(), &columns, rows.collect())
+}
+
+fn tuning(report: &Report) -> Section {
+    let tuning = report.analysis.tuning.as_ref();
+    let columns = [
+        words("Setting"),
+        words("Result"),
+        figures("Time", Measured),
+        figures("Over the best", Derived),
+        figures("Bandwidth", Derived),
+        figures("Arithmetic", Derived),
+    ];
+    let row = |each: &Standing| {
+        row![
+            ids::setting_name(&each.setting),
+            spelt(each.status),
+            or_dash(report.analysis.case(&each.id).map(timed)),
+            or_dash(each.relative.map(|relative| format!("{}×", Figure(relative)))),
+            or_dash(each.gbps.map(Gbps)),
+            or_dash(each.gflops.filter(|&rate| rate > 0.0).map(Gflops)),
+        ]
+    };
+    let note = match tuning.is_some_and(|tuning| tuning.scaling) {
+        true => "The sweep changes the amount of work, so settings are ranked by their rate.",
+        false => "A tie cannot be told from the winner. Clear losers were dropped after a few samples.",
+    };
+    Section::new(
+        "tuning",
+        "Settings",
+        note,
+        &columns,
+        tuning.iter().flat_map(|tuning| &tuning.settings).map(row).collect(),
+    )
+}

@@ -1,0 +1,148 @@
+//! Textures and samplers. A texture's contents come and go through a buffer, as any other resource's do.
+
+use wgpu::{
+    TextureFormat as F, TextureSampleType as Sample, TextureUsages, TextureViewDimension as Dimension,
+};
+
+use crate::spec::Access;
+use crate::spec::texture::{Role, Sampler, Texture, View};
+
+#[rustfmt::skip]
+const FORMATS: [F; 35] = [
+    F::R8Unorm, F::R8Snorm, F::R8Uint, F::R8Sint, F::R16Uint, F::R16Sint, F::R16Float, F::R32Uint, F::R32Sint, F::R32Float,
+    F::Rg8Unorm, F::Rg8Snorm, F::Rg8Uint, F::Rg8Sint, F::Rg16Uint, F::Rg16Sint, F::Rg16Float, F::Rg32Uint, F::Rg32Sint, F::Rg32Float,
+    F::Rgba8Unorm, F::Rgba8Snorm, F::Rgba8Uint, F::Rgba8Sint, F::Rgba16Uint, F::Rgba16Sint, F::Rgba16Float, F::Rgba32Uint, F::Rgba32Sint, F::Rgba32Float,
+    F::Bgra8Unorm, F::Rgb10a2Unorm, F::Rgb10a2Uint, F::Rg11b10Ufloat, F::Depth16Unorm,
+];
+
+/// wgpu's names are WebGPU's with capitals.
+fn format(texture: &Texture) -> F {
+    let named =
+        FORMATS.into_iter().find(|format| format!("{format:?}").eq_ignore_ascii_case(&texture.format));
+    named.expect("a spec admits only these formats")
+}
+
+fn dimension(texture: &Texture) -> Dimension {
+    match texture.view {
+        View::Line => Dimension::D1,
+        View::Plane => Dimension::D2,
+        View::Planes => Dimension::D2Array,
+        View::Cube => Dimension::Cube,
+        View::Cubes => Dimension::CubeArray,
+        View::Volume => Dimension::D3,
+    }
+}
+
+pub(super) fn binding_type(texture: &Texture, access: Access) -> wgpu::BindingType {
+    let (view_dimension, name) = (dimension(texture), texture.format.as_str());
+    let storage =
+        |access| wgpu::BindingType::StorageTexture { access, format: format(texture), view_dimension };
+    match access {
+        _ if texture.role == Role::External => wgpu::BindingType::ExternalTexture,
+        Access::Sampled { filtered } => {
+            let sample_type = match name {
+                _ if name.starts_with("depth") => Sample::Depth,
+                _ if name.ends_with("uint") => Sample::Uint,
+                _ if name.ends_with("sint") => Sample::Sint,
+                _ => Sample::Float { filterable: filtered && texture.role == Role::Plain },
+            };
+            wgpu::BindingType::Texture {
+                sample_type,
+                view_dimension,
+                multisampled: texture.role == Role::Multisampled,
+            }
+        }
+        Access::WriteOnly => storage(wgpu::StorageTextureAccess::WriteOnly),
+        Access::Write => storage(wgpu::StorageTextureAccess::ReadWrite),
+        Access::Read | Access::Uniform => storage(wgpu::StorageTextureAccess::ReadOnly),
+    }
+}
+
+pub(super) fn sampler_type(sampler: Sampler) -> wgpu::BindingType {
+    wgpu::BindingType::Sampler(match sampler {
+        Sampler::Linear => wgpu::SamplerBindingType::Filtering,
+        Sampler::Nearest => wgpu::SamplerBindingType::NonFiltering,
+        Sampler::Comparison => wgpu::SamplerBindingType::Comparison,
+    })
+}
+
+pub(super) fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
+    let filter =
+        if sampler == Sampler::Linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+    let compare = (sampler == Sampler::Comparison).then_some(wgpu::CompareFunction::Less);
+    device.create_sampler(&wgpu::SamplerDescriptor {
+        mag_filter: filter,
+        min_filter: filter,
+        compare,
+        ..Default::default()
+    })
+}
+
+/// One copy of a texture. Dropping it frees its memory.
+pub(super) struct Image {
+    texture: wgpu::Texture,
+    pub view: wgpu::TextureView,
+}
+
+impl Image {
+    pub fn new(device: &wgpu::Device, described: &Texture, stored: bool) -> Self {
+        let [width, height, depth_or_array_layers] = described.size;
+        let multisampled = described.role == Role::Multisampled;
+        let purpose = match (multisampled, stored) {
+            (true, _) => TextureUsages::RENDER_ATTACHMENT,
+            (_, true) => TextureUsages::STORAGE_BINDING,
+            _ => TextureUsages::empty(),
+        };
+        let texture = device.create_texture(&wgpu::TextureDescriptor {
+            label: Some("ridgepoint"),
+            size: wgpu::Extent3d { width, height, depth_or_array_layers },
+            mip_level_count: 1,
+            sample_count: if multisampled { 4 } else { 1 },
+            dimension: dimension(described).compatible_texture_dimension(),
+            format: format(described),
+            usage: purpose
+                | TextureUsages::TEXTURE_BINDING
+                | TextureUsages::COPY_SRC
+                | TextureUsages::COPY_DST,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        });
+        let view = texture.create_view(&wgpu::TextureViewDescriptor {
+            dimension: Some(dimension(described)),
+            ..Default::default()
+        });
+        Self { texture, view }
+    }
+
+    /// `buffer` holds the whole texture, in padded rows.
+    fn rows<'a>(&self, buffer: &'a wgpu::Buffer) -> wgpu::TexelCopyBufferInfo<'a> {
+        let size = self.texture.size();
+        let row_bytes = buffer.size() / u64::from(size.height) / u64::from(size.depth_or_array_layers);
+        let layout = wgpu::TexelCopyBufferLayout {
+            offset: 0,
+            bytes_per_row: Some(row_bytes as u32),
+            rows_per_image: Some(size.height),
+        };
+        wgpu::TexelCopyBufferInfo { buffer, layout }
+    }
+
+    pub fn copy_from(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer) {
+        if self.texture.sample_count() == 1 {
+            encoder.copy_buffer_to_texture(
+                self.rows(buffer),
+                self.texture.as_image_copy(),
+                self.texture.size(),
+            );
+        }
+    }
+
+    pub fn copy_to(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer) {
+        encoder.copy_texture_to_buffer(self.texture.as_image_copy(), self.rows(buffer), self.texture.size());
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        self.texture.destroy();
+    }
+}

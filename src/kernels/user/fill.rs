@@ -1,0 +1,105 @@
+//! The bytes that a user's binding starts with.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::kernels::resource::{Fill, POISON};
+use crate::spec::layout::Layout;
+use crate::spec::scalar::{Kind, Scalar};
+use crate::spec::{Bound, Contents, Form};
+use crate::units::{Bytes, MIB};
+
+/// Random numbers repeat after this many: whole vectors, and a prime count of them, so that a wrong index
+/// seldom lands on the right value. It goes by numbers, so `array<f32>` and `array<vec4f>` get the same ones.
+const PERIOD: u64 = 4 * 16_381;
+/// Contents that do not repeat are made in wasm's memory, which is 4 GiB for everything.
+const MOST_MADE_BYTES: u64 = 512 * MIB;
+
+pub(super) fn fills(bound: &Bound) -> Result<Vec<Fill>> {
+    let whole = |pattern: Rc<[u8]>| Ok(vec![Fill { offset: 0, length: bound.bytes, pattern }]);
+    match &bound.contents {
+        Contents::Zeros => whole(Rc::new([0; 4])),
+        Contents::Poison => whole(Rc::new(POISON.to_le_bytes())),
+        Contents::Bytes(bytes) if bound.form != Form::Buffer => {
+            let scalar = bound.layout.locate(0).1;
+            let values: Vec<f64> =
+                bytes.chunks_exact(scalar.size() as usize).map(|each| scalar.read(each)).collect();
+            cycling(bound, &values)
+        }
+        Contents::Bytes(bytes) if bytes.len().is_multiple_of(4) => whole(bytes.clone()),
+        Contents::Bytes(bytes) => {
+            whole(bytes.iter().copied().cycle().take((bytes.len() * 4).min(bound.bytes as usize)).collect())
+        }
+        Contents::Numbers(numbers) => cycling(bound, numbers),
+        Contents::Iota => numbered(bound, u64::MAX, |index, scalar| match scalar.step() {
+            0.0 => index as f64,
+            step => (index % 128) as f64 * step,
+        }),
+        Contents::Random => {
+            let mut seed = DefaultHasher::new();
+            bound.name.hash(&mut seed);
+            let mut random = fastrand::Rng::with_seed(seed.finish());
+            let shares: Vec<f32> = (0..PERIOD.min(bound.layout.scalars)).map(|_| random.f32()).collect();
+            numbered(bound, PERIOD, |index, scalar| {
+                let share = f64::from(shares[(index % PERIOD) as usize]);
+                match scalar.kind {
+                    // Small, since an integer may be an index or the bound of a loop.
+                    Kind::Unsigned | Kind::Signed => (share * 256.0).floor(),
+                    Kind::Unorm => share,
+                    Kind::Float | Kind::Snorm => share * 2.0 - 1.0,
+                }
+            })
+        }
+    }
+}
+
+fn cycling(bound: &Bound, values: &[f64]) -> Result<Vec<Fill>> {
+    let period = values.len().max(1) as u64;
+    numbered(bound, period, |index, _| values.get((index % period) as usize).copied().unwrap_or(0.0))
+}
+
+/// Gives each number `value(index)`, which repeats after `period`. Only one cycle of a long array is made.
+fn numbered(bound: &Bound, period: u64, value: impl Fn(u64, Scalar) -> f64) -> Result<Vec<Fill>> {
+    let made = |layout: &Layout, bytes: u64| {
+        if bytes > MOST_MADE_BYTES {
+            let (name, size, limit) = (&bound.name, Bytes(bytes), Bytes(MOST_MADE_BYTES));
+            return Err(Error::bad_input(format!(
+                "`{name}` needs {size} of contents that do not repeat, and the limit is {limit}."
+            )));
+        }
+        let mut bytes = vec![0; bytes as usize];
+        for index in 0..layout.scalars {
+            let (offset, scalar) = layout.locate(index);
+            scalar.write(value(index, scalar), &mut bytes[offset as usize..]);
+        }
+        Ok(bytes)
+    };
+    // An even count of elements is a whole number of words.
+    let cycle = |scalars: u64| {
+        (period / if scalars.is_multiple_of(4) && period.is_multiple_of(4) { 4 } else { 1 }).saturating_mul(2)
+    };
+    match bound
+        .layout
+        .tail()
+        .map(|tail| (tail, cycle(tail.scalars)))
+        .filter(|(tail, cycle)| tail.count / 2 > *cycle)
+    {
+        None => Ok(vec![Fill {
+            offset: 0,
+            length: bound.bytes,
+            pattern: made(&bound.layout, bound.bytes)?.into(),
+        }]),
+        Some((tail, cycle)) => {
+            let short = bound.layout.with_count(cycle + 1);
+            let (bytes, head) = (made(&short, short.size)?, tail.offset.next_multiple_of(4));
+            let part = |offset: u64, length, period: u64| Fill {
+                offset,
+                length,
+                pattern: bytes[offset as usize..][..period as usize].into(),
+            };
+            let parts = [part(0, head, head), part(head, bound.bytes - head, cycle * tail.stride)];
+            Ok(parts.into_iter().filter(|fill| fill.length > 0).collect())
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! A user's job as a variant that the sampler can take.
+
+mod fill;
+pub(crate) mod inspect;
+
+use std::rc::Rc;
+
+use super::case::{Binding, Dispatch, Shader, Variant};
+use super::resource::Resource;
+use crate::error::{Error, ErrorCode, Result};
+use crate::record::Limits;
+use crate::spec::{Bound, Contents, Form, Job, Launch, Slot};
+use crate::units::Bytes;
+
+/// Makes each distinct resource once, so that a sweep's settings and a kernel's rival meet the very same memory.
+#[derive(Default)]
+pub(crate) struct Shelf(Vec<(Bound, Rc<Resource>)>);
+
+impl Shelf {
+    fn resource(&mut self, bound: &Bound) -> Result<Rc<Resource>> {
+        if let Some((_, resource)) = self.0.iter().find(|(known, _)| known == bound) {
+            return Ok(resource.clone());
+        }
+        let rotates = !bound.uniform && !matches!(bound.form, Form::Sampler(_));
+        let resource =
+            Resource { bytes: bound.bytes, fills: fill::fills(bound)?, rotates, form: bound.form.clone() };
+        self.0.push((bound.clone(), resource.shared()));
+        self.resource(bound)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().map(|(bound, _)| bound.bytes).sum()
+    }
+}
+
+/// A job with its resources made.
+pub(crate) struct Built {
+    pub job: Job,
+    /// In the order of the job's.
+    pub resources: Vec<Rc<Resource>>,
+    pub variant: Variant,
+    pub reference: Option<Box<Built>>,
+}
+
+impl Built {
+    pub fn new(mut job: Job, limits: &Limits, shelf: &mut Shelf) -> Result<Self> {
+        for bound in &job.resources {
+            let limit =
+                if bound.form == Form::Buffer { limits.binding_bytes() } else { limits.max_buffer_size };
+            if bound.bytes > limit {
+                let (name, size, limit) = (&bound.name, Bytes(bound.bytes), Bytes(limit));
+                let message =
+                    format!("`{name}` is {size}, and this device's limit for a binding is {limit}.");
+                return Err(Error::new(ErrorCode::Unsupported, message));
+            }
+        }
+        let resources =
+            job.resources.iter().map(|bound| shelf.resource(bound)).collect::<Result<Vec<_>>>()?;
+        let binding = |&Slot { group, index, access, resource }: &Slot| Binding {
+            group,
+            index,
+            access,
+            resource: resources[resource].clone(),
+        };
+        let dispatch = |launch: &Launch| Dispatch {
+            shader: Rc::new(Shader {
+                source: launch.source.clone(),
+                entry: launch.entry.clone(),
+                overrides: launch.overrides.clone(),
+                workgroup_size: launch.workgroup_size,
+                workgroup_memory: launch.workgroup_memory,
+            }),
+            bindings: launch.slots.iter().map(binding).collect(),
+            workgroups: launch.workgroups,
+        };
+        let variant = Variant::new(&job.name, job.launches.iter().map(dispatch).collect(), Vec::new());
+        // Nothing tells which features it needs, so it is never called portable.
+        let variant = Variant { arithmetic: job.arithmetic, tuned: true, ..variant };
+        let reference =
+            job.reference.take().map(|reference| Self::new(*reference, limits, shelf).map(Box::new));
+        let reference = reference.transpose().map_err(|error| error.within("In the reference"))?;
+        Ok(Self { job, resources, variant, reference })
+    }
+
+    fn data(&self) -> impl Iterator<Item = (usize, &Bound)> {
+        self.job.resources.iter().enumerate().filter(|(_, bound)| !bound.uniform)
+    }
+
+    pub fn working_set_bytes(&self) -> u64 {
+        self.data().map(|(_, bound)| bound.packed_bytes()).sum()
+    }
+
+    /// Each binding is taken to be crossed once, and twice if it is written and not marked as an output.
+    pub fn estimated_bytes(&self) -> f64 {
+        let crossings = |place, bound: &Bound| {
+            1 + u64::from(self.job.writes(place) && bound.contents != Contents::Poison)
+        };
+        self.data().map(|(place, bound)| bound.packed_bytes() * crossings(place, bound)).sum::<u64>() as f64
+    }
+}

@@ -1,0 +1,74 @@
+//! Keeps a launch from running so long that the system resets the GPU. Submitted work cannot be cancelled.
+
+use super::clock::{Bench, SUBMIT_NS};
+use super::{Batch, Device, Timer, Watcher};
+use crate::error::{Error, ErrorCode, Result};
+use crate::kernels::case::Variant;
+use crate::units::{MS, Nanos};
+
+/// Half of the 2 s after which Windows resets a GPU. A software adapter has no watchdog, only a user's patience.
+const LONGEST_LAUNCH_NS: f64 = 1000.0 * MS;
+const LONGEST_SOFTWARE_LAUNCH_NS: f64 = 20_000.0 * MS;
+/// How far below the roof a built-in kernel may fall, when judging whether it is safe to launch whole.
+const PESSIMISM: f64 = 20.0;
+
+impl<D: Device> Bench<D> {
+    /// Whether a built-in kernel of this much arithmetic should be tried in part first.
+    pub(super) fn is_risky(&self, flops: f64) -> bool {
+        flops / self.gflops * PESSIMISM > LONGEST_LAUNCH_NS
+    }
+
+    /// Reads the outputs of one launch of a loaded variant whose cost is not known. `force` skips the trial.
+    pub async fn launch_once(
+        &mut self,
+        index: usize,
+        variant: &Variant,
+        force: bool,
+        watcher: &dyn Watcher,
+    ) -> Result<Vec<Vec<u8>>> {
+        watcher.proceed()?;
+        if !force {
+            self.try_in_part(index, variant, watcher).await?.map_err(|error| Error {
+                message: error.message + " To run it all the same, insist with `force`.",
+                ..error
+            })?;
+        }
+        Ok(self.device.read_outputs(&[index]).await?.remove(0))
+    }
+
+    /// Launches a growing share of a variant's workgroups, until the whole is known to be safe or too slow.
+    pub(super) async fn try_in_part(
+        &mut self,
+        index: usize,
+        variant: &Variant,
+        watcher: &dyn Watcher,
+    ) -> Result<Result<()>> {
+        let limit_ns =
+            if self.device.environment().software { LONGEST_SOFTWARE_LAUNCH_NS } else { LONGEST_LAUNCH_NS };
+        let unseen_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
+        let mut share = 1.0 / variant.launch_shape().workgroups.max(1) as f64;
+        let mut seen_long = false;
+        loop {
+            watcher.proceed()?;
+            let wall_ns = self
+                .run(&[vec![Batch { variant: index, launches: 1, share }]], Timer::OneWait)
+                .await?
+                .wall_ns;
+            if wall_ns / share <= limit_ns {
+                return Ok(Ok(()));
+            }
+            // Until a share fills the device, more of it costs no more time: only a long launch tells the cost.
+            let long = wall_ns - unseen_ns > 2.0 * SUBMIT_NS || share >= 1.0;
+            if long && seen_long {
+                let estimate = Nanos((wall_ns - unseen_ns) / share);
+                let message = format!(
+                    "One launch would take about {estimate}, and the limit is {}. Use a smaller size.",
+                    Nanos(limit_ns)
+                );
+                return Ok(Err(Error::new(ErrorCode::TooSlow, message)));
+            }
+            seen_long = long;
+            share = if long { share } else { (share * 4.0).min(1.0) };
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! Profiling and tuning a user's kernel: compile it, check it, and only then time it.
+
+use super::run::{Failure, Listener, Run, Session};
+use crate::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::kernels::case::{Case, Variant};
+use crate::kernels::user::{Built, Shelf};
+use crate::measure::{Device, Policy};
+use crate::plan::{Scale, device, user};
+use crate::record::{Check, CheckStatus, Measurement, RunKind, Subject, ids};
+use crate::report::Report;
+use crate::request::KernelRequest;
+use crate::spec::{Contents, KernelSpec, Setting};
+use crate::units::GIB;
+
+/// Numbers of each output that are compared, for one kernel and over a whole sweep: about a second's work each.
+const MOST_COMPARED: u64 = 1 << 24;
+const MOST_COMPARED_IN_A_SWEEP: u64 = 1 << 27;
+/// Settings are loaded together, and take turns, until their resources come to this.
+const BATCH_BYTES: u64 = GIB;
+
+/// How carefully to check.
+#[derive(Clone, Copy)]
+struct Care {
+    most_compared: u64,
+    tolerance: Option<f64>,
+    force: bool,
+}
+
+impl<D: Device> Session<D> {
+    /// `base` is another kernel, to be timed in turns with this one.
+    pub async fn profile_kernel(
+        &mut self,
+        spec: &KernelSpec,
+        base: Option<&KernelSpec>,
+        request: &KernelRequest,
+        listener: &dyn Listener,
+    ) -> Result<Report, Failure> {
+        let policy = if base.is_some() { Policy::LOCKSTEP } else { Policy::QUICK };
+        let mut run = self.begin(RunKind::Kernel, policy, listener);
+        let work = async {
+            let (mut shelf, mut kernels) = (Shelf::default(), Vec::new());
+            for (role, spec) in [(ids::KERNEL, spec)].into_iter().chain(base.map(|base| (ids::BASE, base))) {
+                let blame =
+                    move |error: Error| if role == ids::BASE { error.within("In the base") } else { error };
+                run.compile(spec).await.map_err(blame)?;
+                let built = run.build(spec, &Setting::new(), &mut shelf).map_err(blame)?;
+                kernels.push((role, built, spec.tolerance, blame));
+            }
+            let scale = run.prepare().await?;
+            run.announce(0, 1, "Checking the output");
+            let mut cases = Vec::new();
+            for (role, built, tolerance, blame) in &kernels {
+                let care = Care { most_compared: MOST_COMPARED, tolerance: *tolerance, force: request.force };
+                let check = run.examine(&[built], care).await?.remove(0).map_err(blame)?;
+                let pair = user::cold_and_warm(role, built, &scale);
+                cases.extend(pair.into_iter().map(|case| (case, check.clone())));
+            }
+            let unwanted =
+                |id: &str| request.only.as_deref().is_some_and(|only| !crate::request::matches(only, id));
+            let all: Vec<_> = cases.iter().map(|(case, _)| case.id.clone()).collect();
+            cases.retain(|(case, _)| !unwanted(&case.id));
+            if cases.is_empty() {
+                return Err(Error::bad_input(format!("No case matches. The cases are {}.", all.join(", "))));
+            }
+            run.measure_roofs(&scale).await?;
+            // Each cache state takes its turns apart, so that neither kernel follows the other's kind of run.
+            cases.sort_by_key(|(case, _)| case.variants[0].copies == 0);
+            run.announce(1, 2, "Timing the kernel");
+            run.time(cases).await?;
+            run.announce(2, 2, "Done");
+            Ok(())
+        };
+        let outcome = work.await;
+        run.finish(outcome)
+    }
+
+    pub async fn tune(
+        &mut self,
+        spec: &KernelSpec,
+        request: &KernelRequest,
+        listener: &dyn Listener,
+    ) -> Result<Report, Failure> {
+        let mut run = self.begin(RunKind::Tune, Policy::RACE, listener);
+        let work = async {
+            run.compile(spec).await?;
+            let mut settings = spec.settings()?;
+            let name = spec.name();
+            settings.retain(|setting| {
+                request
+                    .only
+                    .as_deref()
+                    .is_none_or(|only| crate::request::matches(only, &ids::setting(&name, setting)))
+            });
+            // A fault that every setting has is the spec's own.
+            let mut faults =
+                settings.iter().map(|setting| run.build(spec, setting, &mut Shelf::default()).err());
+            let first = faults.next().ok_or_else(|| Error::bad_input("No setting matches `only`."))?;
+            if let Some(fault) = first.filter(|_| faults.all(|fault| fault.is_some())) {
+                return Err(fault);
+            }
+            let scale = run.prepare().await?;
+            run.measure_roofs(&scale).await?;
+            let most_compared =
+                MOST_COMPARED.min(MOST_COMPARED_IN_A_SWEEP / settings.len().next_power_of_two() as u64);
+            let care = Care { most_compared, tolerance: spec.tolerance, force: request.force };
+            let (total, mut waiting) = (2 * settings.len(), settings.as_slice());
+            while !waiting.is_empty() {
+                let done = total - 2 * waiting.len();
+                let (mut shelf, mut batch, mut held) = (Shelf::default(), Vec::new(), 0);
+                while let Some((setting, rest)) = waiting.split_first().filter(|_| held < BATCH_BYTES) {
+                    let before = shelf.bytes();
+                    match run.build(spec, setting, &mut shelf) {
+                        Ok(built) => batch.push((setting, built)),
+                        Err(error) => run.skip(&ids::setting(&name, setting), &error),
+                    }
+                    // Any new size of resource is rotated through as much memory as the first.
+                    held += Some(shelf.bytes() - before)
+                        .filter(|&more| more > 4096)
+                        .map_or(0, |more| more.max(scale.rotation_bytes));
+                    waiting = rest;
+                }
+                run.announce(done, total, &format!("Checking {} settings", batch.len()));
+                let checks =
+                    run.examine(&batch.iter().map(|(_, built)| built).collect::<Vec<_>>(), care).await?;
+                let mut cases = Vec::new();
+                for ((setting, built), check) in batch.iter().zip(checks) {
+                    match check {
+                        Ok(check) => cases.push((user::setting(built, setting, &scale), check)),
+                        Err(error) => run.skip(&ids::setting(&name, setting), &error),
+                    }
+                }
+                run.announce(done + batch.len(), total, &format!("Timing {} settings", cases.len()));
+                run.time(cases).await?;
+            }
+            let ran = run.record.measurements.iter().any(|each| matches!(each.subject, Subject::User { .. }));
+            if let Some(skip) = run.record.skipped.iter().find(|skip| !ran && skip.id.starts_with(ids::TUNE))
+            {
+                return Err(Error::new(
+                    skip.code,
+                    format!("No setting could run. {}: {}", skip.id, skip.message),
+                ));
+            }
+            run.announce(total, total, "Done");
+            Ok(())
+        };
+        let outcome = work.await;
+        run.finish(outcome)
+    }
+}
+
+impl<D: Device> Run<'_, D> {
+    /// The browser's compiler speaks first: a spec cannot be judged against a shader that it refuses.
+    async fn compile(&mut self, spec: &KernelSpec) -> Result<()> {
+        for source in spec.sources() {
+            let mut found = self.session.bench.device.diagnose(source.text).await?;
+            found.iter_mut().for_each(|each| each.file = source.file.map(str::to_owned));
+            let line = |each: &Diagnostic| {
+                format!("{}:{}:{}: {}", source.file.unwrap_or("source"), each.line, each.column, each.message)
+            };
+            if !found.is_empty() {
+                let message = found.iter().map(line).collect::<Vec<_>>().join("\n");
+                return Err(Error { diagnostics: found, ..Error::new(ErrorCode::CompileError, message) });
+            }
+        }
+        Ok(())
+    }
+
+    fn build(&self, spec: &KernelSpec, setting: &Setting, shelf: &mut Shelf) -> Result<Built> {
+        let built = Built::new(spec.job(setting)?, &self.record.environment.limits, shelf)?;
+        built.check_reference().map(|()| built)
+    }
+
+    /// The roofs, measured once for a device, with the caches' where a kernel can run both in and out of them.
+    async fn measure_roofs(&mut self, scale: &Scale) -> Result<()> {
+        let mut steps = device::roofs(scale);
+        if scale.rotation_bytes > 0 {
+            steps.push(crate::plan::Step { reusable: true, ..device::working_sets(scale, 1) });
+        }
+        let own = std::mem::replace(&mut self.policy, Policy::QUICK);
+        let outcome = self.take_steps(&steps).await;
+        self.policy = own;
+        outcome
+    }
+
+    /// Launches each kernel once from fresh inputs, and judges what it wrote. One that cannot run gives its reason.
+    async fn examine(&mut self, kernels: &[&Built], care: Care) -> Result<Vec<Result<Check>>> {
+        let (mut variants, mut references) = (Vec::<Variant>::new(), Vec::<&Built>::new());
+        variants.extend(kernels.iter().map(|built| built.reading(care.most_compared)));
+        for reference in kernels.iter().filter_map(|built| built.reference.as_deref()) {
+            if references.iter().all(|known| known.job != reference.job) {
+                references.push(reference);
+                variants.push(reference.reading(care.most_compared));
+            }
+        }
+        let bench = &mut self.session.bench;
+        let loaded = bench.device.load(&variants.iter().collect::<Vec<_>>()).await?;
+        let mut read = async |index: usize| match &loaded[index] {
+            Ok(()) => bench.launch_once(index, &variants[index], care.force, self.listener).await,
+            Err(error) => Err(error.clone()),
+        };
+        let (mut checks, mut last) = (Vec::new(), (None, Ok(Vec::new())));
+        for (index, built) in kernels.iter().enumerate() {
+            let own = read(index).await;
+            let place = references
+                .iter()
+                .position(|known| Some(&known.job) == built.reference.as_ref().map(|own| &own.job));
+            if let Some(next) = place.filter(|_| own.is_ok() && place != last.0) {
+                last = (
+                    place,
+                    read(kernels.len() + next).await.map_err(|error| error.within("In the reference")),
+                );
+            }
+            let findings = own.and_then(|own| {
+                Ok(built.inspect(
+                    care.most_compared,
+                    care.tolerance,
+                    &own,
+                    last.1.as_ref().map_err(Error::clone)?,
+                ))
+            });
+            let unset = built
+                .job
+                .resources
+                .iter()
+                .filter(|bound| bound.uniform && bound.contents == Contents::Random);
+            for bound in unset.filter(|bound| bound.layout.any(|scalar| scalar.is_integer())) {
+                self.record.warn("random-uniform", format!("The uniform `{}` has no `value`, so its integers are random. If one is a size, the kernel did not do the work that you meant.", bound.name));
+            }
+            match findings {
+                Err(error) if error.is_fatal() => return Err(error),
+                Err(error) => checks.push(Err(error)),
+                Ok(findings) => {
+                    // In a sweep, a wrong setting has its own reason given, and its flaws would drown the rest.
+                    let told = kernels.len() == 1 || findings.check.status != CheckStatus::Failed;
+                    findings
+                        .doubts
+                        .into_iter()
+                        .filter(|_| told)
+                        .for_each(|(code, message)| self.record.warn(code, message));
+                    checks.push(Ok(findings.check));
+                }
+            }
+        }
+        Ok(checks)
+    }
+
+    /// Times the cases that were not wrong, in turns, and records them all.
+    async fn time(&mut self, cases: Vec<(Case, Check)>) -> Result<()> {
+        let (wrong, right): (Vec<_>, Vec<_>) =
+            cases.into_iter().partition(|(_, check)| check.status == CheckStatus::Failed);
+        let (mut cases, checks): (Vec<_>, Vec<_>) = right.into_iter().unzip();
+        let measured = match self.session.bench.measure(&cases, self.policy, self.listener).await {
+            Err(error) if error.code == ErrorCode::OutOfMemory => {
+                self.record.warn(
+                    "small-rotation",
+                    "There was too little memory to rotate the data, so every launch met a warm cache."
+                        .to_owned(),
+                );
+                cases.iter_mut().for_each(user::without_rotation);
+                self.session.bench.measure(&cases, self.policy, self.listener).await?
+            }
+            other => other?,
+        };
+        let untimed = wrong.iter().map(|(case, check)| (case, check.clone(), Ok(case.untimed())));
+        for (case, check, outcome) in
+            cases.iter().zip(checks).zip(measured).map(|((a, b), c)| (a, b, c)).chain(untimed)
+        {
+            match outcome {
+                Ok(Measurement { best, .. }) => self
+                    .record
+                    .measurements
+                    .push(Measurement { best: crate::record::Trial { check, ..best }, ..case.untimed() }),
+                Err(error) => self.skip(&case.id, &error),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::kernels::user::{Built, Shelf};
+use crate::record::{CheckStatus, Limits};
+
+const SAXPY: &str = include_str!("../../examples/kernels/saxpy.wgsl");
+const TILED: &str = include_str!("../../examples/kernels/matmul-tiled.wgsl");
+
+fn saxpy(changes: Value) -> Value {
+    let mut spec = json!({
+        "source": SAXPY, "params": { "N": 1000 }, "workgroups": ["ceil(N / WG)"],
+        "bindings": { "settings": { "value": { "a": 2, "n": "N" } }, "x": { "length": "N" }, "y": { "length": "N" } },
+    });
+    for (pointer, value) in changes.as_object().unwrap() {
+        *pointer.split('.').fold(&mut spec, |part, key| &mut part[key]) = value.clone();
+    }
+    spec
+}
+
+fn job(spec: &Value) -> Result<Job> {
+    KernelSpec::parse(&spec.to_string(), Vec::new())?.job(&Setting::new())
+}
+
+fn built(spec: &Value) -> Built {
+    Built::new(job(spec).unwrap(), &Limits::default(), &mut Shelf::default()).unwrap()
+}
+
+/// A kernel that writes one binding `out` of this type.
+fn writing(types: &str, ty: &str, binding: Value) -> Value {
+    let source = format!(
+        "@group(0) @binding(0) var<storage, read_write> out: {ty}; {types} @compute @workgroup_size(1) fn f() {{ _ = &out; }}"
+    );
+    json!({ "source": source, "workgroups": [1], "bindings": { "out": binding } })
+}
+
+/// What the GPU would make of a resource's fills.
+fn contents(built: &Built, place: usize) -> Vec<u8> {
+    let fills = &built.resources[place].fills;
+    assert!(
+        fills.iter().all(|fill| (fill.offset | fill.length | fill.pattern.len() as u64).is_multiple_of(4))
+    );
+    fills.iter().flat_map(|fill| fill.pattern.iter().copied().cycle().take(fill.length as usize)).collect()
+}
+
+#[test]
+fn arithmetic_has_the_usual_precedence() {
+    for (text, value) in [
+        ("1 + 2 * 3", 7.0),
+        ("7 / 2", 3.5),
+        ("2 ** 3 ** 2", 512.0),
+        ("1 << 2 + 1", 8.0),
+        ("10 - -2 ** 2", 14.0),
+        ("max(1, N, 3) % 7", 6.0),
+        ("1.5e+3 + 0x10", 1516.0),
+        ("CEIL(N / WG)", 4.0),
+    ] {
+        assert_eq!(job(&saxpy(json!({ "flops": text }))).unwrap().flops, Some(value), "{text}");
+    }
+}
+
+#[test]
+fn sizes_in_a_shader_follow_its_overrides() {
+    let spec = json!({ "source": TILED, "params": { "N": 64, "X": 8 }, "workgroups": [1], "bindings": { "a": { "length": 1 }, "b": { "length": 1 }, "c": { "length": 1 } } });
+    let launch = &job(&spec).unwrap().launches[0];
+    assert_eq!((launch.workgroup_size, launch.workgroup_memory), (128, 16 * (256 + 128)));
+    let source = "@id(7) override W = 7; /* a /* nested */ comment */ @compute @workgroup_size(W / 2, 1 << 2u,) fn f() {}";
+    let launch =
+        &job(&json!({ "source": source, "params": { "W": 9 }, "workgroups": [1] })).unwrap().launches[0];
+    assert_eq!((launch.workgroup_size, &launch.overrides[..]), (16, &[("7".to_owned(), 9.0)][..]));
+}
+
+#[test]
+fn structs_are_padded_by_the_rules_of_wgsl() {
+    let types = "alias V = vec3<f32>; const TWO = 2; struct In { h: f16, @align(16) m: mat2x3f } struct S { a: f32, v: V, @size(12) n: atomic<u32>, inner: array<In, TWO>, }";
+    let layout = job(&writing(types, "S", json!({}))).unwrap().resources.remove(0).layout;
+    let places: Vec<_> = [0, 1, 4, 5, 6, 9, 12]
+        .map(|index| format!("{} {}", layout.locate(index).0, layout.path(index)))
+        .into();
+    assert_eq!(
+        places,
+        [
+            "0 .a",
+            "16 .v[0]",
+            "28 .n",
+            "48 .inner[0].h",
+            "64 .inner[0].m[0][0]",
+            "80 .inner[0].m[1][0]",
+            "96 .inner[1].h"
+        ]
+    );
+    assert_eq!(layout.size, 144);
+}
+
+#[test]
+fn values_land_in_their_members_and_the_rest_is_zero() {
+    let spec = writing(
+        "struct S { a: u32, v: vec3f, rest: array<vec2i> }",
+        "S",
+        json!({ "value": { "v": [1, 2], "rest": [[-1, 2], [3, "2 * 2"]] } }),
+    );
+    let words: Vec<i32> = contents(&built(&spec), 0).chunks(4).map(bytemuck::pod_read_unaligned).collect();
+    assert_eq!(words, [0, 0, 0, 0, 0x3f80_0000, 0x4000_0000, 0, 0, -1, 2, 3, 4]);
+}
+
+#[test]
+fn random_contents_go_by_name_and_not_by_type() {
+    let of = |types, ty, length| contents(&built(&writing(types, ty, json!({ "length": length }))), 0);
+    let floats = of("", "array<f32>", 1_200_000);
+    assert!(floats == of("", "array<vec4f>", 300_000));
+    assert!(floats == of("struct S { first: f32, rest: array<f32> }", "S", 1_199_999));
+    assert!(floats[..4000] == of("", "array<f32>", 1000));
+    let halves = of("struct S { first: f16, rest: array<f16> }", "S", 600_001);
+    assert!(halves == of("", "array<f16>", 600_002));
+}
+
+#[test]
+fn a_check_names_the_first_wrong_element_and_what_was_never_written() {
+    let spec = writing(
+        "struct P { at: vec2f, id: u32 }",
+        "array<P>",
+        json!({ "output": true, "expected": [1, 2, 3, 4, 100, 6] }),
+    );
+    let kernel = built(&spec);
+    let inspect =
+        |words: [u32; 8]| kernel.inspect(1 << 20, None, &[bytemuck::cast_slice(&words[..7]).to_vec()], &[]);
+    let [a, b, c, d] = [1.0f32, 2.001, 4.0, 100.0].map(f32::to_bits);
+    assert_eq!(inspect([a, b, 3, 0, c, d, 6, 0]).check.status, CheckStatus::Passed);
+    let found = inspect([a, b, 3, 0, c, crate::kernels::resource::POISON, 7, 0]);
+    let places: Vec<_> = found.check.first_wrong.iter().map(|wrong| wrong.place.as_str()).collect();
+    assert_eq!(places, ["out[1].at[1]", "out[1].id"]);
+    assert_eq!(found.doubts[0].0, "unwritten-output");
+}
+
+#[test]
+fn bad_specs_are_refused_with_their_cause() {
+    let chain: serde_json::Map<_, _> =
+        (0..200).map(|step| (format!("P{step}"), format!("P{0} + P{0}", step + 1).into())).collect();
+    let cases = [
+        (json!({ "workgroup": [1] }), "Did you mean `workgroups`?"),
+        (json!({ "bindings.x.lenght": 4 }), "Did you mean `length`?"),
+        (json!({ "bindings.setings": {} }), "no binding `setings`. Did you mean `settings`?"),
+        (json!({ "bindings.settings.value.m": 1 }), "no member `m`"),
+        (json!({ "bindings.settings.value.n": -1 }), "settings.n is an integer that cannot hold -1"),
+        (json!({ "bindings.x": {} }), "`x` needs a length"),
+        (json!({ "bindings.x.length": "N / 3" }), "must be whole"),
+        (json!({ "bindings.x.length": 4e9 }), "the limit is 4 GiB"),
+        (json!({ "bindings.x.init": "zeroes" }), "Did you mean `zeros`?"),
+        (json!({ "bindings.y.expected": [1, 2] }), "2 values are given, and it holds 1000"),
+        (json!({ "workgroups": [70000] }), "the limit is 65535"),
+        (json!({ "workgroups": ["n"] }), "no param `n`. Did you mean `N`?"),
+        (json!({ "params.N": "N + 1" }), "defined by itself"),
+        (json!({ "params.WG": 1.5 }), "the override is an integer"),
+        (json!({ "flops": "N ** N" }), "overflows the limit of 2^53"),
+        (json!({ "flops": "1 / (N - N)" }), "divides by zero"),
+        (json!({ "flops": "(".repeat(2000) }), "limit of 64"),
+        (json!({ "flops": "P0", "params": chain }), "limit of 64"),
+        (json!({ "sweep.WG": vec![1; 30], "sweep.N": vec![1; 30] }), "900 settings, and the limit is 512"),
+        (json!({ "entry": "mian" }), "Did you mean `main`?"),
+    ];
+    for (changes, words) in cases {
+        let message = job(&saxpy(changes)).unwrap_err().message;
+        assert!(message.contains(words), "{message}");
+    }
+}
+
+#[test]
+fn a_sweep_is_every_combination_of_names_that_exist() {
+    let settings =
+        |sweep| KernelSpec::parse(&saxpy(json!({ "sweep": sweep })).to_string(), Vec::new())?.settings();
+    assert_eq!(settings(json!({ "WG": [64, 128, 64], "N": [1, "2 * N", 3] })).unwrap().len(), 6);
+    assert!(settings(json!({ "EAHC": [1] })).unwrap_err().message.contains("Did you mean `EACH`?"));
+}
+
+#[test]
+fn a_shader_gives_the_same_job_however_it_was_saved() {
+    let mut saved =
+        job(&saxpy(json!({ "source": format!("\u{feff}{}", SAXPY.replace('\n', "\r\n")) }))).unwrap();
+    saved.launches[0].source = saved.launches[0].source.replace('\r', "");
+    assert_eq!(saved, job(&saxpy(json!({}))).unwrap());
+}
+
+#[test]
+fn a_draft_runs_as_it_is_and_keeps_what_was_typed() {
+    let drafted = draft(SAXPY, None).unwrap();
+    assert_eq!(drafted["bindings"]["settings"], json!({ "value": { "a": 1, "n": "N" } }));
+    assert_eq!(job(&drafted).unwrap().launches[0].workgroups, [4096, 1, 1]);
+    let typed = saxpy(json!({ "bindings.gone": { "length": 1 } })).to_string();
+    assert_eq!(draft(SAXPY, Some(&typed)).unwrap(), saxpy(json!({})));
+    assert!(job(&draft(include_str!("../../examples/kernels/blur.wgsl"), None).unwrap()).is_ok());
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, cases: 1500, ..Config::default() })]
+
+    #[test]
+    fn mangled_shaders_and_specs_never_panic(edits in prop::collection::vec((0..400usize, 0..24usize), 1..5), in_spec: bool) {
+        let marks = ["", "<", ">", "(", ")", "{", "}", ",", ";", "@", "0", "99999999999", "-1", "array<", "Settings", "vec3", "é", "/*", "\"N\"", "[]", "{}", "null", "1e308", "mat4x4f"];
+        let whole = saxpy(json!({ "source": "", "bindings.y.expected": [1], "sweep.WG": [1, 2] })).to_string();
+        let mut parts: Vec<&str> = if in_spec { whole.split_inclusive([':', ',', '{', '[']).collect() } else { token::split(SAXPY) };
+        for (place, mark) in edits {
+            let place = place % parts.len();
+            parts[place] = marks[mark];
+        }
+        let text = parts.join(" ");
+        let spec = if in_spec { text.replace("\"\"", &json!(SAXPY).to_string()) } else { saxpy(json!({ "source": text })).to_string() };
+        prop_assert!(draft(&text, None).is_ok());
+        let outcome = KernelSpec::parse(&spec, Vec::new()).and_then(|spec| {
+            let _ = spec.settings();
+            Built::new(spec.job(&Setting::new())?, &Limits::default(), &mut Shelf::default())
+        });
+        prop_assert!(outcome.err().is_none_or(|error| error.message.ends_with(['.', '?'])));
+    }
+}
