@@ -1,6 +1,7 @@
+import { openEngine } from './engine.js';
 import { expect, failure } from './errors.js';
 import { readTensor, slicesOf, type TensorRows } from './files.js';
-import type { Caller, Engine } from './generated/ridgepoint.js';
+import type { Caller } from './generated/ridgepoint.js';
 import type { Environment, Progress, Report } from './generated/types.js';
 import { specJson, type Lifted } from './kernel.js';
 import type {
@@ -14,7 +15,7 @@ import type {
 } from './options.js';
 import { idle, inTurn } from './queue.js';
 import type { KernelSpec } from './spec.js';
-import { toJson, withWasm } from './wasm.js';
+import { toJson } from './wasm.js';
 
 /** An open GPU. Calls that overlap take turns. */
 export interface Profiler {
@@ -37,14 +38,14 @@ export interface Profiler {
 /** Loads the engine and opens the GPU. The profiler measures on the thread that calls this. */
 export async function createProfiler(options: ProfilerOptions = {}): Promise<Profiler> {
   const isHidden = options.isHidden ?? (() => globalThis.document?.hidden ?? false);
-  const engine: Engine = await withWasm((wasm) => wasm.Engine.open());
-  const environment = JSON.parse(await withWasm(() => engine.environment())) as Environment;
+  const engines = await openEngine();
+  const environment = JSON.parse(await engines.any((engine) => engine.environment())) as Environment;
   const disposal = new AbortController();
 
   /** Takes the run's own options off, and calls the engine with the rest when its turn comes. */
   async function run<O extends RunOptions, T>(
     given: O,
-    call: (rest: Omit<O, keyof RunOptions>, caller: Caller) => Promise<T>,
+    call: (rest: Omit<O, keyof RunOptions>, caller: Caller, signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     if (disposal.signal.aborted)
       throw failure('disposed', 'This profiler has been disposed. Create a new one.');
@@ -60,45 +61,48 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
       progress: (json) => guarded(() => onProgress?.(JSON.parse(json) as Progress)),
     };
     const refusal = () => failure('cancelled', 'The run was cancelled before it began.');
-    return inTurn(signal, refusal, () => withWasm(() => call(rest, caller)));
+    return inTurn(signal, refusal, async () => call(rest, caller, signal));
   }
 
   const report = (json: string) => JSON.parse(json) as Report;
+  const json = (rest: object) => toJson(rest, 'The options');
   return {
     environment,
     profileDevice: (given = {}) =>
-      run(given, (rest, caller) => engine.profileDevice(toJson(rest, 'The options'), caller).then(report)),
+      run(given, (rest, caller) => engines.any((engine) => engine.profileDevice(json(rest), caller))).then(
+        report,
+      ),
     profileQuant: (given = {}) =>
       run(given, async ({ weights, ...rest }, caller) => {
         const { name, rows, rowLength, values } = await rowsOf(weights);
         if (rows && rowLength && !rest.shapes) rest.dimensions ??= [rows, 1, rowLength];
-        return report(
-          await engine.profileQuant(toJson(rest, 'The options'), values, name ?? 'array', rowLength, caller),
+        return engines.any((engine) =>
+          engine.profileQuant(json(rest), values, name ?? 'array', rowLength, caller),
         );
-      }),
+      }).then(report),
     profileKernel: (spec, given = {}) =>
       run(given, ({ against, ...rest }, caller) => {
         const arrays: Lifted[] = [];
         const [own, base] = [specJson(spec, arrays), against && specJson(against, arrays)];
-        return engine.profileKernel(own, base, arrays, toJson(rest, 'The options'), caller).then(report);
-      }),
+        return engines.whole((engine) => engine.profileKernel(own, base, arrays, json(rest), caller));
+      }).then(report),
     tune: (spec, given = {}) =>
       run(given, (rest, caller) => {
         const arrays: Lifted[] = [];
-        return engine.tune(specJson(spec, arrays), arrays, toJson(rest, 'The options'), caller).then(report);
-      }),
+        return engines.whole((engine) => engine.tune(specJson(spec, arrays), arrays, json(rest), caller));
+      }).then(report),
     measureBandwidth: (bytes, given = {}) =>
       run(given, (_, caller) => {
         expect(
           Number.isSafeInteger(bytes) && bytes > 0,
           `measureBandwidth takes a whole number of bytes above 0, not ${String(bytes)}.`,
         );
-        return engine.measureBandwidth(bytes, caller);
+        return engines.any((engine) => engine.measureBandwidth(bytes, caller));
       }),
     dispose() {
       if (disposal.signal.aborted) return;
       disposal.abort();
-      void idle().then(() => engine.free());
+      void idle().then(() => engines.free());
     },
   };
 }

@@ -1,5 +1,14 @@
 // Builds the package and the page into dist/.
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { output, root, run } from './shell.mjs';
 import { WASM_TARGET, ensureBuildTools } from './tools.mjs';
@@ -12,19 +21,39 @@ const { buildPage } = await import('./page.mjs');
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const GENERATED = 'js/generated';
-const WASM = `${GENERATED}/ridgepoint_bg.wasm`;
+/** The package's WebAssembly modules, and the feature that makes each. */
+const MODULES = { ridgepoint_device: 'js-device', ridgepoint: 'js-api' };
 
-function buildWasm() {
-  run('cargo', ['build', '--release', '--target', WASM_TARGET, '--features', 'js-api']);
+function buildWasm(name, feature) {
+  run('cargo', ['build', '--release', '--target', WASM_TARGET, '--features', feature]);
   const targets = JSON.parse(
     output('cargo', ['metadata', '--format-version', '1', '--no-deps']),
   ).target_directory;
   const compiled = join(targets, WASM_TARGET, 'release/ridgepoint.wasm');
-  const done = `${GENERATED}/built`;
-  if (existsSync(done) && statSync(done).mtimeMs > statSync(compiled).mtimeMs) return;
-  run('wasm-bindgen', [compiled, '--target', 'web', '--omit-default-module-path', '--out-dir', GENERATED]);
-  run(process.execPath, ['node_modules/binaryen/bin/wasm-opt', '-O1', '--strip-debug', WASM, '-o', WASM]);
-  writeFileSync(done, '');
+  const wasm = `${GENERATED}/${name}_bg.wasm`;
+  run('wasm-bindgen', [
+    compiled,
+    '--target',
+    'web',
+    '--omit-default-module-path',
+    '--out-dir',
+    GENERATED,
+    '--out-name',
+    name,
+  ]);
+  run(process.execPath, ['node_modules/binaryen/bin/wasm-opt', '-O1', '--strip-debug', wasm, '-o', wasm]);
+}
+
+/** Both modules are one library to Cargo, which would build each again over the other. So their sources decide. */
+function buildModules() {
+  const inputs = ['src', 'shaders'].flatMap((folder) =>
+    readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
+  );
+  const changed = Math.max(...[...inputs, 'Cargo.toml', 'Cargo.lock'].map((path) => statSync(path).mtimeMs));
+  const stamp = `${GENERATED}/built`;
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === String(changed)) return;
+  Object.entries(MODULES).forEach(([name, feature]) => buildWasm(name, feature));
+  writeFileSync(stamp, String(changed));
 }
 
 /** One set of declarations from both schemas, which share their definitions. */
@@ -41,7 +70,7 @@ async function generateTypes() {
   );
 }
 
-buildWasm();
+buildModules();
 await generateTypes();
 rmSync('dist', { recursive: true, force: true });
 const common = { bundle: true, format: 'esm', target: 'es2022', outdir: 'dist', logLevel: 'warning' };
@@ -63,6 +92,6 @@ await build({
   stdin: { contents, resolveDir: 'js/cli' },
   outfile: 'build/drive.mjs',
 });
-cpSync(WASM, 'dist/ridgepoint_bg.wasm');
+for (const name of Object.keys(MODULES)) cpSync(`${GENERATED}/${name}_bg.wasm`, `dist/${name}_bg.wasm`);
 run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'js/tsconfig.package.json']);
 await buildPage('dist/www');

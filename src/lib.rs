@@ -29,8 +29,12 @@ mod spec;
 mod stats;
 mod tensor_file;
 mod units;
-#[cfg(all(target_arch = "wasm32", feature = "js-api"))]
+#[cfg(all(target_arch = "wasm32", feature = "js-device"))]
 mod web;
+
+/// False in the npm package's small module, which profiles only devices and formats. Code that no such run
+/// reaches is put behind this, so that the compiler leaves it out.
+const WHOLE: bool = cfg!(feature = "js-api") || !cfg!(feature = "js-device");
 
 pub use analysis::{
     Bottleneck, ComputeProfileSamples, KernelMetrics, KernelStats, QuantProfile, RooflineAnalysis,

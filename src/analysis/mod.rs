@@ -106,9 +106,9 @@ impl Analysis {
             |measurement| CaseAnalysis::of(measurement, &record.environment, roofline.as_ref(), &launch);
         let quant = quant::analyse(record, roofline.as_ref());
         let lists = [(MEASURED, Basis::Measured), (DERIVED, Basis::Derived), (ESTIMATED, Basis::Estimated)];
-        let analysis = Self {
+        let mut analysis = Self {
             verdicts: Vec::new(),
-            tuning: Tuning::of(record),
+            tuning: None,
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
             recommendations: quant::recommend(&quant, record.error_budget),
@@ -120,7 +120,11 @@ impl Analysis {
                 .flat_map(|(names, basis)| names.iter().map(move |&name| (name, basis)))
                 .collect(),
         };
-        Self { verdicts: verdict::verdicts(record, &analysis), ..analysis }
+        if crate::WHOLE {
+            analysis.tuning = Tuning::of(record);
+            analysis.verdicts = verdict::verdicts(record, &analysis);
+        }
+        analysis
     }
 
     pub fn case(&self, id: &str) -> Option<&CaseAnalysis> {

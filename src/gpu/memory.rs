@@ -112,6 +112,7 @@ impl Memory {
             };
             held.written = accesses().any(Access::writes);
             match &held.resource.form {
+                _ if !crate::WHOLE => {}
                 Form::Buffer => {}
                 Form::Sampler(sampler) => held.sampler = Some(texture::sampler(device, *sampler)),
                 Form::Texture(described) => {

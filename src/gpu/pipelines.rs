@@ -80,12 +80,10 @@ fn layout_entries(dispatch: &Dispatch) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
     for binding in &dispatch.bindings {
         let buffer = |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         let ty = match (&binding.resource.form, binding.access) {
-            (Form::Texture(described), access) => texture::binding_type(described, access),
+            (Form::Texture(described), access) if crate::WHOLE => texture::binding_type(described, access),
             (Form::Sampler(sampler), _) => texture::sampler_type(*sampler),
-            (Form::Buffer, Access::Uniform) => buffer(wgpu::BufferBindingType::Uniform),
-            (Form::Buffer, access) => {
-                buffer(wgpu::BufferBindingType::Storage { read_only: !access.writes() })
-            }
+            (_, Access::Uniform) => buffer(wgpu::BufferBindingType::Uniform),
+            (_, access) => buffer(wgpu::BufferBindingType::Storage { read_only: !access.writes() }),
         };
         let visibility = wgpu::ShaderStages::COMPUTE;
         entries[binding.group as usize].push(wgpu::BindGroupLayoutEntry {

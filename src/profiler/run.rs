@@ -52,7 +52,7 @@ pub(crate) struct Session<D> {
     pub bench: Bench<D>,
     scale: Option<Scale>,
     /// The latest measurement of each id that a later call may reuse.
-    kept: Vec<Measurement>,
+    pub kept: Vec<Measurement>,
 }
 
 impl<D: Device> Session<D> {

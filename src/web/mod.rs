@@ -1,7 +1,11 @@
 //! The only `#[wasm_bindgen]` exports. Data crosses as JSON text, which the npm package wraps in types.
 
+#[cfg(feature = "js-api")]
 mod files;
+#[cfg(feature = "js-api")]
 mod kernel;
+#[cfg(feature = "js-api")]
+mod offline;
 mod profiler;
 
 use js_sys::Reflect;
@@ -9,10 +13,7 @@ use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
 use crate::error::Error;
-use crate::export;
 use crate::profiler::run::Failure;
-use crate::quant::Format;
-use crate::report::Report;
 
 fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("exports hold only plain data")
@@ -59,35 +60,4 @@ pub fn on_panic(listener: js_sys::Function) {
             cell.get().map(|listener| listener.call1(&JsValue::NULL, &panic.to_string().into()))
         });
     }));
-}
-
-#[wasm_bindgen(js_name = readReport)]
-pub fn read_report(text: &str) -> Result<String, Thrown> {
-    Ok(Report::from_json(text)?.to_json())
-}
-
-/// A report's sections, as JSON.
-#[wasm_bindgen]
-pub fn summarize(report: &str) -> Result<String, Thrown> {
-    Ok(json(&export::sections(&Report::from_json(report)?)))
-}
-
-#[wasm_bindgen(js_name = toText)]
-pub fn to_text(report: &str) -> Result<String, Thrown> {
-    Ok(export::text::render(&export::sections(&Report::from_json(report)?)))
-}
-
-#[wasm_bindgen(js_name = formatNames)]
-pub fn format_names() -> Vec<String> {
-    Format::all().map(|format| format.name.to_owned()).collect()
-}
-
-#[wasm_bindgen]
-pub fn quantize(format: &str, weights: &[f32]) -> Result<Vec<u8>, Thrown> {
-    Ok(Format::named(format)?.quantize(weights)?)
-}
-
-#[wasm_bindgen]
-pub fn dequantize(format: &str, bytes: &[u8]) -> Result<Vec<f32>, Thrown> {
-    Ok(Format::named(format)?.dequantize(bytes)?)
 }

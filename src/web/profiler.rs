@@ -71,6 +71,19 @@ impl Engine {
         Ok(json(self.0.turn().await?.bench.device.environment()))
     }
 
+    /// What it knows of the device, for the engine that takes over from it.
+    #[cfg(not(feature = "js-api"))]
+    pub async fn known(&self) -> Result<String, Thrown> {
+        Ok(json(&self.0.turn().await?.kept))
+    }
+
+    /// Takes what the small module's engine knew, so that the roofs are not measured again.
+    #[cfg(feature = "js-api")]
+    pub async fn learn(&self, known: String) -> Result<(), Thrown> {
+        self.0.turn().await?.kept = request::options(&known)?;
+        Ok(())
+    }
+
     #[wasm_bindgen(js_name = profileDevice)]
     pub async fn profile_device(&self, options: String, caller: Caller) -> Result<String, Thrown> {
         let request: DeviceRequest = request::options(&options)?;
@@ -97,11 +110,4 @@ impl Engine {
     pub async fn measure_bandwidth(&self, bytes: f64, caller: Caller) -> Result<f64, Thrown> {
         Ok(self.0.turn().await?.round_trip_gbps(bytes as u64, &caller).await?)
     }
-}
-
-/// Refuses what [`Engine::profile_quant`] would, with no GPU.
-#[wasm_bindgen(js_name = checkQuantOptions)]
-pub fn check_quant_options(options: &str) -> Result<(), Thrown> {
-    request::options::<QuantRequest>(options)?.checked(None)?;
-    Ok(())
 }
