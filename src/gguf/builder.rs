@@ -9,7 +9,7 @@ const TEXT_TYPE: u32 = 8;
 const ARRAY_TYPE: u32 = 9;
 
 /// A version 3 header, built an entry at a time.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct HeaderBuilder {
     entries: Vec<u8>,
     entry_count: u64,

@@ -15,7 +15,8 @@ pub(crate) trait ByteSource {
     /// `None` where it is not known.
     fn size(&self) -> Option<u64>;
 
-    /// Up to `length` bytes from `offset`; fewer only at the file's end.
+    /// Bytes from `offset`: none only at the file's end. A local file gives `length` where it has them, and a
+    /// server gives what has arrived.
     async fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>>;
 }
 

@@ -1,0 +1,67 @@
+//! Whether a model fits a device's limits and the user's budget.
+
+use serde::Serialize;
+
+use crate::model::{ModelFacts, ModelRun};
+use crate::quant::Format;
+use crate::record::Limits;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ModelFit {
+    /// Weights and KV cache. An engine needs working buffers on top of these.
+    pub total_bytes: u64,
+    pub largest_tensor_bytes: u64,
+    /// The tensors that an engine must split to bind, largest first.
+    pub oversized: Vec<OversizedTensors>,
+    /// Null when no budget was given. Browsers do not tell how much GPU memory is free.
+    pub within_budget: Option<bool>,
+    /// Whether a trial allocation of `totalBytes` succeeded; null when none was made.
+    pub allocated: Option<bool>,
+}
+
+/// Tensors of one size that is past the device's largest binding.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct OversizedTensors {
+    /// The name of the first.
+    pub name: String,
+    pub count: u32,
+    /// The size of each.
+    pub bytes: u64,
+    /// The fewest bindings, and the fewest buffers, that hold one.
+    pub bindings: u64,
+    pub buffers: u64,
+}
+
+impl ModelFit {
+    pub(super) fn of(run: &ModelRun, model: &ModelFacts, index: u32, limits: &Limits) -> Self {
+        let mut tensors: Vec<_> =
+            model.tensors.iter().map(|group| (group.name.as_str(), group.count, group.bytes)).collect();
+        if let Some(format) = Format::find(&run.kv_type) {
+            for layers in model.cache_layers() {
+                let [keys, values] = layers.tensor_bytes(run.context, format);
+                tensors
+                    .extend([("cached keys", layers.count, keys), ("cached values", layers.count, values)]);
+            }
+        }
+        tensors.sort_by_key(|&(_, _, bytes)| std::cmp::Reverse(bytes));
+        let binding = limits.binding_bytes().max(1);
+        let oversized =
+            tensors.iter().filter(|(_, _, bytes)| *bytes > binding).map(|&(name, count, bytes)| {
+                let (bindings, buffers) =
+                    (bytes.div_ceil(binding), bytes.div_ceil(limits.max_buffer_size.max(1)));
+                OversizedTensors { name: name.to_owned(), count, bytes, bindings, buffers }
+            });
+        let total_bytes = run.memory_bytes(model);
+        Self {
+            total_bytes,
+            largest_tensor_bytes: tensors.first().map_or(0, |&(_, _, bytes)| bytes),
+            oversized: oversized.collect(),
+            within_budget: run.memory_budget.map(|budget| total_bytes <= budget),
+            allocated: run.allocations.iter().find(|trial| trial.model == index).map(|trial| trial.succeeded),
+        }
+    }
+}

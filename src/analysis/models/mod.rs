@@ -1,0 +1,135 @@
+//! A model's size, whether it fits and how fast it runs.
+
+mod choice;
+mod fit;
+mod rates;
+mod speed;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub(crate) use choice::{ModelChoice, choose};
+pub(crate) use fit::ModelFit;
+pub(crate) use speed::{ModelSpeed, TokensPerSec};
+
+use self::rates::Rates;
+use crate::model::{ModelFacts, ModelRun, Role, TensorGroup, total};
+use crate::record::{Record, Warning};
+use crate::stats::ratio;
+use crate::units::Share;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ModelAnalysis {
+    pub name: String,
+    pub architecture: String,
+    pub parameters: u64,
+    pub tensor_count: u64,
+    /// The size of the download.
+    pub file_bytes: u64,
+    pub weight_bytes: u64,
+    pub bytes_by_type: BTreeMap<String, u64>,
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, u64>"))]
+    pub bytes_by_role: BTreeMap<Role, u64>,
+    pub bits_per_weight: f64,
+    /// The weight bytes that one token reads. It also reads the cache.
+    pub bytes_per_token: u64,
+    /// At the chosen context. Null when the header does not give the shape of attention.
+    pub kv_cache_bytes: Option<u64>,
+    /// True where engines differ in what they keep. A warning says how.
+    pub kv_cache_approximate: bool,
+    pub fit: ModelFit,
+    /// With the context full. Null until a run on a device is complete.
+    pub decode_tokens_per_sec: Option<TokensPerSec>,
+    /// Of a prompt of 512 tokens, or of the context if that is shorter.
+    pub prefill_tokens_per_sec: Option<TokensPerSec>,
+    /// What the speeds are made of.
+    pub speed: Option<ModelSpeed>,
+}
+
+pub(super) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
+    let Some(run) = &record.model else { return Vec::new() };
+    // Part of a run would scale most products from the few that were timed.
+    let rates = Rates::of(record).filter(|_| record.complete);
+    let one = |(model, index): (&ModelFacts, u32)| {
+        let (parameters, weight_bytes) =
+            (total(model.tensors.iter().map(TensorGroup::total_weights)), model.weight_bytes());
+        let decode = rates.as_ref().and_then(|rates| speed::decode(run, model, rates));
+        let whole_token = record.measurement(&format!("model/{index}/token"));
+        ModelAnalysis {
+            name: model.name.clone(),
+            architecture: model.architecture.clone(),
+            parameters,
+            tensor_count: model.tensor_count(),
+            file_bytes: model.file_bytes,
+            weight_bytes,
+            bytes_by_type: bytes_by(model, |group| group.format.clone()),
+            bytes_by_role: bytes_by(model, |group| group.role),
+            bits_per_weight: ratio(weight_bytes as f64 * 8.0, parameters as f64),
+            bytes_per_token: model.bytes_per_token(),
+            kv_cache_bytes: run.cache_bytes(model),
+            kv_cache_approximate: model.cache_is_approximate(),
+            fit: ModelFit::of(run, model, index, &record.environment.limits),
+            decode_tokens_per_sec: decode.as_ref().map(|(rate, _)| *rate),
+            prefill_tokens_per_sec: rates.as_ref().and_then(|rates| speed::prefill(run, model, rates)),
+            speed: decode.map(|(_, speed)| ModelSpeed {
+                trial_run_ns: whole_token.and_then(|each| each.median_ns()),
+                ..speed
+            }),
+        }
+    };
+    run.headers.iter().zip(0..).map(one).collect()
+}
+
+fn bytes_by<Key: Ord>(model: &ModelFacts, key: impl Fn(&TensorGroup) -> Key) -> BTreeMap<Key, u64> {
+    let mut sums = BTreeMap::new();
+    for group in &model.tensors {
+        let sum = sums.entry(key(group)).or_default();
+        *sum = total([*sum, group.total_bytes()]);
+    }
+    sums
+}
+
+pub(super) fn warnings(record: &Record, models: &[ModelAnalysis]) -> Vec<Warning> {
+    let Some(run) = &record.model else { return Vec::new() };
+    let of_model = |(facts, model): (&ModelFacts, &ModelAnalysis)| {
+        let prefix = if models.len() > 1 { format!("{}: ", facts.name) } else { String::new() };
+        let warning =
+            move |(code, message)| Warning { code, message: format!("{prefix}{message}"), derived: true };
+        doubts(run, facts, model).into_iter().map(warning)
+    };
+    run.headers.iter().zip(models).flat_map(of_model).collect()
+}
+
+fn doubts(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Vec<(String, String)> {
+    let mut all: Vec<_> =
+        facts.caveats.iter().map(|caveat| (caveat.code.clone(), caveat.message.clone())).collect();
+    let mut warn = |code: &str, message: String| all.push((code.to_owned(), message));
+    if model.kv_cache_bytes.is_none() {
+        warn("unknown-cache", "Its header does not give the shape of attention, so the KV cache is left out of its memory and its speed.".into());
+    }
+    if let Some(trained) = facts.trained_context.filter(|&trained| trained < run.context.into()) {
+        warn(
+            "long-context",
+            format!("It was trained on {trained} tokens, fewer than the context of {}.", run.context),
+        );
+    }
+    if facts.experts_used == 0 && model.bytes_by_role.contains_key(&Role::Experts) {
+        warn(
+            "unknown-routing",
+            "Its header does not say how many experts a token uses, so all are counted.".into(),
+        );
+    }
+    if let Some(speed) = model.speed.as_ref().filter(|speed| speed.estimated_share > 0.0) {
+        let share = Share(speed.estimated_share);
+        warn(
+            "no-kernel",
+            format!(
+                "{share} of the bytes that a token reads are in formats that were not timed. Their time is estimated from another format."
+            ),
+        );
+    }
+    all
+}

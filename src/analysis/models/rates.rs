@@ -1,0 +1,117 @@
+//! The time of any product or attention, from the ones that were timed.
+
+use std::ops::{Add, Mul};
+
+use crate::model::{AttentionShape, Matrix};
+use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
+
+/// Nanoseconds by our fastest kernels, and by the portable float ones.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Times {
+    pub tuned: f64,
+    pub portable: f64,
+}
+
+impl Times {
+    pub fn both(time_ns: f64) -> Self {
+        Self { tuned: time_ns, portable: time_ns }
+    }
+
+    fn of(measurement: &Measurement) -> Option<Self> {
+        let best = measurement.median_ns()?;
+        let portable = measurement.fastest_ns(|trial| trial.portable)?;
+        Some(Self { tuned: best.min(portable), portable })
+    }
+
+    fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        Self { tuned: change(self.tuned), portable: change(self.portable) }
+    }
+}
+
+impl Add for Times {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { tuned: self.tuned + other.tuned, portable: self.portable + other.portable }
+    }
+}
+
+impl Mul<f64> for Times {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        self.map(|time| time * factor)
+    }
+}
+
+/// How a time was come by, surest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Timed,
+    OtherShape,
+    OtherFormat,
+}
+
+/// A device's roofs, and the cases that were timed on it.
+pub(super) struct Rates<'a> {
+    pub gbps: f64,
+    pub gflops: Option<f64>,
+    pub dispatch_ns: f64,
+    timed: Vec<(&'a Measurement, Times)>,
+}
+
+impl<'a> Rates<'a> {
+    pub fn of(record: &'a Record) -> Option<Self> {
+        let timed = record.measurements.iter().filter(|each| each.flops > 0.0);
+        Some(Self {
+            gbps: record.measurement(ids::READ)?.gbps().filter(|&gbps| gbps > 0.0)?,
+            gflops: record.measurement(&ids::compute(Arithmetic::F32)).and_then(Measurement::gflops),
+            dispatch_ns: record.measurement(ids::DISPATCH)?.median_ns()?,
+            timed: timed.filter_map(|each| Some((each, Times::of(each)?))).collect(),
+        })
+    }
+
+    /// The time of `flops` of the work that was measured. Its dispatches cost the same at any size.
+    fn scaled(&self, (measurement, times): &(&Measurement, Times), flops: f64) -> Times {
+        let dispatches_ns = self.dispatch_ns * f64::from(measurement.best.launch.dispatches);
+        times.map(|time| {
+            // In a short launch, what is left after the dispatch is mostly noise.
+            let fixed = dispatches_ns.min(time / 2.0);
+            fixed + (time - fixed) * (flops / measurement.flops)
+        })
+    }
+
+    /// One of a matrix's products, from the nearest that was timed.
+    pub fn product(&self, matrix: &Matrix) -> Option<(Times, Source)> {
+        let [_, columns, depth] = matrix.dimensions;
+        let flops = Matrix { count: 1.0, ..matrix.clone() }.flops();
+        let candidates = self.timed.iter().filter_map(|timed| {
+            let Subject::Product { format, dimensions } = &timed.0.subject else { return None };
+            let dimensions @ [_, n, k] = dimensions.map(u64::from);
+            let distance = (timed.0.flops / flops).ln().abs().to_bits();
+            let rank =
+                (format != matrix.timed_as.name, dimensions != matrix.dimensions, k != depth, distance);
+            ((n == 1) == (columns == 1)).then_some((rank, timed))
+        });
+        let ((other_format, other_shape, ..), nearest) = candidates.min_by_key(|(rank, _)| *rank)?;
+        if other_format || !matrix.has_kernel() {
+            // Fewer bits are no quicker to decode, and more take at least their time to read.
+            let read_ns = Matrix { count: 1.0, ..matrix.clone() }.bytes() / self.gbps;
+            return Some((self.scaled(nearest, flops).map(|time| time.max(read_ns)), Source::OtherFormat));
+        }
+        Some(match other_shape {
+            true => (self.scaled(nearest, flops), Source::OtherShape),
+            false => (nearest.1, Source::Timed),
+        })
+    }
+
+    /// One layer's attention over `bytes` of cache. It takes no less than reading them does.
+    pub fn attention(&self, shape: &AttentionShape, bytes: u64) -> Times {
+        let prefix = shape.id_prefix();
+        let distance = |each: &Measurement| (each.flops / shape.flops()).ln().abs().to_bits();
+        let attention = self.timed.iter().filter(|(each, _)| each.id.starts_with("model/attention/"));
+        let nearest = attention.min_by_key(|(each, _)| (!each.id.starts_with(&prefix), distance(each)));
+        let times = nearest.map_or(Times::both(self.dispatch_ns), |timed| self.scaled(timed, shape.flops()));
+        times.map(|time| time.max(bytes as f64 / self.gbps))
+    }
+}

@@ -1,0 +1,174 @@
+//! Tokens a second, from the times of a token's parts.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::rates::{Rates, Source, Times};
+use crate::analysis::Basis;
+use crate::model::{AttentionShape, ModelFacts, ModelRun, Role, total};
+use crate::quant::Format;
+use crate::stats::ratio;
+
+/// An engine may reach less than any of these.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct TokensPerSec {
+    /// What the device's roofs allow: bandwidth for decoding, and f32 arithmetic too for a prompt. Derived.
+    pub ceiling: f64,
+    /// By our fastest kernels on this device. Estimated from their measured times.
+    pub tuned: f64,
+    /// By our float kernels that run on any device. Estimated from their measured times.
+    pub portable: f64,
+}
+
+impl TokensPerSec {
+    fn of(tokens: f64, least_ns: f64, times: Times) -> Self {
+        // A warm cache can beat the roof on one matrix, and would not on the whole model.
+        let rate = |time_ns: f64| ratio(tokens * 1e9, time_ns.max(least_ns));
+        Self { ceiling: rate(0.0), tuned: rate(times.tuned), portable: rate(times.portable) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ModelSpeed {
+    /// Decoding at the start of a conversation, with nothing in the cache.
+    pub empty_cache_tokens_per_sec: TokensPerSec,
+    /// Where a decoded token's time goes.
+    pub token_time: Vec<TokenPart>,
+    /// A token's matrix products, slowest first.
+    pub products: Vec<TokenProducts>,
+    /// Their time together, by the fastest kernels.
+    pub products_ns: f64,
+    /// The measured time of really running them all in order; null without a trial run.
+    pub trial_run_ns: Option<f64>,
+    /// The share of a token's weight bytes whose format had no kernel, and was timed as another.
+    pub estimated_share: f64,
+    /// The share whose time was scaled from another shape, as on a slow device.
+    pub scaled_share: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TokenPart {
+    pub part: Part,
+    pub tuned_ns: f64,
+    pub portable_ns: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Part {
+    AttentionProducts,
+    FeedForwardProducts,
+    ExpertProducts,
+    OutputProduct,
+    OtherProducts,
+    AttentionOverTheCache,
+    SmallDispatches,
+}
+
+/// Products of one role, format and shape.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TokenProducts {
+    pub role: Role,
+    pub format: String,
+    /// `[M, N, K]`.
+    pub dimensions: [u64; 3],
+    /// How many a token runs.
+    pub count: f64,
+    /// The time of one.
+    pub tuned_ns: f64,
+    pub portable_ns: f64,
+    pub basis: Basis,
+}
+
+pub(super) fn decode(
+    run: &ModelRun,
+    model: &ModelFacts,
+    rates: &Rates,
+) -> Option<(TokensPerSec, ModelSpeed)> {
+    let (mut parts, mut products) = (BTreeMap::<Part, Times>::new(), Vec::new());
+    let (mut estimated_bytes, mut scaled_bytes) = (0.0, 0.0);
+    for matrix in model.matrices(1) {
+        let (times, source) = rates.product(&matrix)?;
+        let sum = parts.entry(part_of(matrix.group.role)).or_default();
+        *sum = *sum + times * matrix.count;
+        match source {
+            Source::Timed => {}
+            Source::OtherShape => scaled_bytes += matrix.bytes(),
+            Source::OtherFormat => estimated_bytes += matrix.bytes(),
+        }
+        products.push(TokenProducts {
+            role: matrix.group.role,
+            format: matrix.group.format.clone(),
+            dimensions: matrix.dimensions,
+            count: matrix.count,
+            tuned_ns: times.tuned,
+            portable_ns: times.portable,
+            basis: if source == Source::Timed { Basis::Measured } else { Basis::Estimated },
+        });
+    }
+    products.sort_by(|a, b| (b.tuned_ns * b.count).total_cmp(&(a.tuned_ns * a.count)));
+    let multiplying = parts.values().copied().reduce(|sum, times| sum + times)?;
+
+    let format = Format::find(&run.kv_type)?;
+    let attending = |context| {
+        model.cache_layers().iter().fold(Times::default(), |sum, layers| {
+            let bytes = total(layers.tensor_bytes(context, format));
+            sum + rates.attention(&AttentionShape::of(layers, context), bytes) * layers.count.into()
+        })
+    };
+    let (full, small) = (attending(run.context), Times::both(model.small_kernels() * rates.dispatch_ns));
+    parts.extend([(Part::AttentionOverTheCache, full), (Part::SmallDispatches, small)]);
+
+    let weights = model.bytes_per_token() as f64;
+    let rate = |cache: u64, attention| {
+        TokensPerSec::of(1.0, (weights + cache as f64) / rates.gbps, multiplying + attention + small)
+    };
+    let part = |(part, Times { tuned, portable })| TokenPart { part, tuned_ns: tuned, portable_ns: portable };
+    let speed = ModelSpeed {
+        empty_cache_tokens_per_sec: rate(0, attending(1)),
+        token_time: parts.into_iter().map(part).collect(),
+        products,
+        products_ns: multiplying.tuned,
+        trial_run_ns: None,
+        estimated_share: ratio(estimated_bytes, weights).min(1.0),
+        scaled_share: ratio(scaled_bytes, weights).min(1.0),
+    };
+    Some((rate(run.cache_bytes(model).unwrap_or(0), full), speed))
+}
+
+fn part_of(role: Role) -> Part {
+    match role {
+        Role::Attention => Part::AttentionProducts,
+        Role::FeedForward => Part::FeedForwardProducts,
+        Role::Experts => Part::ExpertProducts,
+        Role::Output | Role::Embedding => Part::OutputProduct,
+        Role::Norm | Role::Other => Part::OtherProducts,
+    }
+}
+
+pub(super) fn prefill(run: &ModelRun, model: &ModelFacts, rates: &Rates) -> Option<TokensPerSec> {
+    let tokens = run.prompt_tokens();
+    let (mut times, mut flops, mut bytes) = (Times::default(), 0.0, 0.0);
+    for matrix in model.matrices(tokens) {
+        times = times + rates.product(&matrix)?.0 * matrix.count;
+        flops += matrix.flops();
+        bytes += matrix.bytes();
+    }
+    // A token of the prompt attends to half of it on average. That is matrix work, taken at the products' rate.
+    let attention = model.cache_layers().iter().map(|layers| {
+        AttentionShape::of(layers, tokens.div_ceil(2)).flops() * f64::from(tokens) * f64::from(layers.count)
+    });
+    let all_flops = flops + attention.sum::<f64>();
+    let times = times * ratio(all_flops, flops) + Times::both(model.small_kernels() * rates.dispatch_ns);
+    let least_ns = ratio(all_flops, rates.gflops?).max(bytes / rates.gbps);
+    (flops > 0.0).then(|| TokensPerSec::of(tokens.into(), least_ns, times))
+}

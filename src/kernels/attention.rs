@@ -1,0 +1,93 @@
+//! One token's attention over one layer's f16 KV cache.
+
+use std::cell::OnceCell;
+
+use half::f16;
+
+use super::F32_TOLERANCE;
+use super::case::{Case, Dispatch, Shader, Variant};
+use super::expect::{Expected, Scalar};
+use super::resource::{Noise, Resource};
+use crate::model::AttentionShape;
+
+const CHUNKS: &str = include_str!("../../shaders/attention.wgsl");
+const MERGE: &str = include_str!("../../shaders/attention_merge.wgsl");
+/// Positions in a chunk. Short chunks give a large GPU enough workgroups from a few KV heads.
+const CHUNK: u32 = 64;
+const MERGE_LANES: u32 = 16;
+/// Query heads that share each read of the cache: the components of a vector.
+const TEAM: u32 = 4;
+/// Spreads the scores, so that a softmax that was wrong could not pass for a plain mean.
+const QUERY_GAIN: f32 = 8.0;
+
+pub(crate) fn case(shape: AttentionShape) -> Case {
+    let AttentionShape { heads, kv_heads, key_length, value_length, positions } = shape;
+    let teams_a_head = heads.div_ceil(kv_heads).div_ceil(TEAM);
+    let (teams, chunks) = (kv_heads * teams_a_head, positions.div_ceil(CHUNK));
+    let halves = |seed| Noise::seeded(seed).map(|value| f16::from_f32(value).to_f32());
+    let (keys, values, queries) = (halves(11), halves(12), Noise::seeded(13).map(|value| value * QUERY_GAIN));
+    let [tokens, key_side, value_side, team_size] =
+        [positions, key_length, value_length, TEAM].map(u64::from);
+
+    // The softmax of one query head, by its team and its place in it.
+    let softmax = |team: u64, member: u64| -> Vec<f64> {
+        let head = team / u64::from(teams_a_head);
+        let mut scores = vec![0.0; positions as usize];
+        for first in (0..key_side).step_by(8) {
+            let query: [f64; 8] = std::array::from_fn(|step| {
+                queries.at((team * key_side + first + step as u64) * team_size + member).into()
+            });
+            let mut run = keys.onward((head * key_side + first) * tokens);
+            for score in &mut scores {
+                *score += query.iter().zip(&mut run).map(|(query, key)| query * key).sum::<f64>();
+            }
+        }
+        let powers = scores.iter().map(|score| (score / (key_side as f64).sqrt()).exp());
+        let sum: f64 = powers.clone().sum();
+        powers.map(|power| power / sum).collect()
+    };
+    let known = vec![OnceCell::new(); (teams * TEAM) as usize];
+    let outputs = u64::from(teams * TEAM) * value_side;
+    let expected = Expected::sample(Scalar::F32, outputs, tokens, |at| {
+        let (team, element, member) =
+            (at / team_size / value_side, at / team_size % value_side, at % team_size);
+        let weights = known[(team * team_size + member) as usize].get_or_init(|| softmax(team, member));
+        let rows = team / u64::from(teams_a_head) * tokens..;
+        rows.zip(weights).map(|(row, weight)| weight * f64::from(values.at(row * value_side + element))).sum()
+    });
+
+    let cached = |noise: &Noise, side: u64| noise.halves(u64::from(kv_heads) * tokens * side).rotating();
+    let inputs = [
+        &cached(&keys, key_side),
+        &cached(&values, value_side),
+        &queries.floats(u64::from(teams * TEAM) * key_side).shared(),
+    ];
+    let groups = u64::from(teams) * u64::from(chunks);
+    let partial = Resource::poisoned(groups * (2 + value_side) * 16).shared();
+    let result = Resource::poisoned(outputs * 4).shared();
+    let dispatches = vec![
+        Dispatch::new(
+            Shader::built_in(&[CHUNKS], CHUNK, &[]).using_memory(CHUNK * 32),
+            &[teams, teams_a_head, positions, chunks, key_length, value_length],
+            &inputs,
+            &partial,
+            groups,
+        ),
+        Dispatch::new(
+            Shader::built_in(&[MERGE], MERGE_LANES, &[]).using_memory(MERGE_LANES * 48),
+            &[teams, chunks, value_length],
+            &[&partial],
+            &result,
+            outputs / team_size,
+        ),
+    ];
+    let checks = vec![expected.within(F32_TOLERANCE, &result)];
+    Case {
+        id: format!("{}{positions}", shape.id_prefix()),
+        flops: shape.flops(),
+        bytes: shape.bytes(),
+        working_set_bytes: shape.bytes() as u64,
+        variants: vec![Variant::new(format!("chunks of {CHUNK}"), dispatches, checks)],
+        ..Case::default()
+    }
+}

@@ -1,0 +1,152 @@
+//! The facts about models that a record keeps.
+
+use serde::{Deserialize, Serialize};
+
+use super::{product, total};
+
+/// The models of a run, and what was asked about them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ModelRun {
+    pub headers: Vec<ModelFacts>,
+    /// Tokens in the KV cache.
+    pub context: u32,
+    /// The format of the KV cache.
+    pub kv_type: String,
+    /// Bytes that weights and cache may take together.
+    pub memory_budget: Option<u64>,
+    pub min_tokens_per_sec: Option<f64>,
+    /// False when only headers were read. The limits are then those that every device offers.
+    pub on_device: bool,
+    /// The trial allocations that were made.
+    pub allocations: Vec<Allocation>,
+}
+
+/// One model, from the headers of all its files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ModelFacts {
+    /// The file's name, less any shard number.
+    pub name: String,
+    /// The place of its first file among those that were given.
+    pub input: u32,
+    /// `general.name`, or empty.
+    pub title: String,
+    pub architecture: String,
+    pub files: u32,
+    /// The size of the files, by their headers.
+    pub file_bytes: u64,
+    pub layers: u32,
+    pub trained_context: Option<u64>,
+    /// Routed experts in a layer, and how many of them a token uses. Both are 0 in a dense model.
+    pub experts: u32,
+    pub experts_used: u32,
+    pub tensors: Vec<TensorGroup>,
+    /// Null when the header does not give the shape of attention.
+    pub cache: Option<Vec<CacheLayers>>,
+    pub caveats: Vec<Caveat>,
+}
+
+/// Tensors of one role, type and shape.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TensorGroup {
+    /// The name of the first.
+    pub name: String,
+    pub count: u32,
+    pub role: Role,
+    /// Whether a token is multiplied by it, as it is not by a norm, a bias or a lookup table.
+    pub multiplies: bool,
+    /// A type's name, or `type 137` for an id that ggml does not define.
+    pub format: String,
+    /// With the row length first.
+    pub dims: Vec<u64>,
+    /// The size of each.
+    pub bytes: u64,
+}
+
+impl TensorGroup {
+    pub fn total_bytes(&self) -> u64 {
+        product(&[self.bytes, self.count.into()])
+    }
+
+    pub fn total_weights(&self) -> u64 {
+        product(&[product(&self.dims), self.count.into()])
+    }
+
+    pub fn row_length(&self) -> u64 {
+        self.dims.first().copied().unwrap_or(1)
+    }
+
+    /// Every dimension but the row's, multiplied.
+    pub fn rows(&self) -> u64 {
+        product(self.dims.get(1..).unwrap_or_default())
+    }
+}
+
+/// What a tensor is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Role {
+    Embedding,
+    Attention,
+    FeedForward,
+    /// Routed experts. Shared ones are feed-forward.
+    Experts,
+    Output,
+    Norm,
+    Other,
+}
+
+/// Layers whose attention has one shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CacheLayers {
+    pub count: u32,
+    pub heads: u32,
+    pub kv_heads: u32,
+    pub key_length: u32,
+    /// 0 under latent attention, where one vector serves as key and value.
+    pub value_length: u32,
+    /// The most tokens that a sliding-window layer keeps.
+    pub window: Option<u32>,
+}
+
+/// Something in a header that makes a figure less sure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Caveat {
+    pub code: String,
+    pub message: String,
+}
+
+/// An attempt to hold a model's weights and cache on the device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Allocation {
+    /// Its place in `headers`.
+    pub model: u32,
+    pub succeeded: bool,
+}
+
+impl ModelFacts {
+    pub(super) fn doubt(&mut self, code: &str, message: impl Into<String>) {
+        let caveat = Caveat { code: code.to_owned(), message: message.into() };
+        if !self.caveats.contains(&caveat) {
+            self.caveats.push(caveat);
+        }
+    }
+
+    pub fn tensor_count(&self) -> u64 {
+        total(self.tensors.iter().map(|group| group.count.into()))
+    }
+
+    pub fn weight_bytes(&self) -> u64 {
+        total(self.tensors.iter().map(TensorGroup::total_bytes))
+    }
+}

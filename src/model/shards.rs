@@ -1,0 +1,115 @@
+//! Sorts files into models, joining the shards of each.
+
+use super::file::{ModelFile, Shard, TOKEN_TABLE, merged};
+use super::{ModelFacts, Role, total};
+use crate::error::{Error, Result};
+
+/// More than any repository offers of one model. Each adds its shapes to the run.
+pub(super) const MOST_MODELS: usize = 64;
+/// The ending that ggml gives a shard, with a 0 for each digit.
+const SHARD_ENDING: &str = "-00000-of-00000.gguf";
+
+/// The models in some files, in the order of each one's first file.
+pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
+    let mut sets: Vec<Vec<ModelFile>> = Vec::new();
+    for (mut file, input) in files.into_iter().zip(0..) {
+        file.facts.input = input;
+        match sets.iter_mut().find(|set| takes(set, &file)) {
+            Some(set) => set.push(file),
+            None => sets.push(vec![file]),
+        }
+        check_count(sets.len())?;
+    }
+    check_count(sets.len())?;
+    sets.into_iter().map(model_of).collect()
+}
+
+pub(super) fn check_count(models: usize) -> Result<()> {
+    match models {
+        0 => Err(Error::bad_input("No model file was given.")),
+        1..=MOST_MODELS => Ok(()),
+        _ => Err(Error::bad_input(format!("More than {MOST_MODELS} models were given, which is the limit."))),
+    }
+}
+
+/// A shard's name without its ending; `None` for any other name.
+fn stem(name: &str) -> Option<&str> {
+    let (stem, ending) = name.split_at_checked(name.len().checked_sub(SHARD_ENDING.len())?)?;
+    let blank = |byte: u8| if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() };
+    ending.bytes().map(blank).eq(SHARD_ENDING.bytes()).then_some(stem)
+}
+
+/// Whether a file is a shard that a set still lacks. Blobs have no names, so their headers alone decide.
+fn takes(set: &[ModelFile], file: &ModelFile) -> bool {
+    set.iter().all(|other| {
+        other.shard.zip(file.shard).is_some_and(|(theirs, own)| {
+            (theirs.count, theirs.tensors) == (own.count, own.tensors)
+                && theirs.index != own.index
+                && stem(&other.facts.name) == stem(&file.facts.name)
+        })
+    })
+}
+
+fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
+    let input = set[0].facts.input;
+    set.sort_by_key(|file| file.shard.map(|shard| shard.index));
+    let shard = set[0].shard;
+    if let Some(shard) = shard {
+        check_whole(&set, shard)?;
+    }
+    // Only the first shard has the model's metadata.
+    let mut model = ModelFacts { input, ..set.remove(0).facts };
+    for ModelFile { facts, .. } in set {
+        model.files += 1;
+        model.file_bytes = total([model.file_bytes, facts.file_bytes]);
+        model.tensors.extend(facts.tensors);
+        facts.caveats.into_iter().for_each(|caveat| model.doubt(&caveat.code, caveat.message));
+    }
+    model.tensors = merged(model.tensors.into_iter())?;
+    if let Some(stem) = shard.and(stem(&model.name)) {
+        model.name = format!("{stem}.gguf");
+    }
+
+    let (name, found) = (&model.name, model.tensor_count());
+    if let Some(listed) = shard.and_then(|shard| shard.tensors).filter(|&listed| u64::from(listed) != found) {
+        return Err(Error::bad_file(format!(
+            "The shards of {name} hold {found} tensors, and should hold {listed}. They may be from different models."
+        )));
+    }
+    if found == 0 {
+        return Err(Error::bad_file(format!(
+            "{name} has no tensors, so it is not a model. It may be a vocabulary."
+        )));
+    }
+    tie_embeddings(&mut model);
+    Ok(model)
+}
+
+/// `set` is in order, and has no number twice.
+fn check_whole(set: &[ModelFile], Shard { count, .. }: Shard) -> Result<()> {
+    let name = &set[0].facts.name;
+    let indexes = || set.iter().filter_map(|file| file.shard).map(|shard| shard.index);
+    if indexes().any(|index| index >= count) {
+        return Err(Error::bad_file(format!("A shard of {name} is damaged: its number is past {count}.")));
+    }
+    let present = indexes().zip(0..).take_while(|(index, place)| index == place).count() as u32;
+    if present == count {
+        return Ok(());
+    }
+    let number = present + 1;
+    let file = stem(name).map(|stem| format!(" ({stem}-{number:05}-of-{count:05}.gguf)")).unwrap_or_default();
+    Err(Error::bad_file(format!(
+        "{name} is one of {count} shards, and shard {number}{file} is missing. Give all {count} files together."
+    )))
+}
+
+/// With no output matrix, the token table does that work too.
+fn tie_embeddings(model: &mut ModelFacts) {
+    if !model.tensors.iter().any(|group| group.role == Role::Output && group.multiplies) {
+        model
+            .tensors
+            .iter_mut()
+            .filter(|group| group.name == TOKEN_TABLE)
+            .for_each(|table| table.multiplies = true);
+    }
+}

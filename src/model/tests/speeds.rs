@@ -1,0 +1,105 @@
+//! Whole profiles on a simulated device, whose every kernel runs at the speed of its memory.
+
+use pollster::block_on;
+
+use super::{facts, llama};
+use crate::analysis::Basis;
+use crate::gguf::builder::HeaderBuilder;
+use crate::measure::simulated::{Caller, GBPS, Simulated};
+use crate::profiler::run::Session;
+use crate::record::{Cache, CheckStatus};
+use crate::report::Report;
+use crate::request::options;
+use crate::units::{GIB, MIB};
+
+fn large() -> Simulated {
+    let mut device = Simulated::default();
+    let limits = &mut device.environment.limits;
+    (limits.max_buffer_size, limits.max_storage_buffer_binding_size) = (4 * GIB, 2 * GIB - 4);
+    device
+}
+
+fn profiled(device: Simulated, builders: &[HeaderBuilder], json: &str) -> Report {
+    let request = options(json).unwrap();
+    block_on(Session::new(device).profile_model(facts(builders), &request, &Caller::default())).unwrap()
+}
+
+fn near(actual: f64, expected: f64, share: f64) -> bool {
+    (actual / expected - 1.0).abs() < share
+}
+
+#[test]
+fn a_tokens_time_is_the_sum_of_its_parts_and_matches_a_trial_run() {
+    let report = profiled(large(), &[llama("Q4_K")], r#"{"trialRun": true, "trialAllocation": true}"#);
+    let model = &report.analysis.models[0];
+    let (rate, speed) = (model.decode_tokens_per_sec.unwrap(), model.speed.as_ref().unwrap());
+    assert!(near(rate.ceiling, GBPS * 1e9 / (model.bytes_per_token + 512 * MIB) as f64, 0.01));
+    assert!(near(speed.products_ns, model.bytes_per_token as f64 / GBPS, 0.02));
+    assert!(near(speed.products_ns, speed.trial_run_ns.unwrap(), 0.01));
+    assert!(near(speed.token_time.iter().map(|part| part.tuned_ns).sum(), 1e9 / rate.tuned, 1e-9));
+    assert!(rate.portable <= rate.tuned && rate.tuned < rate.ceiling);
+    assert!(rate.tuned < speed.empty_cache_tokens_per_sec.tuned);
+    assert!(speed.products.iter().all(|each| each.basis == Basis::Measured));
+    assert_eq!((speed.estimated_share, speed.scaled_share, model.fit.allocated), (0.0, 0.0, Some(true)));
+    // 7 billion weights meet each token of a prompt, at 10 TFLOP/s.
+    assert!(near(model.prefill_tokens_per_sec.unwrap().ceiling, 1e13 / 14e9, 0.02));
+
+    let record = &report.record;
+    assert_eq!(record.measurement("model/0/token").unwrap().best.launch.dispatches, 225);
+    assert_eq!(record.measurement("model/Q4_K/1024x1x4096").unwrap().cache, Cache::Cold);
+    assert_eq!(Report::from_json(&report.to_json()).unwrap().to_json(), report.to_json());
+}
+
+#[test]
+fn a_format_with_no_kernel_is_timed_as_the_nearest_and_counted() {
+    let report = profiled(large(), &[llama("IQ3_S")], "{}");
+    let model = &report.analysis.models[0];
+    let with_kernel = model.bytes_by_type["Q6_K"] as f64 / model.bytes_per_token as f64;
+    assert!(near(model.speed.as_ref().unwrap().estimated_share, 1.0 - with_kernel, 0.001));
+    assert!(report.record.measurement("model/Q3_K/4096x1x4096").is_some());
+    assert!(report.record.warnings.iter().any(|each| each.code == "no-kernel"));
+}
+
+#[test]
+fn a_wrong_kernels_time_is_not_used() {
+    let mut record = profiled(large(), &[llama("Q4_K")], "{}").record;
+    for wrong in record.measurements.iter_mut().filter(|each| each.id.contains("Q6_K")) {
+        wrong.best.check.status = CheckStatus::Failed;
+    }
+    let speed = Report::new(record).analysis.models.remove(0).speed.unwrap();
+    assert_eq!(speed.products.iter().find(|each| each.format == "Q6_K").unwrap().basis, Basis::Estimated);
+    assert!(speed.estimated_share > 0.09);
+}
+
+#[test]
+fn a_software_adapter_times_small_parts_and_says_so() {
+    let mut device = Simulated::default();
+    device.environment.software = true;
+    let report = profiled(device, &[llama("Q4_K")], r#"{"trialAllocation": true}"#);
+    let speed = report.analysis.models[0].speed.as_ref().unwrap();
+    assert!(speed.scaled_share > 0.99 && report.record.peak_gpu_bytes < 16 * MIB);
+    assert!(report.record.skipped[0].message.contains("may take 1 GiB"));
+}
+
+#[test]
+fn speed_and_a_failed_allocation_both_rule_a_model_out() {
+    let models = [llama("Q8_0"), llama("Q4_K"), llama("Q2_K")];
+    let by_speed = profiled(large(), &models, r#"{"minTokensPerSec": 70}"#).analysis.model_choice.unwrap();
+    assert_eq!(by_speed.model, Some(1));
+    assert!(by_speed.objections[0].as_ref().unwrap().contains("too slow"));
+
+    let mut device = large();
+    device.memory_bytes = 4 * GIB;
+    let analysis = profiled(device, &models, r#"{"trialAllocation": true}"#).analysis;
+    let allocated: Vec<_> = analysis.models.iter().map(|model| model.fit.allocated.unwrap()).collect();
+    assert_eq!((allocated, analysis.model_choice.unwrap().model), (vec![false, false, true], Some(2)));
+}
+
+#[test]
+fn a_cancelled_run_has_sizes_and_no_speed() {
+    let caller = Caller { cancel_after: Some(5), ..Caller::default() };
+    let request = options("{}").unwrap();
+    let failure = block_on(Session::new(large()).profile_model(facts(&[llama("Q4_K")]), &request, &caller));
+    let model = failure.unwrap_err().partial.unwrap().analysis.models.remove(0);
+    assert!(model.weight_bytes > 0 && model.decode_tokens_per_sec.is_none());
+}

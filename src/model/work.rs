@@ -1,0 +1,164 @@
+//! The work of one token: its matrix products, its attention and its small kernels.
+
+use super::{CacheLayers, ModelFacts, ModelRun, Role, TensorGroup, total};
+use crate::quant::{Family, Format};
+use crate::stats::ratio;
+
+/// The batch in which engines read a prompt, and the prompt that `llama-bench` times.
+const PROMPT_TOKENS: u32 = 512;
+/// Kernels that have no tensor: two rotations, two cache writes, an activation and two residual sums.
+const SMALL_KERNELS_A_LAYER: f64 = 7.0;
+
+/// Products of one format and shape.
+#[derive(Clone, Debug)]
+pub(crate) struct Matrix<'a> {
+    pub group: &'a TensorGroup,
+    /// The format that is timed: its own, or the nearest in size that has a kernel.
+    pub timed_as: &'static Format,
+    /// `[M, N, K]`.
+    pub dimensions: [u64; 3],
+    /// How many run, for a token or for a prompt.
+    pub count: f64,
+}
+
+impl Matrix<'_> {
+    pub fn has_kernel(&self) -> bool {
+        self.timed_as.name == self.group.format
+    }
+
+    pub fn bits_per_weight(&self) -> f64 {
+        bits_per_weight(self.group)
+    }
+
+    /// The weight bytes that they all read.
+    pub fn bytes(&self) -> f64 {
+        let [m, _, k] = self.dimensions;
+        m as f64 * k as f64 * self.bits_per_weight() / 8.0 * self.count
+    }
+
+    pub fn flops(&self) -> f64 {
+        2.0 * self.dimensions.iter().map(|&side| side as f64).product::<f64>() * self.count
+    }
+}
+
+fn bits_per_weight(group: &TensorGroup) -> f64 {
+    ratio(group.total_bytes() as f64 * 8.0, group.total_weights() as f64)
+}
+
+fn timed_format(group: &TensorGroup) -> Option<&'static Format> {
+    let usable =
+        || Format::all().filter(|format| group.row_length().is_multiple_of(format.block_weights.into()));
+    let distance = |format: &Format| (format.bits_per_weight() / bits_per_weight(group).max(1.0)).ln().abs();
+    usable().find(|format| format.name == group.format).or_else(|| {
+        usable()
+            .filter(|format| format.family != Family::Table)
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    })
+}
+
+/// One layer's attention for one token, as it is timed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AttentionShape {
+    pub heads: u32,
+    pub kv_heads: u32,
+    /// Both are multiples of 8.
+    pub key_length: u32,
+    pub value_length: u32,
+    pub positions: u32,
+}
+
+impl AttentionShape {
+    pub fn of(layers: &CacheLayers, context: u32) -> Self {
+        // A latent vector is timed as half keys and half values, which reads the same bytes.
+        let lengths = match layers.value_length {
+            0 => [layers.key_length / 2; 2],
+            value_length => [layers.key_length, value_length],
+        };
+        let [key_length, value_length] = lengths.map(|length| length.clamp(1, 1 << 16).next_multiple_of(8));
+        let (heads, kv_heads) = (layers.heads.max(1), layers.kv_heads.max(1));
+        Self { heads, kv_heads, key_length, value_length, positions: layers.positions(context).max(1) }
+    }
+
+    /// The start of its measurement's id, which ends with the positions that were timed.
+    pub fn id_prefix(&self) -> String {
+        let Self { heads, kv_heads, key_length, value_length, .. } = self;
+        format!("model/attention/{heads}x{kv_heads}x{key_length}x{value_length}/")
+    }
+
+    fn values_a_head(&self) -> f64 {
+        f64::from(self.positions) * f64::from(self.key_length + self.value_length)
+    }
+
+    /// Of an f16 cache.
+    pub fn bytes(&self) -> f64 {
+        2.0 * f64::from(self.kv_heads) * self.values_a_head()
+    }
+
+    pub fn flops(&self) -> f64 {
+        2.0 * f64::from(self.heads) * self.values_a_head()
+    }
+}
+
+impl ModelRun {
+    pub fn prompt_tokens(&self) -> u32 {
+        PROMPT_TOKENS.min(self.context).max(1)
+    }
+}
+
+impl ModelFacts {
+    /// The experts that a token uses, and all of them. Where the header does not say, it uses all.
+    fn routing(&self) -> (u64, u64) {
+        match (self.experts_used.into(), self.experts.into()) {
+            (used, all) if (1..=all).contains(&used) => (used, all),
+            _ => (1, 1),
+        }
+    }
+
+    /// The bytes of a group that one token reads.
+    pub fn bytes_read(&self, group: &TensorGroup) -> u64 {
+        let (part, whole) = match group.role {
+            Role::Embedding if !group.multiplies => (1, group.rows().max(1)),
+            Role::Experts => self.routing(),
+            _ => (1, 1),
+        };
+        (u128::from(group.total_bytes()) * u128::from(part) / u128::from(whole)) as u64
+    }
+
+    pub fn bytes_per_token(&self) -> u64 {
+        total(self.tensors.iter().map(|group| self.bytes_read(group)))
+    }
+
+    /// The products that take `tokens` tokens through the model together.
+    pub fn matrices<'a>(&'a self, tokens: u32) -> Vec<Matrix<'a>> {
+        let (used, all) = self.routing();
+        let tokens = u64::from(tokens);
+        let matrix = |group: &'a TensorGroup| {
+            let TensorGroup { role, dims, count, .. } = group;
+            let (mut rows, mut columns, mut count) = (group.rows(), tokens, f64::from(*count));
+            match role {
+                // Only the last token of a prompt needs scores.
+                Role::Output | Role::Embedding => columns = 1,
+                // Tokens are taken to spread evenly, and stacked experts to share a dispatch.
+                Role::Experts => {
+                    let active = all.min(tokens * used);
+                    columns = (tokens * used).div_ceil(active.max(1));
+                    match dims.get(2) {
+                        Some(&stacked) if stacked == all => rows = rows / all * active,
+                        _ => count *= active as f64 / all as f64,
+                    }
+                }
+                _ => {}
+            }
+            let dimensions = [rows, columns, group.row_length()];
+            let timed_as = timed_format(group).filter(|_| !dimensions.contains(&0))?;
+            Some(Matrix { group, timed_as, dimensions, count })
+        };
+        self.tensors.iter().filter(|group| group.multiplies).filter_map(matrix).collect()
+    }
+
+    /// Dispatches besides products and attention: one for each norm, bias or lookup, and a layer's own few.
+    pub fn small_kernels(&self) -> f64 {
+        let vectors = self.tensors.iter().filter(|group| !group.multiplies).map(|group| group.count.into());
+        total(vectors) as f64 + SMALL_KERNELS_A_LAYER * f64::from(self.layers)
+    }
+}
