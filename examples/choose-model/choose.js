@@ -1,0 +1,14 @@
+// In an app, this is `from 'ridgepoint'`.
+import { createProfiler } from '../../dist/index.js';
+
+/** The largest of these GGUF files that fits and is fast enough here, if any. Only their headers are fetched. */
+export async function chooseModel(urls, memoryBudget, minTokensPerSec) {
+  const profiler = await createProfiler();
+  try {
+    const report = await profiler.profileModel(urls, { context: 2048, memoryBudget, minTokensPerSec });
+    const { input, message } = report.analysis.modelChoice;
+    return { url: urls[input], reason: message };
+  } finally {
+    profiler.dispose();
+  }
+}

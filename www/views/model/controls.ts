@@ -1,0 +1,105 @@
+// The form that says which models to look at, and what they must meet.
+
+import { inspectModel, type InspectOptions, type ModelSource } from 'ridgepoint';
+import { h } from '../../dom.js';
+import type { Host } from '../../shell/view.js';
+import { button, chip, field, form, group } from '../../widgets.js';
+
+const GIB = 2 ** 30;
+
+const hint = (text: string) => h('p', { className: 'hint' }, text);
+
+function sourcesPart(): { element: HTMLElement; read: () => ModelSource[] } {
+  const picker = h('input', { type: 'file', name: 'models', accept: '.gguf', multiple: true });
+  const links = h('textarea', {
+    name: 'links',
+    rows: 2,
+    spellcheck: false,
+    placeholder: 'https://huggingface.co/…/model-Q4_K_M.gguf',
+  });
+  const refresh = () => (remove.hidden = !picker.files?.length);
+  const remove = button('Remove', () => ((picker.value = ''), refresh()), 'quiet');
+  picker.onchange = refresh;
+  refresh();
+  const element = group(
+    'GGUF models',
+    h('div', { className: 'fields' }, field('Links, one a line', links)),
+    h('div', { className: 'fields' }, field('Or files, with all their shards', picker), remove),
+    hint('Only each file’s header is read, and nothing is uploaded. Give several to compare them.'),
+  );
+  const read = () => {
+    const lines = links.value.split('\n').map((line) => line.trim());
+    const sources = [...lines.filter(Boolean), ...(picker.files ?? [])];
+    if (sources.length === 0) throw new Error('Give a link to a GGUF file, or choose one.');
+    return sources;
+  };
+  return { element, read };
+}
+
+/** An optional number, and its field. */
+function amount(label: string, name: string, placeholder: string): [HTMLElement, () => number | undefined] {
+  const input = h('input', { type: 'number', name, min: '0', step: 'any', placeholder });
+  const read = () => {
+    if (input.validity.badInput) throw new Error(`“${label}” must be a number.`);
+    return input.value === '' ? undefined : input.valueAsNumber;
+  };
+  return [field(label, input), read];
+}
+
+export function controls(host: Host): HTMLElement {
+  const sources = sourcesPart();
+  const [contextField, context] = amount('Context, tokens', 'context', '4096');
+  const [memoryField, memory] = amount('Memory, GiB', 'memory', 'any');
+  const [speedField, speed] = amount('Tokens a second', 'speed', 'any');
+  const smallCache = h('input', { type: 'checkbox', name: 'small-cache' });
+  const trial = h('input', { type: 'checkbox', name: 'trial' });
+  const needs = group(
+    'What it must meet (optional)',
+    h('div', { className: 'fields' }, contextField, memoryField, speedField),
+    h('div', { className: 'chips' }, chip(smallCache, 'Q8_0 cache'), chip(trial, 'Trial allocation')),
+    hint(
+      'Browsers do not tell how much GPU memory is free. A trial takes all that a model needs for a moment, which can disturb other tabs.',
+    ),
+  );
+  const question = (): InspectOptions => {
+    const gib = memory();
+    return {
+      context: context(),
+      kvType: smallCache.checked ? 'Q8_0' : undefined,
+      memoryBudget: gib && gib * GIB,
+    };
+  };
+
+  let reading: AbortController | undefined;
+  const inspect = async () => {
+    reading?.abort();
+    const { signal } = (reading = new AbortController());
+    inspectButton.textContent = 'Reading…';
+    try {
+      const report = await inspectModel(sources.read(), { ...question(), signal });
+      if (!signal.aborted) host.show({ report, origin: { kind: 'file', name: 'headers' } });
+    } catch (thrown) {
+      if (!signal.aborted) host.fail('The model could not be read.', thrown);
+    }
+    if (reading.signal === signal) inspectButton.textContent = 'Sizes only';
+  };
+  const inspectButton = button('Sizes only', () => void inspect());
+  const submit = () => {
+    reading?.abort();
+    try {
+      const options = { ...question(), minTokensPerSec: speed(), trialAllocation: trial.checked };
+      host.measure({ method: 'profileModel', args: [sources.read(), options] });
+    } catch (thrown) {
+      host.fail('The run could not start.', thrown);
+    }
+  };
+  const actions = h(
+    'div',
+    { className: 'whole-row controls' },
+    host.measureButton('Measure on this GPU'),
+    inspectButton,
+  );
+  const element = form(submit, sources.element, needs, actions);
+  element.classList.add('card', 'panel', 'model-form');
+  return element;
+}
