@@ -4,6 +4,8 @@ export { createProfiler } from './profiler.js';
 export { dequantize, formatNames, quantize, readReport, summarize } from './offline.js';
 export { draftSpec } from './kernel.js';
 export type { BindingSpec, DispatchSpec, KernelSpec } from './spec.js';
+export { inspectModel } from './model/inspect.js';
+export type { InspectOptions, ModelInput, ModelOptions, ModelSource } from './model/options.js';
 export type { ErrorCode, RidgepointError } from './errors.js';
 export type {
   DeviceOptions,
@@ -25,6 +27,8 @@ export type {
   KernelMetrics,
   KernelStats,
   Measurement,
+  ModelAnalysis,
+  ModelChoice,
   Progress,
   QuantAnalysis,
   Report,

@@ -13,6 +13,8 @@ import type {
   TuneOptions,
   Weights,
 } from './options.js';
+import { readModels } from './model/inspect.js';
+import type { ModelInput, ModelOptions } from './model/options.js';
 import { idle, inTurn } from './queue.js';
 import type { KernelSpec } from './spec.js';
 import { toJson } from './wasm.js';
@@ -29,6 +31,8 @@ export interface Profiler {
   profileKernel(spec: KernelSpec, options?: KernelOptions): Promise<Report>;
   /** Tries every setting of a spec's `sweep`, and ranks those that are right. */
   tune(spec: KernelSpec, options?: TuneOptions): Promise<Report>;
+  /** Whether models fit and how fast they can run, from their files' headers alone. */
+  profileModel(input: ModelInput, options?: ModelOptions): Promise<Report>;
   /** The rate of moving `bytes` to the GPU and back, in GB/s: 2 × bytes / (upload time + download time). */
   measureBandwidth(bytes: number, options?: RunOptions): Promise<number>;
   /** Cancels every call, and frees the device. */
@@ -90,6 +94,11 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
       run(given, (rest, caller) => {
         const arrays: Lifted[] = [];
         return engines.whole((engine) => engine.tune(specJson(spec, arrays), arrays, json(rest), caller));
+      }).then(report),
+    profileModel: (input, given = {}) =>
+      run(given, async (rest, caller, signal) => {
+        const models = await readModels(input, { ...rest, signal });
+        return engines.whole((engine) => engine.profileModel(...models, caller));
       }).then(report),
     measureBandwidth: (bytes, given = {}) =>
       run(given, (_, caller) => {

@@ -17,6 +17,7 @@ mod gguf;
 mod gpu;
 mod kernels;
 mod measure;
+mod model;
 mod plan;
 mod profiler;
 mod quant;

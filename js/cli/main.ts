@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
 import { addKernelCommands } from './kernel.js';
 import { addMeasuringCommands } from './measuring.js';
+import { addModel } from './model.js';
 import { addServe } from './serve.js';
 import { addShow } from './show.js';
 import { EXIT, printable } from './output.js';
@@ -33,6 +34,7 @@ declare const VERSION: string;
 
 addMeasuringCommands(program);
 addKernelCommands(program);
+addModel(program);
 addShow(program);
 addServe(program);
 

@@ -3,6 +3,7 @@
 mod case;
 mod metrics;
 mod model;
+pub(crate) mod models;
 mod quant;
 mod roofs;
 mod samples;
@@ -46,6 +47,10 @@ pub(crate) struct Analysis {
     pub verdicts: Vec<verdict::Verdict>,
     /// Null without a sweep.
     pub tuning: Option<Tuning>,
+    /// One for each model, in the order of their first files.
+    pub models: Vec<models::ModelAnalysis>,
+    /// Null unless a memory budget, a least speed or a trial allocation gives something to choose by.
+    pub model_choice: Option<models::ModelChoice>,
     /// How the figure of each name was come by.
     pub basis: BTreeMap<&'static str, Basis>,
 }
@@ -72,6 +77,7 @@ const MEASURED: &[&str] = &[
     "dispatchNs",
     "roundTripNs",
     "readbackNs",
+    "trialRunNs",
 ];
 const DERIVED: &[&str] = &[
     "peakMemoryBandwidthGbps",
@@ -95,8 +101,11 @@ const DERIVED: &[&str] = &[
     "shareOfRoof",
     "overFloor",
     "speedUpLeft",
+    "bytesPerToken",
+    "kvCacheBytes",
+    "ceiling",
 ];
-const ESTIMATED: &[&str] = &["occupancy"];
+const ESTIMATED: &[&str] = &["occupancy", "tuned", "portable", "tokenTime", "productsNs"];
 
 impl Analysis {
     pub fn of(record: &Record) -> Self {
@@ -109,6 +118,8 @@ impl Analysis {
         let mut analysis = Self {
             verdicts: Vec::new(),
             tuning: None,
+            models: Vec::new(),
+            model_choice: None,
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
             recommendations: quant::recommend(&quant, record.error_budget),
@@ -121,6 +132,8 @@ impl Analysis {
                 .collect(),
         };
         if crate::WHOLE {
+            analysis.models = models::analyse(record);
+            analysis.model_choice = models::choose(record, &analysis.models);
             analysis.tuning = Tuning::of(record);
             analysis.verdicts = verdict::verdicts(record, &analysis);
         }

@@ -15,6 +15,9 @@ const NAMED: usize = 4;
 
 pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
     let mut all = Vec::new();
+    if crate::WHOLE {
+        all.extend(super::models::warnings(record, &analysis.models));
+    }
     let mut warn =
         |code: &str, message: String| all.push(Warning { code: code.to_owned(), message, derived: true });
     let (clock, software) = (&record.clock, record.environment.software);

@@ -26,7 +26,7 @@ fn is_users(measurement: &Measurement) -> bool {
 fn checked(check: &Check) -> String {
     match check.status {
         CheckStatus::Passed if check.tolerance == 0.0 => format!("passed: {} exact", check.compared),
-        CheckStatus::Passed => format!("passed: {} within {}", check.compared, Figure(check.tolerance)),
+        CheckStatus::Passed => format!("passed: {} within {:.0e}", check.compared, check.tolerance),
         other => spelt(other),
     }
 }

@@ -2,6 +2,7 @@
 
 mod device;
 mod kernel;
+mod model;
 mod quant;
 pub(crate) mod text;
 
@@ -83,7 +84,11 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
     let warnings = record.warnings.iter().map(|warning| row![warning.code, warning.message]).collect();
     let mut all = vec![environment(report)];
     all.extend(kernel::sections(report));
-    all.extend(device::sections(report));
+    match &record.model {
+        Some(run) if !run.on_device => all = [vec![model::no_device()], model::sections(report)].concat(),
+        Some(_) => all.extend(model::sections(report)),
+        None => all.extend(device::sections(report)),
+    }
     all.extend(quant::sections(report));
     all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));
     all.push(Section::new("warnings", "Warnings", "", &[words("Warning"), words("What it means")], warnings));

@@ -158,6 +158,12 @@ impl Device for Gpu {
         self.settle(filled, Ok(outcomes)).await
     }
 
+    fn compile_ahead(&self, variants: &[Variant]) {
+        for dispatch in variants.iter().flat_map(Variant::dispatches) {
+            drop(self.pipelines.get(&self.device, dispatch));
+        }
+    }
+
     fn unload(&mut self) {
         self.loaded.clear();
         self.memory.free();

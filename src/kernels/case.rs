@@ -8,7 +8,7 @@ use crate::record::{Arithmetic, Cache, LaunchShape, Limits, Measurement, Subject
 pub(crate) use crate::spec::{Access, MAX_WORKGROUPS};
 
 /// One thing to measure, with the variants that compete to do it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Case {
     pub id: String,
     pub subject: Subject,

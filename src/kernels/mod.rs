@@ -1,6 +1,7 @@
 //! The built-in kernels. Each file gives its variants, its declared cost and its CPU reference.
 
 pub(crate) mod arithmetic;
+pub(crate) mod attention;
 pub(crate) mod case;
 pub(crate) mod expect;
 pub(crate) mod host;

@@ -69,6 +69,9 @@ pub(crate) trait Device {
     /// whether it can run.
     async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>>;
 
+    /// Starts compiling variants that will be loaded later.
+    fn compile_ahead(&self, _: &[Variant]) {}
+
     /// Frees every resource.
     fn unload(&mut self);
 

@@ -1,8 +1,10 @@
 //! Chooses the cases for a request, at sizes that suit the device.
 
 pub(crate) mod device;
+pub(crate) mod model;
 pub(crate) mod quant;
 mod scale;
+pub(crate) mod trial;
 pub(crate) mod user;
 
 pub(crate) use scale::{ALL_VARIANTS, LIKELY_VARIANTS, Scale};

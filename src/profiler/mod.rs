@@ -4,6 +4,7 @@ mod bandwidth;
 #[cfg(target_arch = "wasm32")]
 pub(crate) mod context;
 mod kernel;
+pub(crate) mod model;
 pub(crate) mod run;
 pub(crate) mod session;
 #[cfg(all(test, not(target_arch = "wasm32")))]

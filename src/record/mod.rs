@@ -35,8 +35,16 @@ pub(crate) struct Record {
     /// The largest error of the product that a recommended format may have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_budget: Option<f64>,
+    /// The models that were inspected or profiled.
+    #[serde(default, skip_serializing_if = "absent")]
+    pub model: Option<crate::model::ModelRun>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
+}
+
+/// Always true in the small module, which then needs no code to write such a part.
+fn absent<T>(part: &Option<T>) -> bool {
+    !crate::WHOLE || part.is_none()
 }
 
 impl Record {
@@ -63,6 +71,7 @@ pub(crate) enum RunKind {
     Quant,
     Kernel,
     Tune,
+    Model,
 }
 
 /// One format's error on the weights of one row length.

@@ -5,6 +5,8 @@ mod files;
 #[cfg(feature = "js-api")]
 mod kernel;
 #[cfg(feature = "js-api")]
+mod model;
+#[cfg(feature = "js-api")]
 mod offline;
 mod profiler;
 

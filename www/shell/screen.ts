@@ -31,6 +31,7 @@ export class Screen {
       measure: (job) => actions.measure(this, job),
       measureButton: actions.measureButton,
       fail: (title, thrown) => this.fail(title, thrown),
+      show: (shown) => (this.clearMessages(), this.show(shown)),
       redraw: () => void this.draw(),
     });
     this.#pane = new ReportPane(this.#mounted.layout, placeholder(actions));

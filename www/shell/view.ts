@@ -23,6 +23,8 @@ export interface Host {
   measureButton(label: string): HTMLButtonElement;
   /** Shows an error under the controls. */
   fail(title: string, thrown: unknown): void;
+  /** Shows a report that needed no run. */
+  show(shown: Shown): void;
   /** Draws the report again, for when `revise` or `layout` would now answer differently. */
   redraw(): void;
 }
