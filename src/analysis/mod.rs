@@ -10,6 +10,8 @@ mod samples;
 #[cfg(test)]
 mod tests;
 mod tuning;
+#[cfg(test)]
+mod user_tests;
 mod verdict;
 mod warnings;
 

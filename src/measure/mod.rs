@@ -3,7 +3,7 @@
 pub(crate) mod clock;
 mod race;
 pub(crate) mod sampler;
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 pub(crate) mod simulated;
 mod stop;
 #[cfg(all(test, not(target_arch = "wasm32")))]

@@ -174,3 +174,18 @@ fn work_that_would_trip_a_watchdog_is_refused_after_a_small_part() {
     assert!(error.code == ErrorCode::TooSlow && error.message.contains("about 30."), "{error}");
     assert!(bench.device.longest_submit_ns < 900.0 * MS);
 }
+
+#[test]
+fn a_race_drops_clear_losers_and_a_lockstep_samples_all_alike() {
+    let timings = |policy| {
+        let (mut bench, caller) = (Bench::new(with(|device| device.jitter = 0.03)), Caller::default());
+        block_on(bench.wake(&caller)).unwrap();
+        let cases = [100.0, 101.0, 150.0].map(|time| lasting(&[time * US]));
+        let measured = block_on(bench.measure(&cases, policy, &caller)).unwrap();
+        measured.into_iter().map(|each| each.unwrap().best.timing).collect::<Vec<_>>()
+    };
+    let dropped: Vec<_> = timings(Policy::RACE).iter().map(|timing| timing.stop == Stop::Outrun).collect();
+    assert_eq!(dropped, [false, false, true]);
+    let counts: Vec<_> = timings(Policy::LOCKSTEP).iter().map(|timing| timing.samples_ns.len()).collect();
+    assert!(counts.iter().all(|count| *count >= 50 && count.abs_diff(counts[0]) <= 4), "{counts:?}");
+}

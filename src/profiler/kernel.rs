@@ -1,4 +1,4 @@
-//! Profiling and tuning a user's kernel: compile it, check it, and only then time it.
+//! Profiling a user's kernel: compile it, check it, and only then time it.
 
 use super::run::{Failure, Listener, Run, Session};
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
@@ -6,24 +6,20 @@ use crate::kernels::case::{Case, Variant};
 use crate::kernels::user::{Built, Shelf};
 use crate::measure::{Device, Policy};
 use crate::plan::{Scale, device, user};
-use crate::record::{Check, CheckStatus, Measurement, RunKind, Subject, ids};
+use crate::record::{Check, CheckStatus, Measurement, RunKind, ids};
 use crate::report::Report;
 use crate::request::KernelRequest;
 use crate::spec::{Contents, KernelSpec, Setting};
-use crate::units::GIB;
 
-/// Numbers of each output that are compared, for one kernel and over a whole sweep: about a second's work each.
-const MOST_COMPARED: u64 = 1 << 24;
-const MOST_COMPARED_IN_A_SWEEP: u64 = 1 << 27;
-/// Settings are loaded together, and take turns, until their resources come to this.
-const BATCH_BYTES: u64 = GIB;
+/// Numbers of each output that are compared, which is about a second's work.
+pub(super) const MOST_COMPARED: u64 = 1 << 24;
 
 /// How carefully to check.
 #[derive(Clone, Copy)]
-struct Care {
-    most_compared: u64,
-    tolerance: Option<f64>,
-    force: bool,
+pub(super) struct Care {
+    pub most_compared: u64,
+    pub tolerance: Option<f64>,
+    pub force: bool,
 }
 
 impl<D: Device> Session<D> {
@@ -73,84 +69,11 @@ impl<D: Device> Session<D> {
         let outcome = work.await;
         run.finish(outcome)
     }
-
-    pub async fn tune(
-        &mut self,
-        spec: &KernelSpec,
-        request: &KernelRequest,
-        listener: &dyn Listener,
-    ) -> Result<Report, Failure> {
-        let mut run = self.begin(RunKind::Tune, Policy::RACE, listener);
-        let work = async {
-            run.compile(spec).await?;
-            let mut settings = spec.settings()?;
-            let name = spec.name();
-            settings.retain(|setting| {
-                request
-                    .only
-                    .as_deref()
-                    .is_none_or(|only| crate::request::matches(only, &ids::setting(&name, setting)))
-            });
-            // A fault that every setting has is the spec's own.
-            let mut faults =
-                settings.iter().map(|setting| run.build(spec, setting, &mut Shelf::default()).err());
-            let first = faults.next().ok_or_else(|| Error::bad_input("No setting matches `only`."))?;
-            if let Some(fault) = first.filter(|_| faults.all(|fault| fault.is_some())) {
-                return Err(fault);
-            }
-            let scale = run.prepare().await?;
-            run.measure_roofs(&scale).await?;
-            let most_compared =
-                MOST_COMPARED.min(MOST_COMPARED_IN_A_SWEEP / settings.len().next_power_of_two() as u64);
-            let care = Care { most_compared, tolerance: spec.tolerance, force: request.force };
-            let (total, mut waiting) = (2 * settings.len(), settings.as_slice());
-            while !waiting.is_empty() {
-                let done = total - 2 * waiting.len();
-                let (mut shelf, mut batch, mut held) = (Shelf::default(), Vec::new(), 0);
-                while let Some((setting, rest)) = waiting.split_first().filter(|_| held < BATCH_BYTES) {
-                    let before = shelf.bytes();
-                    match run.build(spec, setting, &mut shelf) {
-                        Ok(built) => batch.push((setting, built)),
-                        Err(error) => run.skip(&ids::setting(&name, setting), &error),
-                    }
-                    // Any new size of resource is rotated through as much memory as the first.
-                    held += Some(shelf.bytes() - before)
-                        .filter(|&more| more > 4096)
-                        .map_or(0, |more| more.max(scale.rotation_bytes));
-                    waiting = rest;
-                }
-                run.announce(done, total, &format!("Checking {} settings", batch.len()));
-                let checks =
-                    run.examine(&batch.iter().map(|(_, built)| built).collect::<Vec<_>>(), care).await?;
-                let mut cases = Vec::new();
-                for ((setting, built), check) in batch.iter().zip(checks) {
-                    match check {
-                        Ok(check) => cases.push((user::setting(built, setting, &scale), check)),
-                        Err(error) => run.skip(&ids::setting(&name, setting), &error),
-                    }
-                }
-                run.announce(done + batch.len(), total, &format!("Timing {} settings", cases.len()));
-                run.time(cases).await?;
-            }
-            let ran = run.record.measurements.iter().any(|each| matches!(each.subject, Subject::User { .. }));
-            if let Some(skip) = run.record.skipped.iter().find(|skip| !ran && skip.id.starts_with(ids::TUNE))
-            {
-                return Err(Error::new(
-                    skip.code,
-                    format!("No setting could run. {}: {}", skip.id, skip.message),
-                ));
-            }
-            run.announce(total, total, "Done");
-            Ok(())
-        };
-        let outcome = work.await;
-        run.finish(outcome)
-    }
 }
 
 impl<D: Device> Run<'_, D> {
     /// The browser's compiler speaks first: a spec cannot be judged against a shader that it refuses.
-    async fn compile(&mut self, spec: &KernelSpec) -> Result<()> {
+    pub(super) async fn compile(&mut self, spec: &KernelSpec) -> Result<()> {
         for source in spec.sources() {
             let mut found = self.session.bench.device.diagnose(source.text).await?;
             found.iter_mut().for_each(|each| each.file = source.file.map(str::to_owned));
@@ -165,13 +88,13 @@ impl<D: Device> Run<'_, D> {
         Ok(())
     }
 
-    fn build(&self, spec: &KernelSpec, setting: &Setting, shelf: &mut Shelf) -> Result<Built> {
+    pub(super) fn build(&self, spec: &KernelSpec, setting: &Setting, shelf: &mut Shelf) -> Result<Built> {
         let built = Built::new(spec.job(setting)?, &self.record.environment.limits, shelf)?;
         built.check_reference().map(|()| built)
     }
 
     /// The roofs, measured once for a device, with the caches' where a kernel can run both in and out of them.
-    async fn measure_roofs(&mut self, scale: &Scale) -> Result<()> {
+    pub(super) async fn measure_roofs(&mut self, scale: &Scale) -> Result<()> {
         let mut steps = device::roofs(scale);
         if scale.rotation_bytes > 0 {
             steps.push(crate::plan::Step { reusable: true, ..device::working_sets(scale, 1) });
@@ -183,7 +106,7 @@ impl<D: Device> Run<'_, D> {
     }
 
     /// Launches each kernel once from fresh inputs, and judges what it wrote. One that cannot run gives its reason.
-    async fn examine(&mut self, kernels: &[&Built], care: Care) -> Result<Vec<Result<Check>>> {
+    pub(super) async fn examine(&mut self, kernels: &[&Built], care: Care) -> Result<Vec<Result<Check>>> {
         let (mut variants, mut references) = (Vec::<Variant>::new(), Vec::<&Built>::new());
         variants.extend(kernels.iter().map(|built| built.reading(care.most_compared)));
         for reference in kernels.iter().filter_map(|built| built.reference.as_deref()) {
@@ -245,7 +168,7 @@ impl<D: Device> Run<'_, D> {
     }
 
     /// Times the cases that were not wrong, in turns, and records them all.
-    async fn time(&mut self, cases: Vec<(Case, Check)>) -> Result<()> {
+    pub(super) async fn time(&mut self, cases: Vec<(Case, Check)>) -> Result<()> {
         let (wrong, right): (Vec<_>, Vec<_>) =
             cases.into_iter().partition(|(_, check)| check.status == CheckStatus::Failed);
         let (mut cases, checks): (Vec<_>, Vec<_>) = right.into_iter().unzip();

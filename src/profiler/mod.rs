@@ -9,6 +9,7 @@ pub(crate) mod run;
 pub(crate) mod session;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod tune;
 pub(crate) mod weights;
 
 pub use bandwidth::MemoryBandwidthProfiler;

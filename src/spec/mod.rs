@@ -36,6 +36,8 @@ const MOST_SPEC_BYTES: u64 = 64 * MIB;
 const MOST_SOURCE_BYTES: u64 = 4 * MIB;
 const MOST_DISPATCHES: usize = 256;
 const MOST_SETTINGS: u64 = 512;
+/// Each may take a tenth of a second to compile.
+const MOST_PIPELINES: u64 = 4096;
 
 /// A number, or arithmetic over the params.
 type Amount = Value;
@@ -141,6 +143,11 @@ impl KernelSpec {
         if settings > MOST_SETTINGS {
             return Err(Error::bad_input(format!(
                 "The sweep has {settings} settings, and the limit is {MOST_SETTINGS}."
+            )));
+        }
+        if settings * self.stages().len() as u64 > MOST_PIPELINES {
+            return Err(Error::bad_input(format!(
+                "The sweep's settings times its dispatches pass the limit of {MOST_PIPELINES}."
             )));
         }
         self.stages()

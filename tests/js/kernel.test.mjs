@@ -202,6 +202,12 @@ for (const name of BROWSERS) {
       );
     });
 
+    test('a setting whose texture is too large costs the others nothing', async () => {
+      const report = await call('tune', example('blur.json', { sweep: { W: [64, 60_000] } }));
+      assert.deepEqual(report.analysis.tuning.winner, 'tune/blur/W=64');
+      assert.equal(report.skipped.at(-1).id, 'tune/blur/W=60000');
+    });
+
     test('a drafted spec gets a verdict', async () => {
       const spec = await page.evaluate(
         (source) => globalThis.ridgepoint.draftSpec(source),
