@@ -1,0 +1,258 @@
+//! Whether each case got faster or slower.
+
+mod drift;
+mod interval;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+
+use super::identity::Identity;
+use crate::error::{Error, Result};
+use crate::record::{CheckStatus, Measurement, Record, Warning};
+use crate::units::Share;
+use interval::Estimate;
+
+/// Smaller changes are seldom worth a failed build, and separate runs cannot show much less.
+const DEFAULT_THRESHOLD: f64 = 0.05;
+/// A number above this was meant as a percentage.
+const MOST_SHARE: f64 = 1.0;
+/// What the ids of the two sides of an interleaved run start with.
+pub(super) const BASE: &str = "base/";
+const HEAD: &str = "kernel/";
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Comparison {
+    /// False when an output of the head is wrong, or a case is slower on the same device and browser.
+    pub passed: bool,
+    /// The outcome in a sentence.
+    pub summary: String,
+    /// The least change that counts, as a share.
+    pub threshold: f64,
+    /// True when both sides took turns in one run.
+    pub interleaved: bool,
+    /// True when the adapter and the browser are the same on both sides.
+    pub same_device: bool,
+    /// One for each case that has a time on both sides. The intervals hold all together, 99 times in 100.
+    pub results: Vec<CaseComparison>,
+    /// Cases that have a time in the base, and were not timed in the head.
+    pub only_base: Vec<String>,
+    /// Cases that have a time in the head alone.
+    pub only_head: Vec<String>,
+    /// Cases whose output is wrong in the head.
+    pub wrong: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CaseComparison {
+    pub id: String,
+    /// The median time of a launch. Measured.
+    pub base_ns: f64,
+    pub head_ns: f64,
+    /// Head time over base time. Derived from all the samples, so it can differ a little from the medians' ratio.
+    pub ratio: f64,
+    pub interval: [f64; 2],
+    /// How much of the interval, each way, allows for drift between runs. Estimated.
+    pub drift: f64,
+    /// True when the runs gave a built-in case different sizes, and the ratio is of time for equal work.
+    pub rescaled: bool,
+    pub verdict: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Change {
+    /// The whole interval is beyond the threshold, on the side of less time.
+    Faster,
+    /// The whole interval is beyond the threshold, on the side of more time.
+    Slower,
+    /// The whole interval is within the threshold.
+    Same,
+    /// The interval crosses the threshold.
+    Unclear,
+}
+
+impl Change {
+    pub fn of([low, high]: [f64; 2], threshold: f64) -> Self {
+        let (least, most) = (1.0 / (1.0 + threshold), 1.0 + threshold);
+        match () {
+            () if low > most => Self::Slower,
+            () if high < least => Self::Faster,
+            () if low >= least && high <= most => Self::Same,
+            () => Self::Unclear,
+        }
+    }
+}
+
+/// The base and the head of one case.
+type Pair<'a> = (&'a Measurement, &'a Measurement);
+
+/// Refuses a threshold or tolerance that is not a share.
+pub(crate) fn check_share(name: &str, share: Option<f64>) -> Result<()> {
+    match share.filter(|share| !(0.0..=MOST_SHARE).contains(share)) {
+        Some(share) => Err(Error::bad_input(format!(
+            "The {name} is a share from 0 to 1, such as 0.05 for 5%, and not {share}."
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Whether its size was chosen to suit the device, so that only its rate carries over to another run.
+pub(crate) fn is_sized_to_fit(record: &Record, measurement: &Measurement) -> bool {
+    let built_in = record.kind == crate::record::RunKind::Device || measurement.subject.is_about_the_device();
+    built_in && work(measurement) > 0.0
+}
+
+pub(super) fn work(measurement: &Measurement) -> f64 {
+    if measurement.flops > 0.0 { measurement.flops } else { measurement.bytes }
+}
+
+fn work_ratio(base: &Measurement, head: &Measurement) -> f64 {
+    if work(base) > 0.0 && work(head) > 0.0 { work(head) / work(base) } else { 1.0 }
+}
+
+impl Comparison {
+    /// Compares two separate runs, case by case.
+    pub fn of(base: &Record, head: &Record, threshold: Option<f64>) -> Self {
+        let mut comparison = Self::new(threshold, false);
+        let pairs = comparison.pair(timed(base, ""), head, "", |id| id);
+        let runs = drift::between(base, head, &pairs);
+        for &pair @ (then, now) in &pairs {
+            let estimate = Estimate::separate(&then.best.timing, &now.best.timing);
+            let scale = if is_sized_to_fit(head, now) { work_ratio(then, now) } else { 1.0 };
+            // One measurement on both sides cannot differ from itself, however noisy it was.
+            let itself = base.created_at == head.created_at && then == now;
+            let (margin, drift) = match itself {
+                true => (0.0, 0.0),
+                false => (estimate.margin(pairs.len()), drift::of_case(pair, runs, scale != 1.0)),
+            };
+            comparison.add(pair, estimate.value, scale, margin, drift);
+        }
+        comparison.warnings =
+            Identity::of(&base.environment).differences("base", &Identity::of(&head.environment));
+        comparison.same_device = comparison.warnings.is_empty();
+        if !(base.complete && head.complete) {
+            comparison.warn("unfinished", "One of the runs did not finish.");
+        }
+        comparison.conclude(base.environment.software || head.environment.software)
+    }
+
+    /// Compares the two kernels of a run in which they took turns, by the state of the caches.
+    pub fn against(record: &Record) -> Option<Self> {
+        record.measurements.iter().find(|each| each.id.starts_with(BASE))?;
+        let threshold = record.threshold.filter(|&share| check_share("", Some(share)).is_ok());
+        let mut comparison = Self::new(threshold, true);
+        let pairs =
+            comparison.pair(timed(record, BASE), record, HEAD, |id| id.rsplit('/').next().unwrap_or(id));
+        for &pair @ (base, head) in &pairs {
+            let estimate = Estimate::paired(&base.best.timing, &head.best.timing);
+            comparison.add(pair, estimate.value, 1.0, estimate.margin(pairs.len()), 0.0);
+        }
+        Some(comparison.conclude(record.environment.software))
+    }
+
+    fn new(threshold: Option<f64>, interleaved: bool) -> Self {
+        Self {
+            passed: true,
+            summary: String::new(),
+            threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
+            interleaved,
+            same_device: true,
+            results: Vec::new(),
+            only_base: Vec::new(),
+            only_head: Vec::new(),
+            wrong: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Matches the head's cases under `prefix` with `bases` by `key`, and lists those that are left over.
+    fn pair<'a>(
+        &mut self,
+        mut bases: Vec<&'a Measurement>,
+        head: &'a Record,
+        prefix: &str,
+        key: fn(&str) -> &str,
+    ) -> Vec<Pair<'a>> {
+        let mut pairs = Vec::new();
+        for now in head.measurements.iter().filter(|each| each.id.starts_with(prefix)) {
+            let wrong = now.best.check.status == CheckStatus::Failed;
+            if !wrong && now.median_ns().is_none() {
+                continue;
+            }
+            match bases.iter().position(|then| key(&then.id) == key(&now.id)).map(|at| bases.remove(at)) {
+                _ if wrong => self.wrong.push(now.id.clone()),
+                Some(then) => pairs.push((then, now)),
+                None => self.only_head.push(now.id.clone()),
+            }
+        }
+        self.only_base = bases.iter().map(|then| then.id.clone()).collect();
+        pairs
+    }
+
+    fn add(&mut self, (base, head): Pair, logarithm: f64, scale: f64, margin: f64, drift: f64) {
+        let (ratio, reach) = (logarithm.exp() / scale, (margin + drift).exp());
+        let interval = [ratio / reach, ratio * reach];
+        self.results.push(CaseComparison {
+            id: head.id.clone(),
+            base_ns: base.median_ns().unwrap_or(0.0),
+            head_ns: head.median_ns().unwrap_or(0.0),
+            ratio,
+            interval,
+            drift: drift.exp() - 1.0,
+            rescaled: scale != 1.0,
+            verdict: Change::of(interval, self.threshold),
+        });
+    }
+
+    fn warn(&mut self, code: &str, message: &str) {
+        self.warnings.push(Warning { code: code.to_owned(), message: message.to_owned(), derived: true });
+    }
+
+    fn conclude(mut self, software: bool) -> Self {
+        if software {
+            self.warn("software-adapter", "Times from a software adapter say nothing about any GPU.");
+        }
+        if self.results.is_empty() {
+            self.warn("nothing-in-common", "No case has a time on both sides, so nothing was compared.");
+        }
+        let count = |verdict| self.results.iter().filter(|result| result.verdict == verdict).count();
+        let counts = [
+            (self.wrong.len(), "wrong"),
+            (count(Change::Slower), "slower"),
+            (count(Change::Faster), "faster"),
+            (count(Change::Same), "the same"),
+            (count(Change::Unclear), "unclear"),
+            (self.only_base.len() + self.only_head.len(), "on one side only"),
+        ];
+        self.passed = self.wrong.is_empty() && !(self.same_device && count(Change::Slower) > 0);
+        let excuse =
+            if self.same_device { "" } else { " The devices differ, so being slower is no failure." };
+        self.summary = format!("At a threshold of {}: {}.{excuse}", Share(self.threshold), tally(&counts));
+        self
+    }
+}
+
+fn timed<'a>(record: &'a Record, prefix: &str) -> Vec<&'a Measurement> {
+    record
+        .measurements
+        .iter()
+        .filter(|each| each.id.starts_with(prefix) && each.median_ns().is_some())
+        .collect()
+}
+
+/// The counts that are not zero, in words.
+pub(super) fn tally(counts: &[(usize, &str)]) -> String {
+    let said: Vec<String> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
+    if said.is_empty() { "no cases".to_owned() } else { said.join(", ") }
+}

@@ -1,0 +1,62 @@
+//! A contract that a report keeps, with room to spare.
+
+use super::{Bound, Contract};
+use crate::analysis::compare::{BASE, check_share, is_sized_to_fit};
+use crate::analysis::identity::Identity;
+use crate::error::{Error, Result};
+use crate::record::{CheckStatus, RunKind, Subject};
+use crate::report::Report;
+use crate::request;
+
+/// Several times the drift between runs on an idle GPU.
+const DEFAULT_TOLERANCE: f64 = 0.1;
+
+impl Contract {
+    /// Bounds that let each case whose id matches `only` take `tolerance` more time, and have that much more error.
+    pub fn draft(report: &Report, tolerance: Option<f64>, only: Option<&str>) -> Result<Self> {
+        check_share("tolerance", tolerance)?;
+        let (record, room) = (&report.record, 1.0 + tolerance.unwrap_or(DEFAULT_TOLERANCE));
+        let mut bounds = Vec::new();
+        for each in &record.measurements {
+            let background = match each.subject {
+                Subject::Control { .. } | Subject::Floor { .. } | Subject::Cpu => true,
+                _ if record.kind == RunKind::Device => false,
+                _ => each.subject.is_about_the_device() || each.id.starts_with(BASE),
+            };
+            if !only.map_or(!background, |pattern| request::matches(pattern, &each.id)) {
+                continue;
+            }
+            if each.best.check.status == CheckStatus::Failed {
+                return Err(Error::bad_input(format!(
+                    "{} is wrong in this report, so it sets no bound.",
+                    each.id
+                )));
+            }
+            let Some(case) = report.analysis.case(&each.id) else { continue };
+            let mut bound = Bound { id: each.id.clone(), ..Bound::default() };
+            match is_sized_to_fit(record, each) {
+                true if each.flops > each.bytes => {
+                    bound.min_gflops = Some(rounded(case.gflops / room, f64::floor))
+                }
+                true => bound.min_gbps = Some(rounded(case.gbps / room, f64::floor)),
+                false => bound.max_time_ns = Some(rounded(case.time.median_ns * room, f64::ceil)),
+            }
+            let quant = report.analysis.quant.iter().find(|quant| quant.id == each.id);
+            bound.max_product_error = quant.map(|quant| rounded(quant.error.product_error * room, f64::ceil));
+            bounds.push(bound);
+        }
+        if bounds.is_empty() {
+            let wanted = only.map(|pattern| format!(" that matches {pattern:?}")).unwrap_or_default();
+            return Err(Error::bad_input(format!("The report has no timed case{wanted} to set a bound on.")));
+        }
+        Ok(Self { device: Some(Identity::of(&record.environment)), bounds })
+    }
+}
+
+/// To four digits, for people to read, in the direction that the report still keeps.
+fn rounded(value: f64, outward: fn(f64) -> f64) -> f64 {
+    let power = if value > 0.0 { value.log10().floor() as i32 - 3 } else { 0 };
+    // Only whole powers of ten are exact.
+    let unit = 10f64.powi(power.abs());
+    if power < 0 { outward(value * unit) / unit } else { outward(value / unit) * unit }
+}

@@ -1,0 +1,199 @@
+//! Holds a report to a contract.
+
+use serde::Serialize;
+
+use super::{Bound, Contract, Rule};
+use crate::analysis::compare::{Change, Comparison, tally};
+use crate::analysis::identity::Identity;
+use crate::error::{Error, ErrorCode, Result, suggestion};
+use crate::record::{CheckStatus, Record, Warning};
+use crate::report::Report;
+use crate::units::Share;
+
+/// Patterns multiply bounds by cases. This is every limit on each of some thousands of cases.
+const MOST_FINDINGS: usize = 50_000;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Gate {
+    /// True when no limit is broken, missing or wrong.
+    pub passed: bool,
+    /// The outcome in a sentence.
+    pub summary: String,
+    /// One for each limit on each case, and one for any other case whose output is wrong.
+    pub results: Vec<Finding>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Finding {
+    pub id: String,
+    pub rule: Rule,
+    pub limit: f64,
+    /// In the limit's unit; null when it is missing or wrong.
+    pub actual: Option<f64>,
+    pub status: Standing,
+    /// What the figures do not say, or nothing.
+    pub note: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Standing {
+    Met,
+    Broken,
+    /// The figure was not measured. This fails.
+    Missing,
+    /// The case's output was wrong. This fails.
+    Wrong,
+    /// The limit is on speed, and is from another device or browser.
+    Waived,
+}
+
+impl Standing {
+    pub fn fails(self) -> bool {
+        !matches!(self, Self::Met | Self::Waived)
+    }
+}
+
+struct Judge<'a> {
+    report: &'a Report,
+    comparison: Option<Comparison>,
+    on_its_device: bool,
+}
+
+impl Gate {
+    pub fn of(report: &Report, contract: &Contract, baseline: Option<&Record>) -> Result<Self> {
+        let record = &report.record;
+        let here = Identity::of(&record.environment);
+        let mut warnings =
+            contract.device.as_ref().map_or(Vec::new(), |own| own.differences("contract", &here));
+        let comparison = baseline.map(|baseline| Comparison::of(baseline, record, None));
+        let judge = Judge { report, on_its_device: warnings.is_empty(), comparison };
+        warnings.extend(judge.comparison.iter().flat_map(|comparison| comparison.warnings.clone()));
+        for warning in record.warnings.iter().filter(|warning| warning.code != "wrong-output") {
+            if warnings.iter().all(|said| said.code != warning.code) {
+                warnings.push(warning.clone());
+            }
+        }
+
+        let mut results = Vec::new();
+        for bound in &contract.bounds {
+            for id in judge.cases(bound) {
+                results
+                    .extend(bound.limits().into_iter().map(|(rule, limit)| judge.finding(id, rule, limit)));
+            }
+            if results.len() > MOST_FINDINGS {
+                return Err(Error::bad_input(format!("The contract sets more than {MOST_FINDINGS} limits.")));
+            }
+        }
+        for each in record.measurements.iter().filter(|each| each.best.check.status == CheckStatus::Failed) {
+            if results.iter().all(|finding| finding.id != each.id) {
+                results.push(judge.finding(&each.id, Rule::MaxError, each.best.check.tolerance));
+            }
+        }
+
+        let count = |status| results.iter().filter(|finding| finding.status == status).count();
+        let counts = [
+            (count(Standing::Wrong), "wrong"),
+            (count(Standing::Broken), "broken"),
+            (count(Standing::Missing), "missing"),
+            (count(Standing::Met), "met"),
+            (count(Standing::Waived), "waived, being from another device or browser"),
+        ];
+        let passed = !results.iter().any(|finding| finding.status.fails());
+        Ok(Self { passed, summary: format!("Limits: {}.", tally(&counts)), results, warnings })
+    }
+}
+
+impl Judge<'_> {
+    /// The cases that a bound is about, with those that should have been measured and were not.
+    fn cases<'a>(&'a self, bound: &'a Bound) -> Vec<&'a str> {
+        let record = &self.report.record;
+        let mut ids: Vec<&str> = record.measurements.iter().map(|each| each.id.as_str()).collect();
+        // A pattern does not ask for what this device could never run.
+        let failed = record.skipped.iter().filter(|skip| skip.code != ErrorCode::Unsupported);
+        ids.extend(failed.map(|skip| skip.id.as_str()));
+        ids.retain(|id| bound.covers(id));
+        if let (Some(comparison), Some(_)) = (&self.comparison, bound.max_regression) {
+            for id in comparison.only_base.iter().filter(|id| bound.covers(id)) {
+                if !ids.contains(&id.as_str()) {
+                    ids.push(id);
+                }
+            }
+        }
+        if ids.is_empty() { vec![&bound.id] } else { ids }
+    }
+
+    fn finding(&self, id: &str, rule: Rule, limit: f64) -> Finding {
+        let (actual, status, note) = match self.weigh(id, rule, limit) {
+            Ok((actual, status, note)) => (Some(actual), status, note),
+            Err((status, note)) => (None, status, note),
+        };
+        Finding { id: id.to_owned(), rule, limit, actual, status, note }
+    }
+
+    fn weigh(&self, id: &str, rule: Rule, limit: f64) -> Result<(f64, Standing, String), (Standing, String)> {
+        let (record, analysis) = (&self.report.record, &self.report.analysis);
+        let missing = |note: &str| (Standing::Missing, note.to_owned());
+        let Some(measurement) = record.measurement(id) else {
+            let ids = record.measurements.iter().map(|each| each.id.as_str());
+            return Err(match record.skipped.iter().find(|skip| skip.id == id) {
+                Some(skip) => missing(&skip.message),
+                None => missing(&format!("The report has no such case.{}", suggestion(id, ids))),
+            });
+        };
+        let check = &measurement.best.check;
+        if check.status == CheckStatus::Failed {
+            return Err((
+                Standing::Wrong,
+                format!("{} of {} values are wrong.", check.wrong, check.compared),
+            ));
+        }
+        let case = analysis.case(id).ok_or_else(|| missing("It was not timed."))?;
+        let actual = match rule {
+            Rule::MaxTimeNs => Ok(case.time.median_ns),
+            Rule::MinGbps => Some(case.gbps).filter(|&rate| rate > 0.0).ok_or("It declares no bytes."),
+            Rule::MinGflops => Some(case.gflops).filter(|&rate| rate > 0.0).ok_or("It declares no flops."),
+            Rule::MinShareOfRoof => {
+                case.roofline.map(|placed| f64::from(placed.efficiency) / 100.0).ok_or("It is under no roof.")
+            }
+            Rule::MaxError if check.status == CheckStatus::Passed => Ok(check.max_error),
+            Rule::MaxError => Err("Its output was not checked against a reference."),
+            Rule::MaxProductError => {
+                let quant = analysis.quant.iter().find(|quant| quant.id == id);
+                quant.map(|quant| quant.error.product_error).ok_or("It is not a weight format's product.")
+            }
+            Rule::MaxRegression => {
+                return self.regression(id, limit).ok_or_else(|| missing("The baseline has no time for it."));
+            }
+        }
+        .map_err(missing)?;
+        let kept = match rule {
+            Rule::MinGbps | Rule::MinGflops | Rule::MinShareOfRoof => actual >= limit,
+            _ => actual <= limit,
+        };
+        let binding = self.on_its_device || matches!(rule, Rule::MaxError | Rule::MaxProductError);
+        Ok((actual, standing(binding, kept), String::new()))
+    }
+
+    /// Broken only when the whole interval is beyond the limit, so that noise cannot fail a build.
+    fn regression(&self, id: &str, limit: f64) -> Option<(f64, Standing, String)> {
+        let comparison = self.comparison.as_ref()?;
+        let result = comparison.results.iter().find(|result| result.id == id)?;
+        let ([low, high], verdict) = (result.interval, Change::of(result.interval, limit));
+        let doubt = if verdict == Change::Unclear && high > 1.0 + limit { ", which is unclear" } else { "" };
+        let note = format!("From {} to {}{doubt}.", Share(low - 1.0), Share(high - 1.0));
+        Some((result.ratio - 1.0, standing(comparison.same_device, verdict != Change::Slower), note))
+    }
+}
+
+fn standing(binding: bool, kept: bool) -> Standing {
+    match (binding, kept) {
+        (false, _) => Standing::Waived,
+        (true, true) => Standing::Met,
+        (true, false) => Standing::Broken,
+    }
+}

@@ -1,0 +1,47 @@
+//! What makes two runs' devices the same one, as far as a browser tells.
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Environment, Warning};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Identity {
+    /// Every name that the browser gives the adapter.
+    pub adapter: String,
+    /// With its major version, which brings another shader compiler, and its system.
+    pub browser: String,
+}
+
+impl Identity {
+    pub fn of(environment: &Environment) -> Self {
+        let Environment { vendor, architecture, device, description, software, user_agent, .. } = environment;
+        let kind = if *software { "(software)" } else { "" };
+        let mut names = vec![description.as_str(), vendor, architecture, device, kind];
+        names.retain(|name| !name.is_empty());
+        let system = user_agent.split(['(', ')']).nth(1).unwrap_or("unknown system");
+        // Firefox repeats its full version there.
+        let system = system.split("; rv:").next().unwrap_or(system);
+        Self {
+            adapter: if names.is_empty() { environment.adapter_name() } else { names.join(" ") },
+            browser: format!("{} on {system}", environment.browser_name()),
+        }
+    }
+
+    /// How this one, of the `earlier` file, differs from a report's.
+    pub fn differences(&self, earlier: &str, report: &Self) -> Vec<Warning> {
+        let parts = [
+            ("different-device", &self.adapter, &report.adapter),
+            ("different-browser", &self.browser, &report.browser),
+        ];
+        let mut found = Vec::new();
+        for (code, then, now) in parts {
+            if !then.eq_ignore_ascii_case(now) {
+                let message = format!("The {earlier} is from {then}, and this report is from {now}.");
+                found.push(Warning { code: code.to_owned(), message, derived: true });
+            }
+        }
+        found
+    }
+}

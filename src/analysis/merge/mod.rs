@@ -1,0 +1,114 @@
+//! Reports from many devices, side by side.
+
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+
+use super::identity::Identity;
+use crate::error::{Error, Result};
+use crate::record::{CheckStatus, Measurement};
+use crate::report::Report;
+pub(crate) use sweep::MergedSweep;
+
+/// A table has a column for each, and a large device lab has some dozens.
+pub(crate) const MOST_REPORTS: usize = 256;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Merged {
+    /// Reports from one adapter and browser share a place, unless they measured the same thing.
+    pub devices: Vec<MergedDevice>,
+    pub cases: Vec<MergedCase>,
+    pub sweeps: Vec<MergedSweep>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct MergedDevice {
+    pub identity: Identity,
+    pub software: bool,
+    /// The places of its reports in the list that was given.
+    pub reports: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct MergedCase {
+    pub id: String,
+    /// One for each device; null where it was not measured.
+    pub cells: Vec<Option<MergedCell>>,
+}
+
+/// Its figures are null when its output was wrong.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MergedCell {
+    pub status: CheckStatus,
+    /// Measured.
+    pub median_ns: Option<f64>,
+    /// Derived.
+    pub gbps: Option<f64>,
+    /// Derived.
+    pub gflops: Option<f64>,
+    /// True when its size was chosen to suit the device, so that only its rates can be compared.
+    pub sized_to_fit: bool,
+}
+
+impl Merged {
+    pub fn of(reports: &[Report]) -> Result<Self> {
+        if !(1..=MOST_REPORTS).contains(&reports.len()) {
+            let count = reports.len();
+            return Err(Error::bad_input(format!(
+                "Merging takes from 1 to {MOST_REPORTS} reports, not {count}."
+            )));
+        }
+        let devices = devices(reports);
+        let mut cases: Vec<MergedCase> = Vec::new();
+        for (column, device) in devices.iter().enumerate() {
+            for record in device.reports.iter().map(|&place| &reports[place].record) {
+                for each in &record.measurements {
+                    let row = cases.iter().position(|case| case.id == each.id).unwrap_or_else(|| {
+                        cases.push(MergedCase { id: each.id.clone(), cells: vec![None; devices.len()] });
+                        cases.len() - 1
+                    });
+                    cases[row].cells[column].get_or_insert(MergedCell {
+                        status: each.best.check.status,
+                        median_ns: each.median_ns(),
+                        gbps: each.gbps(),
+                        gflops: each.gflops(),
+                        sized_to_fit: super::compare::is_sized_to_fit(record, each),
+                    });
+                }
+            }
+        }
+        Ok(Self { sweeps: sweep::all(&cases, devices.len()), devices, cases })
+    }
+}
+
+fn devices(reports: &[Report]) -> Vec<MergedDevice> {
+    let mut devices: Vec<MergedDevice> = Vec::new();
+    for (place, Report { record, .. }) in reports.iter().enumerate() {
+        let identity = Identity::of(&record.environment);
+        // Every run measures the roofs, so those repeat harmlessly in a report that is about something else.
+        let own = |each: &&Measurement| !each.subject.is_about_the_device();
+        let repeats = |&earlier: &usize| {
+            let mut own = record.measurements.iter().filter(own).peekable();
+            own.peek().is_none() || own.any(|each| reports[earlier].record.measurement(&each.id).is_some())
+        };
+        match devices
+            .iter_mut()
+            .find(|device| device.identity == identity && !device.reports.iter().any(repeats))
+        {
+            Some(device) => device.reports.push(place),
+            None => devices.push(MergedDevice {
+                identity,
+                software: record.environment.software,
+                reports: vec![place],
+            }),
+        }
+    }
+    devices
+}

@@ -1,0 +1,90 @@
+//! Which setting of a sweep to ship to each device, and which to ship to them all.
+
+use serde::Serialize;
+
+use super::{MergedCase, MergedCell};
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MergedSweep {
+    /// The kernel's name.
+    pub name: String,
+    /// The fastest setting on each device, as in `WG=64,TILE=8`; null where none has a time.
+    pub best: Vec<Option<String>>,
+    /// The setting that loses least on the device where it loses most; null when none is right on them all.
+    pub best_worst_case: Option<String>,
+    pub settings: Vec<MergedSetting>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct MergedSetting {
+    pub id: String,
+    pub setting: String,
+    /// On each device, its time for equal work over the best setting's; null where it has no time. Derived.
+    pub relative: Vec<Option<f64>>,
+    /// The greatest of those; null when it has no time on some device that ran the sweep.
+    pub worst: Option<f64>,
+}
+
+/// The kernel and the setting in a sweep's id.
+fn parts(case: &MergedCase) -> Option<(&str, &str)> {
+    case.id.strip_prefix("tune/")?.rsplit_once('/')
+}
+
+pub(super) fn all(cases: &[MergedCase], devices: usize) -> Vec<MergedSweep> {
+    let mut sweeps: Vec<MergedSweep> = Vec::new();
+    for (name, _) in cases.iter().filter_map(parts) {
+        if sweeps.iter().all(|sweep| sweep.name != name) {
+            let own: Vec<_> =
+                cases.iter().filter(|case| parts(case).is_some_and(|(of, _)| of == name)).collect();
+            sweeps.push(MergedSweep::of(name, &own, devices));
+        }
+    }
+    sweeps
+}
+
+/// The place of the least figure.
+fn least(figures: &[Option<f64>]) -> Option<usize> {
+    let present = figures.iter().enumerate().filter_map(|(place, figure)| Some((place, (*figure)?)));
+    present.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
+}
+
+/// Each setting's cost on one device. A sweep may change the amount of work, and then only rates compare.
+fn costs(cases: &[&MergedCase], device: usize) -> Vec<Option<f64>> {
+    let cells = || cases.iter().map(|case| case.cells[device].as_ref());
+    let declared = cells().flatten().all(|cell| cell.gflops != Some(0.0));
+    let cost = |cell: &MergedCell| if declared { cell.gflops.map(f64::recip) } else { cell.median_ns };
+    cells().map(|cell| cost(cell?)).collect()
+}
+
+impl MergedSweep {
+    fn of(name: &str, cases: &[&MergedCase], devices: usize) -> Self {
+        let setting = |case: &&MergedCase| MergedSetting {
+            id: case.id.clone(),
+            setting: parts(case).unwrap_or_default().1.to_owned(),
+            relative: Vec::new(),
+            worst: Some(1.0),
+        };
+        let mut settings: Vec<MergedSetting> = cases.iter().map(setting).collect();
+        let mut best = Vec::new();
+        for device in 0..devices {
+            let costs = costs(cases, device);
+            let winner = least(&costs);
+            best.push(winner.map(|place| settings[place].setting.clone()));
+            let ran = cases.iter().any(|case| case.cells[device].is_some());
+            for (setting, cost) in settings.iter_mut().zip(&costs) {
+                let relative =
+                    cost.zip(winner.and_then(|place| costs[place])).map(|(cost, least)| cost / least);
+                setting.relative.push(relative);
+                if ran {
+                    setting.worst = setting.worst.zip(relative).map(|(worst, relative)| worst.max(relative));
+                }
+            }
+        }
+        let worsts: Vec<_> = settings.iter().map(|setting| setting.worst).collect();
+        let best_worst_case = least(&worsts).map(|place| settings[place].setting.clone());
+        Self { name: name.to_owned(), best, best_worst_case, settings }
+    }
+}

@@ -1,0 +1,160 @@
+//! What a job would cost on each side, from the sizes that were measured.
+
+use serde::Serialize;
+
+use super::job::{Job, JobKind, Side};
+use crate::analysis::compare::work;
+use crate::record::{Measurement, Method, Record, Subject, ids};
+
+/// No estimate for another size is surer than this share, however steady its samples were.
+const MODEL_ERROR: f64 = 0.1;
+
+/// A job's time on one side. Estimated.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct JobCost {
+    pub total_ns: f64,
+    /// Waits for the GPU.
+    pub launch_ns: f64,
+    pub transfer_ns: f64,
+    pub compute_ns: f64,
+}
+
+/// Time by work: straight from zero through each measured point, and on at the last one's rate.
+struct Curve {
+    /// Work and time.
+    points: Vec<(f64, f64)>,
+    uncertainty: f64,
+}
+
+impl Curve {
+    /// `wait_ns` is taken out of times that include a wait.
+    fn of(record: &Record, wait_ns: f64, keep: &dyn Fn(&Measurement) -> bool) -> Option<Self> {
+        let (mut points, mut uncertainty, mut most) = (Vec::new(), MODEL_ERROR, 0.0);
+        for each in record.measurements.iter().filter(|each| keep(each) && work(each) > 0.0) {
+            let Some(time) = each.best.summary() else { continue };
+            let waited = if each.best.timing.method == Method::Wall { wait_ns } else { 0.0 };
+            // A transfer that is lost in its wait tells nothing of the rate. The largest still gives a bound.
+            points.push((
+                work(each),
+                (time.median_ns - waited).max(time.median_ns * MODEL_ERROR),
+                time.median_ns > 2.0 * waited,
+            ));
+            if work(each) > most {
+                (most, uncertainty) = (work(each), time.uncertainty().max(MODEL_ERROR));
+            }
+        }
+        let telling = points.iter().filter(|(work, _, clear)| *clear || *work == most);
+        (most > 0.0)
+            .then(|| Self { points: telling.map(|&(work, time, _)| (work, time)).collect(), uncertainty })
+    }
+
+    fn at(&self, work: f64) -> f64 {
+        let (mut below, mut above) = ((0.0, 0.0), (f64::INFINITY, 0.0));
+        for &point in &self.points {
+            if point.0 < work && point.0 > below.0 {
+                below = point;
+            } else if point.0 >= work && point.0 < above.0 {
+                above = point;
+            }
+        }
+        match above.0.is_finite() {
+            true => below.1 + (above.1 - below.1) * (work - below.0) / (above.0 - below.0),
+            false => below.1 * work / below.0,
+        }
+    }
+}
+
+/// One side's kernel for a job, and its sum, which tells how fast it reads.
+struct Processor {
+    kernel: Curve,
+    reading: Curve,
+}
+
+impl Processor {
+    fn of(
+        record: &Record,
+        id: impl Fn(JobKind) -> &'static str,
+        kind: JobKind,
+    ) -> Result<Self, &'static str> {
+        let curve = |id: &'static str| {
+            let under = |rest: &str| rest.is_empty() || rest.starts_with('/');
+            Curve::of(record, 0.0, &|each| each.id.strip_prefix(id).is_some_and(under)).ok_or(id)
+        };
+        Ok(Self { kernel: curve(id(kind))?, reading: curve(id(JobKind::Reduction))? })
+    }
+
+    /// A thin matmul takes longer to read than to multiply.
+    fn time_ns(&self, flops: f64, input_bytes: f64) -> f64 {
+        self.kernel.at(flops).max(self.reading.at(input_bytes / 4.0))
+    }
+}
+
+pub(super) struct Costs {
+    wait: Curve,
+    upload: Curve,
+    download: Curve,
+    gpu: Processor,
+    cpu: Processor,
+}
+
+/// Both sides' costs.
+pub(super) struct Weighed {
+    pub gpu: JobCost,
+    pub cpu: JobCost,
+    /// How far the difference of the totals may be off. A cost that both sides pay adds nothing to it.
+    pub doubt_ns: f64,
+}
+
+impl Costs {
+    /// Fails with the id of a case that is missing or wrong.
+    pub fn of(record: &Record, kind: JobKind) -> Result<Self, &'static str> {
+        let trip = record
+            .measurement(ids::ROUND_TRIP)
+            .and_then(|each| each.best.summary())
+            .ok_or(ids::ROUND_TRIP)?;
+        let transfer = |subject: Subject| Curve::of(record, trip.median_ns, &|each| each.subject == subject);
+        Ok(Self {
+            wait: Curve {
+                points: vec![(1.0, trip.median_ns)],
+                uncertainty: trip.uncertainty().max(MODEL_ERROR),
+            },
+            upload: transfer(Subject::Upload).ok_or("transfer/upload")?,
+            download: transfer(Subject::Download).ok_or("transfer/download")?,
+            gpu: Processor::of(record, |kind| ids::GPU_JOBS[kind as usize], kind)?,
+            cpu: Processor::of(record, |kind| ids::CPU_JOBS[kind as usize], kind)?,
+        })
+    }
+
+    /// The costs of a job whose arrays are each `scale` times as large.
+    pub fn weigh(&self, job: &Job, scale: f64) -> Weighed {
+        let (load, (data, result)) = (job.load(scale), job.places());
+        let given = |holds: bool, amount: f64| if holds { amount } else { 0.0 };
+        let (data_there, result_there) = (data == Side::Gpu, result == Side::Gpu);
+        // The GPU does all its steps behind one wait. The CPU waits for its input, and again for its result.
+        let gpu = [
+            self.wait.at(1.0),
+            self.upload.at(given(!data_there, load.input_bytes)),
+            self.download.at(given(!result_there, load.output_bytes)),
+            self.gpu.time_ns(load.flops, load.input_bytes),
+            0.0,
+        ];
+        let cpu = [
+            self.wait.at(given(data_there, 1.0) + given(result_there, 1.0)),
+            self.upload.at(given(result_there, load.output_bytes)),
+            self.download.at(given(data_there, load.input_bytes)),
+            0.0,
+            self.cpu.time_ns(load.flops, load.input_bytes),
+        ];
+        let curves = [&self.wait, &self.upload, &self.download, &self.gpu.kernel, &self.cpu.kernel];
+        let doubt = |part: usize| (gpu[part] - cpu[part]).abs() * curves[part].uncertainty;
+        let cost = |parts: [f64; 5]| JobCost {
+            total_ns: parts.iter().sum(),
+            launch_ns: parts[0],
+            transfer_ns: parts[1] + parts[2],
+            compute_ns: parts[3] + parts[4],
+        };
+        Weighed { gpu: cost(gpu), cpu: cost(cpu), doubt_ns: (0..curves.len()).map(doubt).sum() }
+    }
+}

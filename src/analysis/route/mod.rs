@@ -1,0 +1,143 @@
+//! Whether a job is done sooner on the GPU or on the CPU.
+
+mod costs;
+mod job;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+
+pub(crate) use job::Job;
+
+use super::identity::Identity;
+use crate::record::{Environment, Record};
+use crate::units::{Figure, Nanos};
+use costs::{Costs, JobCost, Weighed};
+use job::{JobSize, MOST_ELEMENTS, Side};
+
+const DAY_MS: f64 = 86_400_000.0;
+/// Drivers update about monthly, and a browser does not tell their version.
+const DEFAULT_MAX_AGE_MS: f64 = 30.0 * DAY_MS;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Route {
+    /// `gpu` only when a sound profile shows it to be clearly faster.
+    pub target: Side,
+    pub reason: RouteReason,
+    pub message: String,
+    /// Null when the profile lacks a case that the estimate needs.
+    pub gpu: Option<JobCost>,
+    pub cpu: Option<JobCost>,
+    /// The size of a job of this shape from which the GPU is faster; null when one side always is. Estimated.
+    pub crossover: Option<JobSize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum RouteReason {
+    /// The target is the faster side.
+    Faster,
+    NoProfile,
+    /// The profile is from another adapter or browser, or there is no WebGPU here.
+    OtherDevice,
+    Stale,
+    /// The profile lacks a case, or the two sides are too close to tell apart.
+    Inconclusive,
+    SoftwareAdapter,
+}
+
+/// Where and when the job is to run.
+pub(crate) struct Occasion {
+    /// `None` where that is not known, and then the profile is taken to be of this device.
+    pub environment: Option<Environment>,
+    pub now_ms: f64,
+    pub max_age_ms: Option<f64>,
+}
+
+impl Route {
+    pub fn of(profile: Option<&Record>, job: &Job, occasion: &Occasion) -> Self {
+        let mut route = Self {
+            target: Side::Cpu,
+            reason: RouteReason::NoProfile,
+            message: "There is no profile. Run profileDevice() first.".to_owned(),
+            gpu: None,
+            cpu: None,
+            crossover: None,
+        };
+        let Some(record) = profile else { return route };
+        match Costs::of(record, job.kind) {
+            Ok(costs) => route.decide(costs.weigh(job, 1.0), crossover(&costs, job)),
+            Err(id) => {
+                route.reason = RouteReason::Inconclusive;
+                route.message =
+                    format!("The profile has no time for {id}. Run profileDevice() with every case.");
+            }
+        }
+        if let Some((reason, message)) = distrust(record, occasion) {
+            (route.target, route.reason, route.message) = (Side::Cpu, reason, message);
+        }
+        route
+    }
+
+    fn decide(&mut self, Weighed { gpu, cpu, doubt_ns }: Weighed, crossover: Option<JobSize>) {
+        let lead_ns = cpu.total_ns - gpu.total_ns;
+        let (target, reason, outcome) = match () {
+            () if lead_ns > doubt_ns => (Side::Gpu, RouteReason::Faster, "The GPU is faster"),
+            () if -lead_ns > doubt_ns => (Side::Cpu, RouteReason::Faster, "The CPU is faster"),
+            () => (Side::Cpu, RouteReason::Inconclusive, "This profile cannot tell the two apart"),
+        };
+        let (there, here) = (Nanos(gpu.total_ns), Nanos(cpu.total_ns));
+        let message = format!("{outcome}: an estimated {there} on the GPU and {here} on the CPU.");
+        *self = Self { target, reason, message, gpu: Some(gpu), cpu: Some(cpu), crossover };
+    }
+}
+
+/// Why a profile does not speak for this occasion.
+fn distrust(record: &Record, occasion: &Occasion) -> Option<(RouteReason, String)> {
+    if record.environment.software {
+        return Some((
+            RouteReason::SoftwareAdapter,
+            "The profile is from a software adapter, not a GPU.".into(),
+        ));
+    }
+    let then = Identity::of(&record.environment);
+    let here = occasion.environment.as_ref().map(Identity::of);
+    if let Some(here) = here.filter(|here| !then.differences("", here).is_empty()) {
+        let message = format!(
+            "The profile is from {} in {}, and this is {} in {}.",
+            then.adapter, then.browser, here.adapter, here.browser
+        );
+        return Some((RouteReason::OtherDevice, message));
+    }
+    let (age_ms, most_ms) =
+        (occasion.now_ms - record.created_at, occasion.max_age_ms.unwrap_or(DEFAULT_MAX_AGE_MS));
+    // Clocks disagree a little, but a date far ahead would keep a profile fresh for ever.
+    (!(-DAY_MS..=most_ms).contains(&age_ms)).then(|| {
+        let (age, most) = (Figure(age_ms / DAY_MS), Figure(most_ms / DAY_MS));
+        (
+            RouteReason::Stale,
+            format!("The profile is {age} days old, and the limit is {most}. Measure again."),
+        )
+    })
+}
+
+/// The least size at which the GPU takes the lead.
+fn crossover(costs: &Costs, job: &Job) -> Option<JobSize> {
+    /// Halvings of a factor of two, which leave a millionth.
+    const ROUNDS: usize = 20;
+    let unit = 1.0 / job.largest_array();
+    let gpu_leads = |elements: f64| {
+        let Weighed { gpu, cpu, .. } = costs.weigh(job, elements * unit);
+        gpu.total_ns < cpu.total_ns
+    };
+    let mut sizes = (0..=MOST_ELEMENTS.log2() as i32).map(|power| 2f64.powi(power));
+    let mut high = sizes.find(|&size| gpu_leads(size)).filter(|&size| size > 1.0)?;
+    let mut low = high / 2.0;
+    for _ in 0..ROUNDS {
+        let middle = (low + high) / 2.0;
+        *(if gpu_leads(middle) { &mut high } else { &mut low }) = middle;
+    }
+    Some(job.size(high * unit))
+}

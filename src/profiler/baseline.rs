@@ -1,0 +1,79 @@
+//! Times the CPU on the jobs that `route` weighs against the GPU.
+
+use super::run::Run;
+use crate::error::Result;
+use crate::kernels::cpu::{Job, Loaded};
+use crate::measure::Device;
+use crate::plan::{Group, Step};
+use crate::record::{CheckStatus, Measurement, Method, Stop, Subject, Timing, Trial};
+use crate::units::MS;
+
+/// The fewest that give the median an interval. The whole baseline then takes about a quarter of a second.
+const SAMPLES: usize = 7;
+/// Samples thrown away while the engine optimises the code.
+const WARM_UP: usize = 3;
+/// A sample starts and ends on a tick of the clock, so this is enough even where it steps by a millisecond.
+const SPAN_NS: f64 = 3.0 * MS;
+/// Ends a sample on a clock that does not move.
+const MOST_BATCHES: usize = 2048;
+/// Operations between readings of the clock: tens of microseconds, which hide the cost of a reading.
+const BATCH_FLOPS: usize = 1 << 18;
+
+/// It gives the GPU nothing to do.
+pub(super) fn step() -> Step {
+    let build = Box::new(|_: &_| Ok(Group::default()));
+    Step { label: "CPU baseline".to_owned(), ids: Job::all().map(Job::id).collect(), reusable: false, build }
+}
+
+impl<D: Device> Run<'_, D> {
+    /// Measures whichever of a step's cases run on the CPU, and tells whether any did.
+    pub(super) fn measure_on_cpu(&mut self, step: &Step) -> Result<bool> {
+        let before = self.record.measurements.len();
+        for job in Job::all().filter(|job| step.ids.contains(&job.id())) {
+            self.listener.proceed()?;
+            let (flops, reads, writes) = job.cost();
+            let mut loaded = job.load();
+            let timing = self.time(&mut loaded, BATCH_FLOPS.div_ceil(flops));
+            // After the timing, so that it is the optimised code whose output is checked.
+            let check = loaded.check();
+            let timing = if check.status == CheckStatus::Passed { timing } else { Timing::default() };
+            let bytes = 4 * (reads + writes) as u64;
+            self.record.measurements.push(Measurement {
+                id: job.id(),
+                subject: Subject::Cpu,
+                flops: flops as f64,
+                bytes: bytes as f64,
+                working_set_bytes: bytes,
+                best: Trial {
+                    variant: "WebAssembly SIMD".into(),
+                    portable: true,
+                    check,
+                    timing,
+                    ..Trial::default()
+                },
+                ..Measurement::default()
+            });
+        }
+        Ok(self.record.measurements.len() > before)
+    }
+
+    fn time(&self, loaded: &mut Loaded, batch: usize) -> Timing {
+        let (device, step_ns) = (&self.session.bench.device, self.session.bench.clock.wall_step_ns);
+        let mut timing = Timing { method: Method::Wall, stop: Stop::SampleLimit, ..Timing::default() };
+        for sample in 0..WARM_UP + SAMPLES {
+            let (began, mut launches, mut span_ns) = (device.now_ns(), 0, 0.0);
+            while span_ns < SPAN_NS && (launches as usize) < MOST_BATCHES * batch {
+                (0..batch).for_each(|_| loaded.run());
+                launches += batch as u32;
+                span_ns = device.now_ns() - began;
+            }
+            if sample >= WARM_UP {
+                timing.samples_ns.push(span_ns / f64::from(launches));
+                timing.hidden += u32::from(self.listener.hidden());
+                (timing.launches_per_sample, timing.resolution_ns) =
+                    (launches, step_ns / f64::from(launches));
+            }
+        }
+        timing
+    }
+}
