@@ -1,0 +1,92 @@
+// The two reports, and the threshold.
+
+import { h } from '../../dom.js';
+import { readFile } from '../../report/files.js';
+import type { Shown } from '../../report/pane.js';
+import type { Host } from '../../shell/view.js';
+import { button, field, form } from '../../widgets.js';
+
+export class Choices {
+  base: Shown | undefined;
+  /** The report that the shell last drew here. */
+  head: Shown | undefined;
+  readonly element: HTMLElement;
+  readonly #threshold = h('input', {
+    type: 'number',
+    name: 'threshold',
+    min: '0',
+    max: '100',
+    step: 'any',
+    placeholder: '5',
+  });
+  readonly #keep = button('Keep the head as base', () => this.#setBase(this.head));
+  readonly #swap = button('Swap', () => {
+    const { base, head } = this;
+    this.base = head;
+    if (base) this.host.show(base);
+  });
+
+  constructor(readonly host: Host) {
+    this.#threshold.oninput = host.redraw;
+    const fields = h(
+      'div',
+      { className: 'fields whole-row' },
+      field(
+        'Base: the earlier report',
+        this.#picker('base', (shown) => this.#setBase(shown)),
+      ),
+      field('Head: the later report', this.#picker('head', host.show)),
+      field('Threshold, %', this.#threshold),
+      this.#keep,
+      this.#swap,
+    );
+    const hint = h(
+      'p',
+      { className: 'hint whole-row' },
+      'The head is also whatever you last measured or opened. Keep it as the base, then measure again.',
+    );
+    this.element = form(host.redraw, fields, hint);
+    this.element.classList.add('card', 'panel', 'sides');
+    this.drawn(undefined);
+  }
+
+  /** A share, or undefined for the default. */
+  get threshold(): number | undefined {
+    const { value, valueAsNumber, validity } = this.#threshold;
+    this.#threshold.ariaInvalid = String(!validity.valid);
+    if (!validity.valid) throw new Error('The threshold is a percentage from 0 to 100.');
+    return value === '' ? undefined : valueAsNumber / 100;
+  }
+
+  drawn(head: Shown | undefined): void {
+    this.head = head;
+    this.#keep.disabled = !head || head.origin.kind === 'running';
+    this.#swap.disabled = this.#keep.disabled || !this.base;
+  }
+
+  #setBase(shown: Shown | undefined): void {
+    this.base = shown;
+    this.host.redraw();
+  }
+
+  #picker(name: string, use: (shown: Shown) => void): HTMLInputElement {
+    const input = h('input', { type: 'file', name, accept: '.json,application/json' });
+    input.onchange = () => {
+      const file = input.files?.[0];
+      if (!file) return;
+      readFile(file).then(
+        (report) => {
+          this.host.clearMessages();
+          use({ report, origin: { kind: 'file', name: file.name } });
+          // From here the results name both sides. A name left in the field would be wrong after a swap.
+          if (this.head) input.value = '';
+        },
+        (thrown: unknown) => {
+          input.value = '';
+          this.host.fail(`${file.name} could not be opened.`, thrown);
+        },
+      );
+    };
+    return input;
+  }
+}
