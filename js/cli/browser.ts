@@ -4,10 +4,12 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import puppeteer, { type Browser, type LaunchOptions, type Page } from 'puppeteer-core';
 import { failure, messageOf } from '../errors.js';
-import type { Installed } from './installed.js';
+import type { BrowserName, Installed } from './installed.js';
 
 /** With its GPU flags and no usable GPU, Chromium never answers. A working one answers in a second or two. */
-const ADAPTER_DEADLINE_MS = 15_000;
+export const ADAPTER_DEADLINE_MS = 15_000;
+/** The protocol's own time limit would end a long run. */
+export const PROTOCOL_TIMEOUT_MS = 3_600_000;
 
 const QUIET = [
   '--disable-background-networking',
@@ -29,6 +31,7 @@ const UNLOCKED = [
   '--enable-dawn-features=vulkan_enable_f16_on_nvidia',
 ];
 const ON_SOFTWARE = ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
+const FIREFOX_PREFS = { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true };
 
 /** Linux shows its GPUs as device files, which saves waiting out the deadline on a machine that has none. */
 function mayHaveGpu(): boolean {
@@ -39,14 +42,7 @@ function mayHaveGpu(): boolean {
 
 /** The ways to start a browser, best first. */
 function attempts({ name }: Installed, stock: boolean): LaunchOptions[] {
-  if (name === 'firefox') {
-    return [
-      {
-        browser: 'firefox',
-        extraPrefsFirefox: { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true },
-      },
-    ];
-  }
+  if (name === 'firefox') return [{ browser: 'firefox', extraPrefsFirefox: FIREFOX_PREFS }];
   // Chromium refuses to start as root with its sandbox on.
   const common = [...QUIET, ...(process.getuid?.() === 0 ? ['--no-sandbox'] : [])];
   const onGpu = [
@@ -55,6 +51,21 @@ function attempts({ name }: Installed, stock: boolean): LaunchOptions[] {
     ...(stock ? [] : UNLOCKED),
   ];
   return [...(mayHaveGpu() ? [onGpu] : []), ON_SOFTWARE].map((args) => ({ args: [...common, ...args] }));
+}
+
+/** What to ask a WebDriver server for. Its system is not known here, so flags that depend on that are the user's to give. */
+export function capabilitiesOf(name: BrowserName | undefined, stock: boolean): object {
+  if (name === 'firefox') return { browserName: 'firefox', 'moz:firefoxOptions': { prefs: FIREFOX_PREFS } };
+  const args = [...QUIET, '--enable-gpu', ...(stock ? [] : UNLOCKED)];
+  return { browserName: 'chrome', 'goog:chromeOptions': { args } };
+}
+
+/** Gives up on `work`, which goes on. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T> {
+  const late = delay(ms, undefined, { ref: false }).then(() =>
+    Promise.reject(new Error('it did not answer in time')),
+  );
+  return Promise.race([work, late]);
 }
 
 export interface Opened {
@@ -72,21 +83,17 @@ export async function openBrowser(
   let cause = '';
   for (const options of attempts(installed, stock)) {
     const signals = { handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false };
-    // The protocol's own time limit would end a long run.
     const launching = puppeteer.launch({
       ...options,
       ...signals,
       executablePath: installed.path,
-      protocolTimeout: 3_600_000,
+      protocolTimeout: PROTOCOL_TIMEOUT_MS,
     });
     onLaunch(launching);
     let browser: Browser | undefined;
     try {
       browser = await launching;
-      const late = delay(ADAPTER_DEADLINE_MS, undefined, { ref: false });
-      const page = await Promise.race([pageWithAdapter(browser, url), late]);
-      if (page) return { browser, page };
-      cause = 'it did not answer in time';
+      return { browser, page: await within(ADAPTER_DEADLINE_MS, pageWithAdapter(browser, url)) };
     } catch (thrown) {
       cause = messageOf(thrown).split('\n', 1).join('');
     }
@@ -102,9 +109,13 @@ export async function openBrowser(
 async function pageWithAdapter(browser: Browser, url: string): Promise<Page> {
   const page = await browser.newPage();
   await page.goto(url);
+  await needAdapter(page);
+  return page;
+}
+
+export async function needAdapter(page: Page): Promise<void> {
   if (!(await page.evaluate(async () => Boolean(await navigator.gpu?.requestAdapter()))))
     throw new Error('it offers no adapter');
-  return page;
 }
 
 /** A browser whose GPU process hangs does not close when asked. */

@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import { messageOf } from '../errors.js';
 import type { Environment } from '../generated/types.js';
+import { nameOf } from './endpoint.js';
 import { BROWSERS, SETTING, locate, type BrowserName } from './installed.js';
 import { EXIT, emit, printable, withOutputFlags, type OutputFlags } from './output.js';
 import { callProfiler, withBrowserFlags, type BrowserFlags } from './remote.js';
 
 interface Finding {
-  browser: BrowserName;
+  /** An installed browser's name, or an endpoint's. */
+  browser: string;
   path?: string;
   environment?: Environment;
   problem?: string;
@@ -31,6 +33,14 @@ async function examine(browser: BrowserName, stock: boolean | undefined): Promis
   }
 }
 
+async function examineAt(endpoint: URL, flags: BrowserFlags): Promise<Finding> {
+  const browser = nameOf(endpoint);
+  return callProfiler<Environment>({ ...flags, connect: [endpoint] }, 'environment').then(
+    (environment) => ({ browser, environment }),
+    (thrown: unknown) => ({ browser, problem: messageOf(thrown) }),
+  );
+}
+
 function describe({ browser, path, environment, problem }: Finding): string {
   const lines = [path ? `${browser} (${path})` : browser];
   if (environment) {
@@ -51,12 +61,15 @@ function describe({ browser, path, environment, problem }: Finding): string {
 
 export function addDoctor(program: Command): void {
   withBrowserFlags(withOutputFlags(program.command('doctor')))
-    .description('which browsers, adapters and features this machine offers')
+    .description('which browsers, adapters and features this machine, or each --connect, offers')
     .action(async (flags: BrowserFlags & OutputFlags) => {
       const browsers: Finding[] = [];
-      for (const browser of flags.browser ? [flags.browser] : BROWSERS)
+      for (const endpoint of flags.connect ?? []) browsers.push(await examineAt(endpoint, flags));
+      for (const browser of flags.connect ? [] : flags.browser ? [flags.browser] : BROWSERS)
         browsers.push(await examine(browser, flags.stock));
-      if (!browsers.some(({ environment }) => environment)) process.exitCode = EXIT.noGpu;
+      // Any installed browser will do, but each endpoint was asked for by name.
+      const working = browsers.filter(({ environment }) => environment).length;
+      if (working < (flags.connect?.length ?? 1)) process.exitCode = EXIT.noGpu;
       await emit({ browsers }, () => browsers.map(describe).join('\n'), flags);
     });
 }

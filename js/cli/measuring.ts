@@ -1,14 +1,15 @@
 // The commands that measure a device.
 
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { expect, normalized } from '../errors.js';
+import { expect } from '../errors.js';
 import { readTensor } from '../files.js';
 import type { Report } from '../generated/types.js';
 import type { Dimensions } from '../options.js';
 import { toJson, withWasm } from '../wasm.js';
-import { checkWritable, withSlices, writeAtomically } from './disk.js';
+import { withSlices } from './disk.js';
 import { addDoctor } from './doctor.js';
-import { emitReport, withOutputFlags, type OutputFlags } from './output.js';
+import { onEachBrowser } from './machines.js';
+import { withOutputFlags, type OutputFlags } from './output.js';
 import { callProfiler, withBrowserFlags, type BrowserFlags, type Method } from './remote.js';
 
 /** M × K of the attention and feed-forward matrices in common models of 1.5 to 14 billion parameters. */
@@ -41,19 +42,9 @@ export function measuring(command: Command): Command {
   );
 }
 
-/** Measures, prints and saves. A run that loses its device still saves what it had, beside the file asked for. */
-export async function measure(flags: MeasuringFlags, method: Method, ...args: object[]): Promise<Report> {
-  if (flags.out !== undefined) await checkWritable(flags.out);
-  const report = await callProfiler<Report>(flags, method, ...args).catch(async (thrown: unknown) => {
-    const error = normalized(thrown);
-    if (error.report && flags.out !== undefined) {
-      await writeAtomically(`${flags.out}.partial`, JSON.stringify(error.report));
-      error.message += ` What was measured is in ${flags.out}.partial.`;
-    }
-    throw error;
-  });
-  await emitReport(report, flags);
-  return report;
+/** Measures, prints and saves, on each browser that was asked for. */
+export function measure(flags: MeasuringFlags, method: Method, ...args: object[]): Promise<Report> {
+  return onEachBrowser(flags, (one) => callProfiler<Report>(one, method, ...args));
 }
 
 function shape(text: string): Dimensions {

@@ -3,18 +3,24 @@
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { Option, type Command } from 'commander';
-import type { Browser, Page } from 'puppeteer-core';
-import { failure, messageOf, type RidgepointError } from '../errors.js';
+import type { Page } from 'puppeteer-core';
+import { expect, failure, messageOf, type RidgepointError } from '../errors.js';
 import type { Progress } from '../generated/types.js';
 import type * as Package from '../index.js';
-import { closeBrowser, openBrowser } from './browser.js';
+import { capabilitiesOf, closeBrowser, openBrowser, within } from './browser.js';
+import { connectedPage } from './connect.js';
+import { endpointOf, type Defer } from './endpoint.js';
 import { BROWSERS, choose, type BrowserName } from './installed.js';
 import { showProgress } from './output.js';
 import { BLANK, serveFolder } from './server.js';
+import { readJson } from './verdict.js';
 
 export interface BrowserFlags {
   browser?: BrowserName;
   stock?: boolean;
+  connect?: URL[];
+  /** A file of WebDriver capabilities. */
+  capabilities?: string;
 }
 
 export function withBrowserFlags(command: Command): Command {
@@ -24,32 +30,53 @@ export function withBrowserFlags(command: Command): Command {
     .addOption(
       new Option('--browser <name>', 'the first one found by default').choices(BROWSERS).argParser(lowered),
     )
-    .option('--stock', 'the clock and features that an ordinary visitor gets');
+    .option('--stock', 'the clock and features that an ordinary visitor gets')
+    .option(
+      '--connect <endpoint>',
+      'use a browser elsewhere, by its DevTools, WebDriver BiDi or Selenium Grid address; can be repeated',
+      (text: string, earlier: URL[] = []) => [...earlier, endpointOf(text)],
+    )
+    .option('--capabilities <file>', 'JSON that says what browser to ask a WebDriver server or grid for');
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** How long each step of tidying up may take, when the other end has gone quiet. */
+const UNDO_MS = 10_000;
 
-/** Lends `use` a page that can import the package. No browser outlives this, even on Ctrl-C. */
+async function openPage(flags: BrowserFlags, url: string, defer: Defer): Promise<Page> {
+  const { browser: name, stock = false, connect: [endpoint, another] = [] } = flags;
+  expect(!another, 'This command takes one --connect.');
+  expect(flags.capabilities === undefined || endpoint !== undefined, '--capabilities needs --connect.');
+  if (endpoint) {
+    const capabilities =
+      flags.capabilities === undefined ? capabilitiesOf(name, stock) : await readJson(flags.capabilities);
+    return connectedPage(endpoint, url, capabilities, defer);
+  }
+  const opened = await openBrowser(choose(name), url, stock, (browser) =>
+    defer(() => browser.then(closeBrowser)),
+  );
+  return opened.page;
+}
+
+/** Lends `use` a page that can import the package. No browser or tab that it opens outlives it, even on Ctrl-C. */
 export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Promise<T>): Promise<T> {
-  const installed = choose(flags.browser);
   const { url, server } = await serveFolder(fileURLToPath(new URL('.', import.meta.url)), 0);
-  let launched: Promise<Browser> | undefined;
+  const undos: (() => unknown)[] = [];
+  let closing: Promise<void> | undefined;
   let interrupted: Promise<never> | undefined;
-  const close = async () => launched?.then(closeBrowser, () => {});
+  const undoAll = async () => {
+    for (let undo; (undo = undos.pop());) await within(UNDO_MS, Promise.resolve().then(undo)).catch(() => {});
+  };
+  const close = () => (closing ??= undoAll());
   const interrupt = (signal: (typeof SIGNALS)[number]) => {
     interrupted ??= close().then(() => process.exit(128 + constants.signals[signal]));
   };
   SIGNALS.forEach((signal) => process.on(signal, interrupt));
   try {
-    const { page } = await openBrowser(
-      installed,
-      url + BLANK,
-      flags.stock ?? false,
-      (browser) => (launched = browser),
-    );
-    return await use(page);
+    return await use(await openPage(flags, url + BLANK, (undo) => undos.push(undo)));
   } finally {
-    await (interrupted ?? close());
+    await close();
+    await interrupted;
     SIGNALS.forEach((signal) => process.off(signal, interrupt));
     server.close().closeAllConnections();
   }
@@ -81,12 +108,13 @@ async function callInPage(method: Method, json: string, floats: string): Promise
       value: typeof member === 'function' ? ((await member(...args)) as unknown) : member,
     });
   } catch (thrown) {
-    const { code, message, report } = thrown as RidgepointError;
-    return JSON.stringify({ error: { code, message, report } });
+    // An error's own fields hold its code, and any report or diagnostics. Its message is not among them.
+    const error = thrown as RidgepointError;
+    return JSON.stringify({ error: { ...error, message: error.message } });
   }
 }
 
-/** Calls a profiler's method in a new browser, or reads its property. The last argument takes the progress callback. */
+/** Calls a profiler's method in a browser, or reads its property. The last argument takes the progress callback. */
 export function callProfiler<T>(flags: BrowserFlags, method: Method, ...args: object[]): Promise<T> {
   const json = JSON.stringify(args, (_, value: unknown) =>
     value instanceof Float32Array ? { [FLOATS]: [...value] } : value,
@@ -100,7 +128,7 @@ export function callProfiler<T>(flags: BrowserFlags, method: Method, ...args: ob
       },
     );
     const { value, error } = JSON.parse(answer) as { value: T; error?: RidgepointError };
-    if (error) throw Object.assign(failure(error.code, error.message), { report: error.report });
+    if (error) throw Object.assign(failure(error.code, error.message), error);
     return value;
   });
 }

@@ -1,0 +1,65 @@
+// A tab of our own in a browser elsewhere. The browser is left as it was found.
+
+import type { HTTPRequest, Page } from 'puppeteer-core';
+import { failure, messageOf } from '../errors.js';
+import { ADAPTER_DEADLINE_MS, needAdapter, within } from './browser.js';
+import { attach, nameOf, type Defer } from './endpoint.js';
+
+/**
+ * The browser cannot reach our loopback server, so its requests are answered through the protocol. To the
+ * browser the address is still loopback, and so the secure context that WebGPU needs.
+ */
+async function relay(request: HTTPRequest, origin: string): Promise<void> {
+  if (!request.url().startsWith(`${origin}/`)) return request.continue();
+  const response = await fetch(request.url());
+  const contentType = response.headers.get('content-type') ?? undefined;
+  await request.respond({
+    status: response.status,
+    contentType,
+    body: Buffer.from(await response.arrayBuffer()),
+  });
+}
+
+/** Failed fetches and sockets keep their reason one level down. */
+function causeOf(thrown: unknown): string {
+  const { name, cause, error } = Object(thrown) as { name?: string; cause?: unknown; error?: unknown };
+  if (name === 'TimeoutError') return 'it did not answer in time';
+  const inner = cause ?? error ?? thrown;
+  const words = messageOf(inner instanceof AggregateError ? inner.errors[0] : inner)
+    .split('\n', 1)
+    .join('');
+  return /^Unexpected server response/.test(words)
+    ? `it is not a DevTools, WebDriver or WebDriver BiDi endpoint (${words})`
+    : words.replace(/\.$/, '');
+}
+
+/** A page at `url`, with an adapter. */
+export async function connectedPage(
+  endpoint: URL,
+  url: string,
+  capabilities: object,
+  defer: Defer,
+): Promise<Page> {
+  const browser = await attach(endpoint, capabilities, defer).catch((cause: unknown) => {
+    throw failure('no-webgpu', `Cannot connect to ${nameOf(endpoint)}: ${causeOf(cause)}.`, cause);
+  });
+  const open = async () => {
+    const opening = browser.newPage();
+    defer(async () => (await opening).close());
+    const page = await opening;
+    await page.setRequestInterception(true);
+    page.on('request', (request) => void relay(request, new URL(url).origin).catch(() => {}));
+    // Browsers slow a tab that is behind another.
+    await page.bringToFront();
+    await page.goto(url);
+    await needAdapter(page);
+    return page;
+  };
+  return within(2 * ADAPTER_DEADLINE_MS, open()).catch((cause: unknown) => {
+    throw failure(
+      'no-webgpu',
+      `The browser at ${nameOf(endpoint)} gave no WebGPU: ${causeOf(cause)}.`,
+      cause,
+    );
+  });
+}
