@@ -6,8 +6,10 @@ use crate::record::{Measurement, Record, RunKind, Subject, ids};
 
 /// Clocks and the placement of buffers move a GPU's times by about 1% from one run to the next.
 const ON_A_GPU: f64 = 0.02;
-/// Work that the system's scheduler has a hand in.
-const ON_THE_HOST: f64 = 0.1;
+/// A software adapter shares its cores with whatever else runs.
+const IN_SOFTWARE: f64 = 0.1;
+/// Waits, transfers and CPU jobs depend on the cores and pages that a browser's processes happen to get.
+const ON_THE_HOST: f64 = 0.2;
 /// A kernel's rate changes with its size and with the state of the caches.
 const RESIZED: f64 = 0.1;
 /// Heat and power limits explain a shift of all the roofs up to this. A larger one is a finding.
@@ -26,7 +28,7 @@ pub(super) fn between(base: &Record, head: &Record, pairs: &[Pair]) -> f64 {
     // In a device's own profile, the roofs are the subject and cannot also be the excuse.
     let shift = if head.kind == RunKind::Device { 0.0 } else { shift.abs().min(MOST_SHIFT) };
     let seen = if changes.len() < FEWEST_YARDSTICKS { 0.0 } else { shift + DEVIATIONS * deviation };
-    let least = if base.environment.software || head.environment.software { ON_THE_HOST } else { ON_A_GPU };
+    let least = if base.environment.software || head.environment.software { IN_SOFTWARE } else { ON_A_GPU };
     least.max(seen).max(within(base)).max(within(head))
 }
 

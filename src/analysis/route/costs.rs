@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::job::{Job, JobKind, Side};
 use crate::analysis::compare::work;
 use crate::record::{Measurement, Method, Record, Subject, ids};
+use crate::stats::TimeSummary;
 
 /// No estimate for another size is surer than this share, however steady its samples were.
 const MODEL_ERROR: f64 = 0.1;
@@ -25,29 +26,32 @@ pub(crate) struct JobCost {
 struct Curve {
     /// Work and time.
     points: Vec<(f64, f64)>,
-    uncertainty: f64,
+    /// The least and greatest factor by which its times may be off.
+    range: [f64; 2],
+}
+
+fn range(time: &TimeSummary) -> [f64; 2] {
+    let [low, high] = time.interval_ns.map(|ns| ns / time.median_ns);
+    [low.min(1.0 - MODEL_ERROR), high.max(1.0 + MODEL_ERROR)]
 }
 
 impl Curve {
     /// `wait_ns` is taken out of times that include a wait.
     fn of(record: &Record, wait_ns: f64, keep: &dyn Fn(&Measurement) -> bool) -> Option<Self> {
-        let (mut points, mut uncertainty, mut most) = (Vec::new(), MODEL_ERROR, 0.0);
-        for each in record.measurements.iter().filter(|each| keep(each) && work(each) > 0.0) {
-            let Some(time) = each.best.summary() else { continue };
+        let mut cases: Vec<&Measurement> = record.measurements.iter().collect();
+        cases.retain(|each| keep(each) && work(each) > 0.0 && each.median_ns().is_some());
+        let largest = *cases.iter().max_by_key(|each| work(each).to_bits())?;
+        let point = |each: &&Measurement| {
+            let time_ns = each.median_ns()?;
             let waited = if each.best.timing.method == Method::Wall { wait_ns } else { 0.0 };
             // A transfer that is lost in its wait tells nothing of the rate. The largest still gives a bound.
-            points.push((
-                work(each),
-                (time.median_ns - waited).max(time.median_ns * MODEL_ERROR),
-                time.median_ns > 2.0 * waited,
-            ));
-            if work(each) > most {
-                (most, uncertainty) = (work(each), time.uncertainty().max(MODEL_ERROR));
-            }
-        }
-        let telling = points.iter().filter(|(work, _, clear)| *clear || *work == most);
-        (most > 0.0)
-            .then(|| Self { points: telling.map(|&(work, time, _)| (work, time)).collect(), uncertainty })
+            let telling = time_ns > 2.0 * waited || each.id == largest.id;
+            telling.then(|| (work(each), (time_ns - waited).max(time_ns * MODEL_ERROR)))
+        };
+        Some(Self {
+            points: cases.iter().filter_map(point).collect(),
+            range: range(&largest.best.summary()?),
+        })
     }
 
     fn at(&self, work: f64) -> f64 {
@@ -103,8 +107,8 @@ pub(super) struct Costs {
 pub(super) struct Weighed {
     pub gpu: JobCost,
     pub cpu: JobCost,
-    /// How far the difference of the totals may be off. A cost that both sides pay adds nothing to it.
-    pub doubt_ns: f64,
+    /// The least and the most time that the GPU may save. A cost that both sides pay does not widen it.
+    pub lead_ns: [f64; 2],
 }
 
 impl Costs {
@@ -116,10 +120,7 @@ impl Costs {
             .ok_or(ids::ROUND_TRIP)?;
         let transfer = |subject: Subject| Curve::of(record, trip.median_ns, &|each| each.subject == subject);
         Ok(Self {
-            wait: Curve {
-                points: vec![(1.0, trip.median_ns)],
-                uncertainty: trip.uncertainty().max(MODEL_ERROR),
-            },
+            wait: Curve { points: vec![(1.0, trip.median_ns)], range: range(&trip) },
             upload: transfer(Subject::Upload).ok_or("transfer/upload")?,
             download: transfer(Subject::Download).ok_or("transfer/download")?,
             gpu: Processor::of(record, |kind| ids::GPU_JOBS[kind as usize], kind)?,
@@ -148,13 +149,17 @@ impl Costs {
             self.cpu.time_ns(load.flops, load.input_bytes),
         ];
         let curves = [&self.wait, &self.upload, &self.download, &self.gpu.kernel, &self.cpu.kernel];
-        let doubt = |part: usize| (gpu[part] - cpu[part]).abs() * curves[part].uncertainty;
+        let mut lead_ns = [0.0; 2];
+        for (part, curve) in curves.iter().enumerate() {
+            let [one, other] = curve.range.map(|factor| factor * (cpu[part] - gpu[part]));
+            lead_ns = [lead_ns[0] + one.min(other), lead_ns[1] + one.max(other)];
+        }
         let cost = |parts: [f64; 5]| JobCost {
             total_ns: parts.iter().sum(),
             launch_ns: parts[0],
             transfer_ns: parts[1] + parts[2],
             compute_ns: parts[3] + parts[4],
         };
-        Weighed { gpu: cost(gpu), cpu: cost(cpu), doubt_ns: (0..curves.len()).map(doubt).sum() }
+        Weighed { gpu: cost(gpu), cpu: cost(cpu), lead_ns }
     }
 }

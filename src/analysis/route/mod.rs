@@ -81,11 +81,10 @@ impl Route {
         route
     }
 
-    fn decide(&mut self, Weighed { gpu, cpu, doubt_ns }: Weighed, crossover: Option<JobSize>) {
-        let lead_ns = cpu.total_ns - gpu.total_ns;
+    fn decide(&mut self, Weighed { gpu, cpu, lead_ns: [least, most] }: Weighed, crossover: Option<JobSize>) {
         let (target, reason, outcome) = match () {
-            () if lead_ns > doubt_ns => (Side::Gpu, RouteReason::Faster, "The GPU is faster"),
-            () if -lead_ns > doubt_ns => (Side::Cpu, RouteReason::Faster, "The CPU is faster"),
+            () if least > 0.0 => (Side::Gpu, RouteReason::Faster, "The GPU is faster"),
+            () if most < 0.0 => (Side::Cpu, RouteReason::Faster, "The CPU is faster"),
             () => (Side::Cpu, RouteReason::Inconclusive, "This profile cannot tell the two apart"),
         };
         let (there, here) = (Nanos(gpu.total_ns), Nanos(cpu.total_ns));

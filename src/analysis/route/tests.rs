@@ -108,6 +108,8 @@ fn a_profile_that_cannot_be_trusted_answers_cpu_and_says_why() {
         after(|record| record.measurements[10].best.timing.samples_ns = vec![1e3, 1e6, 9e6]),
         (Cpu, Inconclusive)
     );
+    // A stall of the CPU is no reason to doubt that it is slow.
+    assert_eq!(after(|record| record.measurements[10].best.timing.samples_ns[0] = 9e6), (Gpu, Faster));
 }
 
 #[test]

@@ -19,6 +19,8 @@ export class Choices {
     step: 'any',
     placeholder: '5',
   });
+  readonly #basePicker = this.#picker('base', (shown) => this.#setBase(shown));
+  readonly #headPicker = this.#picker('head', (shown) => this.host.show(shown));
   readonly #keep = button('Keep the head as base', () => this.#setBase(this.head));
   readonly #swap = button('Swap', () => {
     const { base, head } = this;
@@ -31,11 +33,8 @@ export class Choices {
     const fields = h(
       'div',
       { className: 'fields whole-row' },
-      field(
-        'Base: the earlier report',
-        this.#picker('base', (shown) => this.#setBase(shown)),
-      ),
-      field('Head: the later report', this.#picker('head', host.show)),
+      field('Base: the earlier report', this.#basePicker),
+      field('Head: the later report', this.#headPicker),
       field('Threshold, %', this.#threshold),
       this.#keep,
       this.#swap,
@@ -60,6 +59,11 @@ export class Choices {
 
   drawn(head: Shown | undefined): void {
     this.head = head;
+    // After a swap or a run, a field would name a file that is no longer on its side.
+    const names = (input: HTMLInputElement, shown: Shown | undefined) =>
+      shown?.origin.kind === 'file' && shown.origin.name === input.files?.[0]?.name;
+    if (!names(this.#basePicker, this.base)) this.#basePicker.value = '';
+    if (!names(this.#headPicker, head)) this.#headPicker.value = '';
     this.#keep.disabled = !head || head.origin.kind === 'running';
     this.#swap.disabled = this.#keep.disabled || !this.base;
   }
@@ -78,8 +82,6 @@ export class Choices {
         (report) => {
           this.host.clearMessages();
           use({ report, origin: { kind: 'file', name: file.name } });
-          // From here the results name both sides. A name left in the field would be wrong after a swap.
-          if (this.head) input.value = '';
         },
         (thrown: unknown) => {
           input.value = '';
