@@ -1,24 +1,25 @@
 // Decisions: false alarms, small regressions, routing against really doing the job, and the speed of comparing.
+import { readFileSync } from 'node:fs';
 import { compare } from '../dist/index.js';
 import { atLeast, atMost, percent, seconds } from './rows.mjs';
 
 const THRESHOLD = 0.01;
 
-/** Its time follows ROUNDS and nothing else: a long chain of arithmetic on very little data. */
+/** A long chain of arithmetic. Its length is a uniform, so that more work is the same code run for longer. */
 const kernel = (rounds, count) => ({
   name: 'chain',
   source: `
-    override ROUNDS: u32;
+    @group(0) @binding(1) var<uniform> rounds: u32;
     @group(0) @binding(0) var<storage, read_write> values: array<f32>;
     @compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3u) {
       let first = values[id.x];
       var value = first;
-      for (var round = 0u; round < ROUNDS; round++) { value = fract(fma(value, 1.37, first)); }
+      for (var round = 0u; round < rounds; round++) { value = fract(fma(value, 1.37, first)); }
       values[id.x] = value;
     }`,
   params: { N: count, ROUNDS: rounds },
   workgroups: ['N / 256'],
-  bindings: { values: { length: 'N' } },
+  bindings: { values: { length: 'N' }, rounds: { value: 'ROUNDS' } },
   flops: '3 * N * ROUNDS',
   bytes: '8 * N',
 });
@@ -26,11 +27,11 @@ const kernel = (rounds, count) => ({
 /** Runs in the page. */
 async function against(head, base, threshold, count) {
   globalThis.profiler ??= await (await import('/dist/index.js')).createProfiler();
+  // Its data is too little for the caches to matter, and one cache state takes half the time.
+  const options = { against: base, threshold, only: 'warm' };
   const comparisons = [];
   while (comparisons.length < count)
-    comparisons.push(
-      (await globalThis.profiler.profileKernel(head, { against: base, threshold })).analysis.against,
-    );
+    comparisons.push((await globalThis.profiler.profileKernel(head, options)).analysis.against);
   return comparisons;
 }
 
@@ -51,8 +52,8 @@ async function routes(jobs) {
 }
 
 function jobsFor(software) {
-  const lengths = software ? [2 ** 10, 2 ** 16] : [10, 13, 16, 18, 20, 22, 23].map((power) => 2 ** power);
-  const sides = software ? [16, 64] : [16, 32, 64, 128, 192, 256, 384, 512, 768, 1024];
+  const lengths = software ? [2 ** 10, 2 ** 16] : [10, 13, 16, 18, 20, 22].map((power) => 2 ** power);
+  const sides = software ? [16, 64] : [16, 32, 64, 128, 192, 256, 384, 512, 768];
   const sizes = { elementwise: lengths, reduction: lengths, matmul: sides };
   return Object.entries(sizes).flatMap(([kind, all]) =>
     ['cpu', 'gpu'].flatMap((data) => all.map((size) => ({ kind, size, data }))),
@@ -97,22 +98,17 @@ function describe(comparisons) {
   return `of ${comparisons.length}; changes ${changes}, margins ${margins}, ${unclear} of ${results.length} unclear`;
 }
 
-async function slowestComparison(report) {
-  const later = { ...report, createdAt: report.createdAt + 1 };
-  let slowest = 0;
-  // The first call also loads the engine.
-  for (let round = 0; round < 5; round++) {
+/** Of a real GPU's `full` report. The first call also loads the engine. */
+async function comparingRow() {
+  const report = JSON.parse(readFileSync('www/example.json', 'utf8'));
+  const times = [];
+  while (times.length < 5) {
     const began = performance.now();
-    await compare(report, later);
-    slowest = Math.max(slowest, performance.now() - began);
+    await compare(report, { ...report, createdAt: report.createdAt + 1 });
+    times.push(Math.round(performance.now() - began));
   }
-  return slowest;
-}
-
-/** Runs in the page. */
-async function profileInFull() {
-  const profiler = await (await import('/dist/index.js')).createProfiler();
-  return profiler.profileDevice({ preset: 'full' }).finally(profiler.dispose);
+  const detail = `${report.measurements.length} cases; calls took ${times.join(', ')} ms`;
+  return atMost('Comparing two full reports', Math.max(...times), 200, (ms) => `${ms} ms`, detail);
 }
 
 export function run({ withPackage, keep }) {
@@ -123,7 +119,6 @@ export function run({ withPackage, keep }) {
     const { report, results } = await page.evaluate(routes, jobsFor(software));
     keep('routing.json', JSON.stringify({ report, results }));
     // Sizes are small on a software adapter, where this only shows that the benchmark runs.
-    const full = software ? report : await page.evaluate(profileInFull);
     const [count, repeats] = software ? [2 ** 10, 1] : [2 ** 20, 20];
 
     const [base, began] = [kernel(2000, count), performance.now()];
@@ -140,13 +135,7 @@ export function run({ withPackage, keep }) {
       atMost('Alarms for a kernel against itself', alarms.length, 1, String, describe(same)),
       atLeast('3% more work found', found.length, 19, String, describe(more)),
       { figure: 'One comparison of two kernels', value: seconds(took / (6 * repeats)) },
-      atMost(
-        'Comparing two full reports',
-        await slowestComparison(full),
-        200,
-        (ms) => `${ms.toFixed(0)} ms`,
-        `${full.measurements.length} cases`,
-      ),
+      await comparingRow(),
       ...routingRows(results),
     ];
   });

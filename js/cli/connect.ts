@@ -4,13 +4,14 @@ import type { HTTPRequest, Page } from 'puppeteer-core';
 import { failure, messageOf } from '../errors.js';
 import { ADAPTER_DEADLINE_MS, needAdapter, within } from './browser.js';
 import { attach, nameOf, type Defer } from './endpoint.js';
+import { isServedHere } from './server.js';
 
 /**
- * The browser cannot reach our loopback server, so its requests are answered through the protocol. To the
+ * The browser cannot reach our loopback servers, so its requests to them are answered through the protocol. To the
  * browser the address is still loopback, and so the secure context that WebGPU needs.
  */
-async function relay(request: HTTPRequest, origin: string): Promise<void> {
-  if (!request.url().startsWith(`${origin}/`)) return request.continue();
+async function relay(request: HTTPRequest): Promise<void> {
+  if (!isServedHere(request.url())) return request.continue();
   const response = await fetch(request.url());
   const contentType = response.headers.get('content-type') ?? undefined;
   await request.respond({
@@ -48,7 +49,7 @@ export async function connectedPage(
     defer(async () => (await opening).close());
     const page = await opening;
     await page.setRequestInterception(true);
-    page.on('request', (request) => void relay(request, new URL(url).origin).catch(() => {}));
+    page.on('request', (request) => void relay(request).catch(() => {}));
     // Browsers slow a tab that is behind another.
     await page.bringToFront();
     await page.goto(url);

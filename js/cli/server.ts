@@ -13,6 +13,13 @@ export interface Served {
 /** An empty page of the same origin, for a browser that is driven from here to import the package into. */
 export const BLANK = 'blank.html';
 
+const serving = new Set<string>();
+
+/** Whether an address is on one of this process's servers. */
+export function isServedHere(address: string): boolean {
+  return [...serving].some((url) => address.startsWith(url));
+}
+
 export async function serveFolder(folder: string, port: number): Promise<Served> {
   // `dev` looks at the disk on each request, so that a rebuild needs no restart.
   const files = sirv(folder, { dev: true });
@@ -23,5 +30,8 @@ export async function serveFolder(folder: string, port: number): Promise<Served>
       .end('<!doctype html><link rel="icon" href="data:,"><title>Ridgepoint</title>');
   });
   await once(server.listen(port, '127.0.0.1'), 'listening');
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`, server };
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+  serving.add(url);
+  server.once('close', () => serving.delete(url));
+  return { url, server };
 }

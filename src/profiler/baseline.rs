@@ -33,7 +33,7 @@ impl<D: Device> Run<'_, D> {
             self.listener.proceed()?;
             let (flops, reads, writes) = job.cost();
             let mut loaded = job.load();
-            let timing = self.time(&mut loaded, BATCH_FLOPS.div_ceil(flops));
+            let timing = self.time_on_cpu(&mut loaded, BATCH_FLOPS.div_ceil(flops));
             // After the timing, so that it is the optimised code whose output is checked.
             let check = loaded.check();
             let timing = if check.status == CheckStatus::Passed { timing } else { Timing::default() };
@@ -57,7 +57,7 @@ impl<D: Device> Run<'_, D> {
         Ok(self.record.measurements.len() > before)
     }
 
-    fn time(&self, loaded: &mut Loaded, batch: usize) -> Timing {
+    fn time_on_cpu(&self, loaded: &mut Loaded, batch: usize) -> Timing {
         let (device, step_ns) = (&self.session.bench.device, self.session.bench.clock.wall_step_ns);
         let mut timing = Timing { method: Method::Wall, stop: Stop::SampleLimit, ..Timing::default() };
         for sample in 0..WARM_UP + SAMPLES {

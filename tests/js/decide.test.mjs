@@ -128,6 +128,30 @@ test('a cut-off, foreign or newer file exits with 2 and its cause', async () => 
   }
 });
 
+test('a kernel that does eight times the work of its base fails, and so does a saved report of it', async () => {
+  const source = `
+    override ROUNDS: u32;
+    @group(0) @binding(0) var<storage, read_write> values: array<f32>;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+      for (var round = 0u; round < ROUNDS; round++) { values[id.x] = fract(values[id.x] * 1.37 + 0.1); }
+    }`;
+  const spec = (name, ROUNDS) =>
+    saved(`${name}.json`, {
+      name,
+      source,
+      params: { ROUNDS },
+      workgroups: [64],
+      bindings: { values: { length: 4096 } },
+    });
+  const args = ['kernel', spec('new', 800), '--against', spec('old', 100), '--threshold', '10%'];
+  const { status, stdout, stderr } = await cli([...args, '--out', path('against.json')]);
+  assert.equal(status, 1, stdout + stderr);
+  assert.match(stdout, /Against the base: FAILED\n {2}At a threshold of 10.0%[^]*kernel\/new\/warm +SLOWER/);
+  const shown = await cli(['show', path('against.json'), '--json']);
+  const { interleaved, threshold, results } = JSON.parse(shown.stdout).analysis.against;
+  assert.deepEqual([shown.status, interleaved, threshold, results[0].drift], [1, true, 0.1, 0]);
+});
+
 test("a profile's CPU baseline is checked, and routes by it only on its own real GPU", async (t) => {
   const { inPage, close } = await packageIn('chromium');
   t.after(close);

@@ -32,7 +32,9 @@ impl Estimate {
     /// From samples taken in turns. Whatever slows both of a pair drops out of its difference.
     pub fn paired(base: &Timing, head: &Timing) -> Self {
         let [(base, base_step), (head, head_step)] = [base, head].map(logarithms);
-        Self::of(head.iter().zip(base).map(|(head, base)| head - base).collect(), base_step.hypot(head_step))
+        // One side can finish warming up before the other, but they stop together.
+        let differences = head.iter().rev().zip(base.iter().rev()).map(|(head, base)| head - base);
+        Self::of(differences.collect(), base_step.hypot(head_step))
     }
 
     /// A mean, since a median of rounded readings is itself rounded, where a mean sees between the steps.

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::identity::Identity;
 use crate::error::{Error, Result};
-use crate::record::{CheckStatus, Measurement, Record, Warning};
+use crate::record::ids::{BASE, KERNEL};
+use crate::record::{CheckStatus, Measurement, Record, RunKind, Warning};
 use crate::units::Share;
 use interval::Estimate;
 
@@ -17,9 +18,6 @@ use interval::Estimate;
 const DEFAULT_THRESHOLD: f64 = 0.05;
 /// A number above this was meant as a percentage.
 const MOST_SHARE: f64 = 1.0;
-/// What the ids of the two sides of an interleaved run start with.
-pub(super) const BASE: &str = "base/";
-const HEAD: &str = "kernel/";
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -105,16 +103,12 @@ pub(crate) fn check_share(name: &str, share: Option<f64>) -> Result<()> {
 
 /// Whether its size was chosen to suit the device, so that only its rate carries over to another run.
 pub(crate) fn is_sized_to_fit(record: &Record, measurement: &Measurement) -> bool {
-    let built_in = record.kind == crate::record::RunKind::Device || measurement.subject.is_about_the_device();
-    built_in && work(measurement) > 0.0
-}
-
-pub(super) fn work(measurement: &Measurement) -> f64 {
-    if measurement.flops > 0.0 { measurement.flops } else { measurement.bytes }
+    let built_in = record.kind == RunKind::Device || measurement.subject.is_about_the_device();
+    built_in && measurement.work() > 0.0
 }
 
 fn work_ratio(base: &Measurement, head: &Measurement) -> f64 {
-    if work(base) > 0.0 && work(head) > 0.0 { work(head) / work(base) } else { 1.0 }
+    if base.work() > 0.0 && head.work() > 0.0 { head.work() / base.work() } else { 1.0 }
 }
 
 impl Comparison {
@@ -149,7 +143,7 @@ impl Comparison {
         let threshold = record.threshold.filter(|&share| check_share("", Some(share)).is_ok());
         let mut comparison = Self::new(threshold, true);
         let pairs =
-            comparison.pair(timed(record, BASE), record, HEAD, |id| id.rsplit('/').next().unwrap_or(id));
+            comparison.pair(timed(record, BASE), record, KERNEL, |id| id.rsplit('/').next().unwrap_or(id));
         for &pair @ (base, head) in &pairs {
             let estimate = Estimate::paired(&base.best.timing, &head.best.timing);
             comparison.add(pair, estimate.value, 1.0, estimate.margin(pairs.len()), 0.0);

@@ -51,6 +51,8 @@ impl Gpu {
         for cache in ["cold", "warm"] {
             let [mut base, mut head] = ["base/old", "kernel/new"].map(|side| case(format!("{side}/{cache}")));
             let launch_ns = 5e3 + 1e6 * self.random.f64();
+            // The base is ready early.
+            (0..2).for_each(|_| self.sample(&mut base, launch_ns));
             for _ in 0..samples {
                 self.wait();
                 self.sample(&mut base, launch_ns);

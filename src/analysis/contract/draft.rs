@@ -1,10 +1,10 @@
 //! A contract that a report keeps, with room to spare.
 
 use super::{Bound, Contract};
-use crate::analysis::compare::{BASE, check_share, is_sized_to_fit};
+use crate::analysis::compare::{check_share, is_sized_to_fit};
 use crate::analysis::identity::Identity;
 use crate::error::{Error, Result};
-use crate::record::{CheckStatus, RunKind, Subject};
+use crate::record::{CheckStatus, RunKind, Subject, ids};
 use crate::report::Report;
 use crate::request;
 
@@ -21,7 +21,7 @@ impl Contract {
             let background = match each.subject {
                 Subject::Control { .. } | Subject::Floor { .. } | Subject::Cpu => true,
                 _ if record.kind == RunKind::Device => false,
-                _ => each.subject.is_about_the_device() || each.id.starts_with(BASE),
+                _ => each.subject.is_about_the_device() || each.id.starts_with(ids::BASE),
             };
             if !only.map_or(!background, |pattern| request::matches(pattern, &each.id)) {
                 continue;

@@ -55,6 +55,9 @@ pub(crate) struct MergedCell {
     pub gflops: Option<f64>,
     /// True when its size was chosen to suit the device, so that only its rates can be compared.
     pub sized_to_fit: bool,
+    /// A sweep's setting's time for equal work, over the winner's.
+    #[serde(skip)]
+    relative: Option<f64>,
 }
 
 impl Merged {
@@ -68,7 +71,8 @@ impl Merged {
         let devices = devices(reports);
         let mut cases: Vec<MergedCase> = Vec::new();
         for (column, device) in devices.iter().enumerate() {
-            for record in device.reports.iter().map(|&place| &reports[place].record) {
+            for Report { record, analysis, .. } in device.reports.iter().map(|&place| &reports[place]) {
+                let settings = analysis.tuning.as_ref().map_or(&[][..], |tuning| &tuning.settings);
                 for each in &record.measurements {
                     let row = cases.iter().position(|case| case.id == each.id).unwrap_or_else(|| {
                         cases.push(MergedCase { id: each.id.clone(), cells: vec![None; devices.len()] });
@@ -80,6 +84,10 @@ impl Merged {
                         gbps: each.gbps(),
                         gflops: each.gflops(),
                         sized_to_fit: super::compare::is_sized_to_fit(record, each),
+                        relative: settings
+                            .iter()
+                            .find(|setting| setting.id == each.id)
+                            .and_then(|setting| setting.relative),
                     });
                 }
             }

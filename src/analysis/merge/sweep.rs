@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{MergedCase, MergedCell};
+use super::MergedCase;
+use crate::record::ids;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -30,7 +31,7 @@ pub(crate) struct MergedSetting {
 
 /// The kernel and the setting in a sweep's id.
 fn parts(case: &MergedCase) -> Option<(&str, &str)> {
-    case.id.strip_prefix("tune/")?.rsplit_once('/')
+    case.id.strip_prefix(ids::TUNE)?.rsplit_once('/')
 }
 
 pub(super) fn all(cases: &[MergedCase], devices: usize) -> Vec<MergedSweep> {
@@ -51,14 +52,6 @@ fn least(figures: &[Option<f64>]) -> Option<usize> {
     present.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
 }
 
-/// Each setting's cost on one device. A sweep may change the amount of work, and then only rates compare.
-fn costs(cases: &[&MergedCase], device: usize) -> Vec<Option<f64>> {
-    let cells = || cases.iter().map(|case| case.cells[device].as_ref());
-    let declared = cells().flatten().all(|cell| cell.gflops != Some(0.0));
-    let cost = |cell: &MergedCell| if declared { cell.gflops.map(f64::recip) } else { cell.median_ns };
-    cells().map(|cell| cost(cell?)).collect()
-}
-
 impl MergedSweep {
     fn of(name: &str, cases: &[&MergedCase], devices: usize) -> Self {
         let setting = |case: &&MergedCase| MergedSetting {
@@ -70,7 +63,7 @@ impl MergedSweep {
         let mut settings: Vec<MergedSetting> = cases.iter().map(setting).collect();
         let mut best = Vec::new();
         for device in 0..devices {
-            let costs = costs(cases, device);
+            let costs: Vec<_> = cases.iter().map(|case| case.cells[device].as_ref()?.relative).collect();
             let winner = least(&costs);
             best.push(winner.map(|place| settings[place].setting.clone()));
             let ran = cases.iter().any(|case| case.cells[device].is_some());

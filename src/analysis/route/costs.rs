@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::job::{Job, JobKind, Side};
-use crate::analysis::compare::work;
 use crate::record::{Measurement, Method, Record, Subject, ids};
 use crate::stats::TimeSummary;
 
@@ -39,14 +38,14 @@ impl Curve {
     /// `wait_ns` is taken out of times that include a wait.
     fn of(record: &Record, wait_ns: f64, keep: &dyn Fn(&Measurement) -> bool) -> Option<Self> {
         let mut cases: Vec<&Measurement> = record.measurements.iter().collect();
-        cases.retain(|each| keep(each) && work(each) > 0.0 && each.median_ns().is_some());
-        let largest = *cases.iter().max_by_key(|each| work(each).to_bits())?;
+        cases.retain(|each| keep(each) && each.work() > 0.0 && each.median_ns().is_some());
+        let largest = *cases.iter().max_by_key(|each| each.work().to_bits())?;
         let point = |each: &&Measurement| {
             let time_ns = each.median_ns()?;
             let waited = if each.best.timing.method == Method::Wall { wait_ns } else { 0.0 };
             // A transfer that is lost in its wait tells nothing of the rate. The largest still gives a bound.
             let telling = time_ns > 2.0 * waited || each.id == largest.id;
-            telling.then(|| (work(each), (time_ns - waited).max(time_ns * MODEL_ERROR)))
+            telling.then(|| (each.work(), (time_ns - waited).max(time_ns * MODEL_ERROR)))
         };
         Some(Self {
             points: cases.iter().filter_map(point).collect(),
