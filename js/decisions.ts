@@ -131,7 +131,9 @@ async function here(profile: Environment): Promise<Environment> {
     .catch(() => null);
   const { vendor = '', architecture = '', device = '', description = '' } = adapter?.info ?? {};
   const names = { vendor, architecture, device, description: adapter ? description : 'no WebGPU adapter' };
-  return { ...profile, ...names, userAgent: navigator.userAgent };
+  // Firefox names no adapter, and then only this tells a GPU from its stand-in.
+  const software = vendor === '' ? (adapter?.info?.isFallbackAdapter ?? false) : profile.software;
+  return { ...profile, ...names, software, userAgent: navigator.userAgent };
 }
 
 /** Whether a job is done sooner on the GPU or the CPU, by a device's profile. Without a sound one, the CPU. */

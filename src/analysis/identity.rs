@@ -17,14 +17,14 @@ pub(crate) struct Identity {
 impl Identity {
     pub fn of(environment: &Environment) -> Self {
         let Environment { vendor, architecture, device, description, software, user_agent, .. } = environment;
-        let kind = if *software { "(software)" } else { "" };
-        let mut names = vec![description.as_str(), vendor, architecture, device, kind];
+        let kind = if *software { " (software)" } else { "" };
+        let mut names = vec![description.as_str(), vendor, architecture, device];
         names.retain(|name| !name.is_empty());
         let system = user_agent.split(['(', ')']).nth(1).unwrap_or("unknown system");
         // Firefox repeats its full version there.
         let system = system.split("; rv:").next().unwrap_or(system);
         Self {
-            adapter: if names.is_empty() { environment.adapter_name() } else { names.join(" ") },
+            adapter: if names.is_empty() { environment.adapter_name() } else { names.join(" ") } + kind,
             browser: format!("{} on {system}", environment.browser_name()),
         }
     }
