@@ -6,6 +6,9 @@ export { draftSpec } from './kernel.js';
 export type { BindingSpec, DispatchSpec, KernelSpec } from './spec.js';
 export { inspectModel } from './model/inspect.js';
 export type { InspectOptions, ModelInput, ModelOptions, ModelSource } from './model/options.js';
+export { check, compare, draftContract, merge, route, summarizeComparison } from './decisions.js';
+export type { CompareOptions, Contract, ContractOptions, RouteOptions } from './decisions.js';
+export type { Bound, Comparison, Gate, Job, Merged, Route } from './generated/types.js';
 export type { ErrorCode, RidgepointError } from './errors.js';
 export type {
   DeviceOptions,

@@ -47,4 +47,6 @@ export interface TuneOptions extends RunOptions, Pick<DeviceOptions, 'only'> {
 export interface KernelOptions extends TuneOptions {
   /** An older kernel, to be timed in turns with this one and compared. */
   against?: KernelSpec;
+  /** The least change against it that counts, as a share from 0 to 1. The default is 0.05. */
+  threshold?: number;
 }

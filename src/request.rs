@@ -36,6 +36,8 @@ pub(crate) struct DeviceRequest {
 pub(crate) struct KernelRequest {
     /// Run it even if a launch could trip a watchdog.
     pub force: bool,
+    /// The least change against the base that counts.
+    pub threshold: Option<f64>,
     pub only: Option<String>,
 }
 

@@ -15,6 +15,11 @@ struct Values {
     diagnostic: crate::error::Diagnostic,
     progress: Progress,
     section: Section,
+    contract: crate::analysis::contract::Contract,
+    gate: crate::analysis::contract::Gate,
+    merged: crate::analysis::merge::Merged,
+    job: crate::analysis::route::Job,
+    route: crate::analysis::route::Route,
 }
 
 fn written<T: JsonSchema>() -> Schema {

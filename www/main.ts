@@ -1,7 +1,8 @@
 import { startShell } from './shell/shell.js';
+import { comparison } from './views/compare/view.js';
 import { device } from './views/device/view.js';
 import { model } from './views/model/view.js';
 import { quant } from './views/quant/view.js';
 
 // The views, in the order of their tabs. The first is the front page.
-startShell([device, quant, model]);
+startShell([device, quant, model, comparison]);

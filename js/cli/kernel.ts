@@ -7,9 +7,9 @@ import { specJson } from '../kernel.js';
 import type { KernelSpec } from '../spec.js';
 import { withWasm } from '../wasm.js';
 import { readText } from './disk.js';
-import { measure, measuring, type MeasuringFlags } from './measuring.js';
+import { measure, measuring, share, type MeasuringFlags } from './measuring.js';
 
-type KernelFlags = MeasuringFlags & { force?: boolean; against?: string };
+type KernelFlags = MeasuringFlags & { force?: boolean; against?: string; threshold?: number };
 
 /** A spec written on Windows may part its folders with backslashes. */
 function beside(file: string, path: string): string {
@@ -63,10 +63,11 @@ export function addKernelCommands(program: Command): void {
 
   command('kernel', 'check a WGSL kernel, time it and say what limits it')
     .option('--against <spec>', 'time this older kernel in turns with it, and compare')
+    .option('--threshold <share>', 'the least change against it that counts (default: 5%)', share)
     .action(async (path: string, { force, only, ...flags }: KernelFlags) => {
       const spec = await openSpec(path);
       const against = flags.against === undefined ? undefined : await openSpec(flags.against);
-      await measure(flags, 'profileKernel', spec, { force, only, against });
+      await measure(flags, 'profileKernel', spec, { force, only, against, threshold: flags.threshold });
     });
 
   command('tune', "find the best of a spec's sweep").action(

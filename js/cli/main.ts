@@ -4,6 +4,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
 import { addKernelCommands } from './kernel.js';
+import { addDecisions } from './decisions.js';
 import { addMeasuringCommands } from './measuring.js';
 import { addModel } from './model.js';
 import { addServe } from './serve.js';
@@ -28,7 +29,7 @@ const program = new Command('ridgepoint')
   .exitOverride()
   .addHelpText(
     'afterAll',
-    '\nExit codes: 0 fine, 1 a wrong output, 2 bad input, 3 no WebGPU or the device was lost.',
+    '\nExit codes: 0 fine, 1 a wrong output, regression or broken contract, 2 bad input, 3 no WebGPU or the device was lost.',
   );
 declare const VERSION: string;
 
@@ -36,6 +37,7 @@ addMeasuringCommands(program);
 addKernelCommands(program);
 addModel(program);
 addShow(program);
+addDecisions(program);
 addServe(program);
 
 // A reader that has seen enough, such as `head`, is no failure.

@@ -36,6 +36,7 @@ export async function emit(
 
 export async function emitReport(report: Report, flags: OutputFlags): Promise<void> {
   if (report.warnings.some(({ code }) => code === 'wrong-output')) process.exitCode = EXIT.failed;
+  if (report.analysis.against?.passed === false) process.exitCode = EXIT.failed;
   await emit(report, () => withWasm((wasm) => wasm.toText(toJson(report, 'The report'))), flags);
 }
 

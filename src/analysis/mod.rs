@@ -1,11 +1,16 @@
 //! Everything that follows from a record, with no GPU.
 
 mod case;
+pub(crate) mod compare;
+pub(crate) mod contract;
+mod identity;
+pub(crate) mod merge;
 mod metrics;
 mod model;
 pub(crate) mod models;
 mod quant;
 mod roofs;
+pub(crate) mod route;
 mod samples;
 #[cfg(test)]
 mod tests;
@@ -53,6 +58,8 @@ pub(crate) struct Analysis {
     pub models: Vec<models::ModelAnalysis>,
     /// Null unless a memory budget, a least speed or a trial allocation gives something to choose by.
     pub model_choice: Option<models::ModelChoice>,
+    /// A kernel against the base that it took turns with; null in any other run.
+    pub against: Option<compare::Comparison>,
     /// How the figure of each name was come by.
     pub basis: BTreeMap<&'static str, Basis>,
 }
@@ -125,6 +132,7 @@ impl Analysis {
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
             recommendations: quant::recommend(&quant, record.error_budget),
+            against: None,
             quant,
             roofline,
             launch,
@@ -134,6 +142,7 @@ impl Analysis {
                 .collect(),
         };
         if crate::WHOLE {
+            analysis.against = compare::Comparison::against(record);
             analysis.models = models::analyse(record);
             analysis.model_choice = models::choose(record, &analysis.models);
             analysis.tuning = Tuning::of(record);

@@ -87,7 +87,8 @@ pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
         "noisy",
         "The times of {} are uncertain by more than 5%. Close other work that uses the GPU, and run again.",
         &|each| {
-            let on_the_host = matches!(each.subject, Subject::Upload | Subject::Download | Subject::Launch);
+            let on_the_host =
+                matches!(each.subject, Subject::Upload | Subject::Download | Subject::Launch | Subject::Cpu);
             !on_the_host && analysis.case(&each.id).is_some_and(|case| case.time.uncertainty() > NOISY)
         },
     );

@@ -1,7 +1,10 @@
 //! Values to text. A report becomes sections once, and every output draws those.
 
+pub(crate) mod decisions;
 mod device;
 mod kernel;
+pub(crate) mod markdown;
+pub(crate) mod merged;
 mod model;
 mod quant;
 pub(crate) mod text;
@@ -90,6 +93,7 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
         None => all.extend(device::sections(report)),
     }
     all.extend(quant::sections(report));
+    all.extend(decisions::sections(report));
     all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));
     all.push(Section::new("warnings", "Warnings", "", &[words("Warning"), words("What it means")], warnings));
     all.retain(|section| !section.rows.is_empty());

@@ -3,6 +3,8 @@
 pub(crate) mod arithmetic;
 pub(crate) mod attention;
 pub(crate) mod case;
+#[cfg(target_arch = "wasm32")]
+pub(crate) mod cpu;
 pub(crate) mod expect;
 pub(crate) mod host;
 pub(crate) mod matmul;

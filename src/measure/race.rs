@@ -12,6 +12,8 @@ const CLEARLY_SLOWER: f64 = 1.02;
 const OUT_OF_THE_RUNNING: f64 = 1.05;
 /// After this many samples each, the leading variant is taken however close the race.
 const RACE_SAMPLES: usize = 5;
+/// With fewer, an interval on two kernels' ratio is too wide to show even a doubling.
+const PAIRS: usize = 10;
 
 /// Who competes with whom.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +35,13 @@ impl Rivalry {
 
     /// Stops the tracks that have lost their contest or have enough samples.
     pub(super) fn decide(self, tracks: &mut [Track]) {
-        if self == Self::Lockstep && tracks.iter().any(|track| track.verdict().is_none()) {
+        if self == Self::Lockstep {
+            // Whichever goes first after a wait meets other conditions, so the two of a pair swap each round.
+            tracks.chunks_mut(2).for_each(<[Track]>::reverse);
+        }
+        if self == Self::Lockstep
+            && tracks.iter().any(|track| track.verdict().is_none() || track.rule.samples.len() < PAIRS)
+        {
             return;
         }
         let standings: Vec<(usize, f64)> = tracks

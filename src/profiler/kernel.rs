@@ -32,7 +32,9 @@ impl<D: Device> Session<D> {
         listener: &dyn Listener,
     ) -> Result<Report, Failure> {
         let policy = if base.is_some() { Policy::LOCKSTEP } else { Policy::QUICK };
+        crate::analysis::compare::check_share("threshold", request.threshold)?;
         let mut run = self.begin(RunKind::Kernel, policy, listener);
+        run.record.threshold = request.threshold;
         let work = async {
             let (mut shelf, mut kernels) = (Shelf::default(), Vec::new());
             for (role, spec) in [(ids::KERNEL, spec)].into_iter().chain(base.map(|base| (ids::BASE, base))) {

@@ -2,6 +2,8 @@
 
 mod bandwidth;
 #[cfg(target_arch = "wasm32")]
+mod baseline;
+#[cfg(target_arch = "wasm32")]
 pub(crate) mod context;
 mod kernel;
 pub(crate) mod model;

@@ -191,6 +191,10 @@ impl<D: Device> Run<'_, D> {
     }
 
     async fn attempt(&mut self, step: &Step, scale: &Scale) -> Result<()> {
+        #[cfg(target_arch = "wasm32")]
+        if self.measure_on_cpu(step)? {
+            return Ok(());
+        }
         let group = (step.build)(scale)?;
         let (mut cases, mut skips) = (Vec::new(), Vec::new());
         for case in group.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {

@@ -27,7 +27,10 @@ impl<D: Device> Session<D> {
         }
         let work = async {
             let scale = run.prepare().await?;
-            run.take(device::steps(request.preset, &scale), request.only.as_deref()).await
+            let steps = device::steps(request.preset, &scale);
+            #[cfg(target_arch = "wasm32")]
+            let steps = steps.into_iter().chain([super::baseline::step()]).collect();
+            run.take(steps, request.only.as_deref()).await
         };
         let outcome = work.await;
         run.finish(outcome)

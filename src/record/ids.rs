@@ -17,6 +17,9 @@ pub(crate) const SUBMIT: &str = "launch/submit";
 /// One such submit, and the wait for it.
 pub(crate) const ROUND_TRIP: &str = "launch/round-trip";
 pub(crate) const READBACK: &str = "launch/readback";
+/// An element-wise job, a reduction and a matmul. On the CPU, a size follows each.
+pub(crate) const GPU_JOBS: [&str; 3] = ["elementwise/add", "reduction/sum", "matmul/f32"];
+pub(crate) const CPU_JOBS: [&str; 3] = ["cpu/add", "cpu/sum", "cpu/matmul"];
 
 pub(crate) fn compute(arithmetic: Arithmetic) -> String {
     format!("compute/{}", arithmetic.name())

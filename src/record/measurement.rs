@@ -164,6 +164,8 @@ pub(crate) enum Subject {
         /// True when `bytes` was not declared, and comes from the sizes of the bindings.
         estimated_bytes: bool,
     },
+    /// A job on the CPU, for choosing between it and the GPU.
+    Cpu,
     /// Any other kernel.
     #[default]
     Kernel,

@@ -38,6 +38,9 @@ pub(crate) struct Record {
     /// The models that were inspected or profiled.
     #[serde(default, skip_serializing_if = "absent")]
     pub model: Option<crate::model::ModelRun>,
+    /// The least change against the base that counts, as a share.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
 }

@@ -33,6 +33,8 @@ export class Screen {
       fail: (title, thrown) => this.fail(title, thrown),
       show: (shown) => (this.clearMessages(), this.show(shown)),
       redraw: () => void this.draw(),
+      show: (shown) => this.show(shown),
+      clearMessages: () => this.clearMessages(),
     });
     this.#pane = new ReportPane(this.#mounted.layout, placeholder(actions));
     this.heading = h('h1', { tabIndex: -1 }, view.heading);

@@ -27,6 +27,9 @@ export interface Host {
   show(shown: Shown): void;
   /** Draws the report again, for when `revise` or `layout` would now answer differently. */
   redraw(): void;
+  /** Shows a report that the view opened itself. */
+  show(shown: Shown): void;
+  clearMessages(): void;
 }
 
 export interface Mounted {
