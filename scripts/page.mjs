@@ -6,23 +6,34 @@ import { root } from './shell.mjs';
 
 const COPIED = ['index.html', 'icon.svg', 'example.json'];
 const WASM = 'ridgepoint_bg.wasm';
+const COMMON = { bundle: true, format: 'esm', target: 'es2022', minify: true, logLevel: 'warning' };
+
+const source = (path) => join(root, 'www', path);
+const PICTURES = source('export/pictures.ts');
+
+/** The part of the package that draws the page's charts into files. */
+export async function buildPictures(outfile) {
+  await build({ ...COMMON, entryPoints: [PICTURES], outfile });
+}
+
+/** The page takes the source of that part, and so holds one copy of the charts. */
+const sharedCharts = {
+  name: 'shared-charts',
+  setup: (bundler) => bundler.onResolve({ filter: /^\.\/pictures\.js$/ }, () => ({ path: PICTURES })),
+};
 
 export async function buildPage(outdir, packageDir = 'dist') {
-  const source = (path) => join(root, 'www', path);
   // Every output lies in one folder, since the package looks for its wasm beside the script that holds it.
   await build({
+    ...COMMON,
     entryPoints: {
       main: source('main.ts'),
       worker: source('gpu/worker.ts'),
       page: source('styles/page.css'),
     },
     alias: { ridgepoint: resolve(packageDir, 'index.js') },
-    bundle: true,
-    format: 'esm',
-    target: 'es2022',
+    plugins: [sharedCharts],
     splitting: true,
-    minify: true,
-    logLevel: 'warning',
     outdir,
   });
   for (const name of COPIED) cpSync(source(name), join(outdir, name));

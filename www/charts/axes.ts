@@ -2,9 +2,17 @@
 
 export type Range = [number, number];
 
-const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3, useGrouping: false });
+const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3, useGrouping: 'min2' });
 
 export const plain = (value: number): string => threeDigits.format(value);
+
+/** A param's value: exact, and in powers of two where it is a large multiple of one. */
+export function compact(value: number): string {
+  const [unit, suffix] = value % 2 ** 20 === 0 ? [2 ** 20, 'Mi'] : [2 ** 10, 'Ki'];
+  return value >= 10_000 && value % unit === 0
+    ? `${value / unit} ${suffix}`
+    : String(Number(value.toPrecision(7)));
+}
 
 function scaled(value: number, units: string[], base = 1000): string {
   const power = Math.min(
@@ -29,6 +37,14 @@ export function around(values: number[], below: number, above = below): Range {
 export function thinned(ticks: number[], most: number): number[] {
   const step = Math.ceil(ticks.length / Math.max(Math.floor(most), 1));
   return ticks.filter((_, index) => index % step === 0);
+}
+
+/** Those of the rising `values` that lie far enough apart on a log axis with room for `most`. */
+export function spaced(values: number[], [low, high]: Range, most: number): number[] {
+  const factor = (high / low) ** (1 / most);
+  const kept: number[] = [];
+  for (const value of values) if (value >= (kept.at(-1) ?? 0) * factor) kept.push(value);
+  return kept;
 }
 
 /** At most `most` round numbers on a log axis, as fine as will fit. */

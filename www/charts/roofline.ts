@@ -2,24 +2,32 @@
 
 import * as Plot from '@observablehq/plot';
 import type { Report, Roofline, Section } from 'ridgepoint';
-import type { Block } from '../report/pane.js';
 import { details, shapeSectionId } from '../report/sections.js';
 import { around, bandwidth, logTicks, plain, rate, size, type Range } from './axes.js';
-import { COLOR, XY, figure, type Dot, type Drawing, type LegendEntry } from './figure.js';
+import {
+  COLOR,
+  XY,
+  chartBlock,
+  type ChartBlock,
+  type Dot,
+  type Drawing,
+  type LegendEntry,
+} from './figure.js';
 import type { Point } from './geometry.js';
 import { labelMark, type Label } from './labels.js';
 
 /** `formats` leaves out the other kernels and the caches, which gives the formats room. */
 type Focus = 'all' | 'formats';
-type Series = 'kernel' | 'format' | 'sweep';
+type Series = 'kernel' | 'format' | 'sweep' | 'earlier';
 
-interface Placed extends Dot {
+export interface Placed extends Dot {
   series: Series;
   label?: string;
 }
 
 interface Roof {
   along: readonly [Point, Point];
+  flat: boolean;
   text: string;
   prefer: number;
   /** The main-memory and f32 roofs, whose corner is the ridge point. */
@@ -31,10 +39,17 @@ const MOST_FORMAT_LABELS = 8;
 /** With every kernel in view, the axis starts with at least these intensities, so it seldom moves during a run. */
 const USUAL_INTENSITIES = [0.1, 500];
 
+const COLORS: Record<Series, string> = {
+  kernel: COLOR.blue,
+  format: COLOR.orange,
+  sweep: COLOR.green,
+  earlier: COLOR.muted,
+};
 const LEGEND: Record<Series, LegendEntry> = {
   kernel: ['circle blue', 'Kernel'],
   format: ['diamond orange', 'Matrix product in a weight format'],
   sweep: ['square green', 'Intensity sweep'],
+  earlier: ['circle hollow', 'Earlier run'],
 };
 
 function points({ measurements, analysis }: Report, sections: Section[], focus: Focus): Placed[] {
@@ -77,7 +92,13 @@ function roofs({ memoryRoofs, computeRoofs }: Roofline, [left, right]: Range, fl
       [start, start * gbps],
       [highest / gbps, highest],
     ] as const;
-    return { along, text: `${name}, ${bandwidth(gbps)}`, prefer: 0.12, main: upToBytes === null };
+    return {
+      along,
+      flat: false,
+      text: `${name}, ${bandwidth(gbps)}`,
+      prefer: 0.12,
+      main: upToBytes === null,
+    };
   });
   const flats = computeRoofs.map(({ arithmetic, gflops }): Roof => {
     const along = [
@@ -85,7 +106,7 @@ function roofs({ memoryRoofs, computeRoofs }: Roofline, [left, right]: Range, fl
       [right, gflops],
     ] as const;
     const text = `${arithmetic}, ${rate(gflops, arithmetic === 'int8' ? 'OP/s' : 'FLOP/s')}`;
-    return { along, text, prefer: 0.8, main: arithmetic === 'f32' };
+    return { along, flat: true, text, prefer: 0.8, main: arithmetic === 'f32' };
   });
   return [...slopes, ...flats].sort((a, b) => Number(b.main) - Number(a.main));
 }
@@ -107,15 +128,13 @@ function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
   const of = (series: Series) => dots.filter((dot) => dot.series === series);
   const sweep = of('sweep').sort((a, b) => a.at[0] - b.at[0]);
   const labels: Label[] = [
-    ...all.map(({ main, along, ...roof }): Label => {
+    ...all.map(({ main, flat, along, ...roof }): Label => {
       // A main roof is named on its solid part.
-      const solid = along[0][1] === peak ? ([ridge, along[1]] as const) : ([along[0], ridge] as const);
+      const solid = flat ? ([ridge, along[1]] as const) : ([along[0], ridge] as const);
       return { ...roof, along: main ? solid : along, color: main ? COLOR.ink : COLOR.muted, strong: main };
     }),
     { at: ridge, text: `Ridge, ${plain(ridgePoint)} FLOP/B`, color: COLOR.ink, strong: true },
-    ...dots.flatMap(({ at, label, series }) =>
-      label ? { at, text: label, color: series === 'format' ? COLOR.orange : COLOR.blue } : [],
-    ),
+    ...dots.flatMap(({ at, label, series }) => (label ? { at, text: label, color: COLORS[series] } : [])),
   ];
   const ridgeDot = {
     at: ridge,
@@ -142,6 +161,7 @@ function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
       Plot.line(sweep, { ...XY, stroke: COLOR.green, strokeWidth: 1.5 }),
       Plot.dot(sweep, { ...rimmed, symbol: 'square', r: 4, fill: COLOR.green }),
       Plot.dot([ridge], { r: 5, fill: COLOR.surface, stroke: COLOR.ink, strokeWidth: 2 }),
+      Plot.dot(of('earlier'), { ...XY, r: 4, fill: COLOR.surface, stroke: COLOR.muted }),
       Plot.dot(of('kernel'), { ...rimmed, r: 5, fill: COLOR.blue }),
       Plot.dot(of('format'), { ...rimmed, symbol: 'diamond2', r: 4.5, fill: COLOR.orange }),
       labelMark(
@@ -153,29 +173,40 @@ function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
   };
 }
 
-export function roofline(report: Report, sections: Section[], focus: Focus = 'all'): Block | undefined {
-  const measured = report.analysis.roofline;
+export function roofline(report: Report, sections: Section[], focus: Focus = 'all'): ChartBlock | undefined {
+  return rooflineOf(report.analysis.roofline, points(report, sections, focus), focus);
+}
+
+export function rooflineOf(
+  measured: Roofline | null | undefined,
+  dots: Placed[],
+  focus: Focus = 'all',
+): ChartBlock | undefined {
   if (!measured || !(measured.ridgePoint > 0)) return undefined;
   const model = {
     ...measured,
     memoryRoofs: measured.memoryRoofs.filter(({ upToBytes }) => focus === 'all' || upToBytes === null),
     computeRoofs: measured.computeRoofs.filter(({ gflops }) => gflops > 0),
   };
-  const dots = points(report, sections, focus);
   const sentence =
     `The nearer a point is to the roof above it, the less there is left to gain. Below ${plain(model.ridgePoint)} ` +
     'FLOP per byte, memory limits a kernel on this device; above that, arithmetic does.';
   const legend: LegendEntry[] = [
-    ['rule', 'Main-memory and f32 roofs'],
+    // On a narrow chart the roofs' own labels may find no room.
+    [
+      'rule',
+      `Main memory, ${bandwidth(model.peakMemoryBandwidthGbps)}; f32, ${rate(model.peakComputeGflops)}`,
+    ],
     ['rule dashed', 'Other roofs'],
     ...Object.entries(LEGEND).flatMap(([series, entry]) =>
       dots.some((dot) => dot.series === series) ? [entry] : [],
     ),
   ];
   const title = focus === 'all' ? 'Roofline' : 'Formats on the roofline';
-  return {
-    key: 'roofline',
-    state: [model, dots],
-    render: () => figure(title, sentence, legend, drawing(model, dots, focus)),
-  };
+  return chartBlock('roofline', [model, dots], () => ({
+    title,
+    sentence,
+    legend,
+    drawing: drawing(model, dots, focus),
+  }));
 }

@@ -2,10 +2,9 @@
 
 import * as Plot from '@observablehq/plot';
 import type { Analysis, QuantAnalysis, Report, Section } from 'ridgepoint';
-import type { Block } from '../report/pane.js';
 import { details } from '../report/sections.js';
 import { around, logTicks, percent, time, type Range } from './axes.js';
-import { COLOR, XY, figure, type Drawing, type LegendEntry } from './figure.js';
+import { COLOR, XY, chartBlock, type ChartBlock, type Drawing, type LegendEntry } from './figure.js';
 import type { Point } from './geometry.js';
 import { labelMark, type Label } from './labels.js';
 
@@ -118,10 +117,13 @@ function drawing(
 }
 
 /** `table` is the section of the shape that `advice` is for. */
-export function tradeOff({ analysis }: Report, advice: Recommendation, table: Section): Block {
+export function tradeOff({ analysis }: Report, advice: Recommendation, table: Section): ChartBlock {
   const shape = advice.dimensions.join(' × ');
   const formats = analysis.quant.filter(({ dimensions }) => dimensions.join(' × ') === shape);
-  const render = () =>
-    figure(`Speed against error at ${shape}`, SENTENCE, LEGEND, drawing(formats, advice, table));
-  return { key: `trade-off/${table.id}`, state: [formats, advice, table], render };
+  return chartBlock(`trade-off/${table.id}`, [formats, advice, table], () => ({
+    title: `Speed against error at ${shape}`,
+    sentence: SENTENCE,
+    legend: LEGEND,
+    drawing: drawing(formats, advice, table),
+  }));
 }

@@ -2,10 +2,17 @@
 
 import * as Plot from '@observablehq/plot';
 import type { Report, Roofline, Section } from 'ridgepoint';
-import type { Block } from '../report/pane.js';
 import { details } from '../report/sections.js';
 import { around, bandwidth, plain, size, thinned } from './axes.js';
-import { COLOR, XY, figure, type Dot, type Drawing, type LegendEntry } from './figure.js';
+import {
+  COLOR,
+  XY,
+  chartBlock,
+  type ChartBlock,
+  type Dot,
+  type Drawing,
+  type LegendEntry,
+} from './figure.js';
 import { labelMark } from './labels.js';
 
 const LEGEND: LegendEntry[] = [
@@ -47,7 +54,7 @@ function drawing(dots: Dot[], roofs: Roofline['memoryRoofs']): Drawing {
   };
 }
 
-export function workingSet({ measurements, analysis }: Report, sections: Section[]): Block | undefined {
+export function workingSet({ measurements, analysis }: Report, sections: Section[]): ChartBlock | undefined {
   const table = sections.find(({ id }) => id === 'bandwidth');
   const dots = measurements
     .filter(({ subject, workingSetBytes }) => subject.kind === 'working-set' && workingSetBytes > 0)
@@ -61,6 +68,11 @@ export function workingSet({ measurements, analysis }: Report, sections: Section
   const sentence =
     'Data that fits in a cache is read faster. Each step down marks the size at which a cache runs out; ' +
     'beyond the last, reads come from main memory.';
-  const render = () => figure('Bandwidth by working set', sentence, LEGEND, drawing(dots, roofs), 'short');
-  return { key: 'working-set', state: [dots, roofs], render };
+  return chartBlock('working-set', [dots, roofs], () => ({
+    title: 'Bandwidth by working set',
+    sentence,
+    legend: LEGEND,
+    drawing: drawing(dots, roofs),
+    className: 'short',
+  }));
 }

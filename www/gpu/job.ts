@@ -9,12 +9,12 @@ type Method = {
 /** Any call on a profiler that gives a report. The last argument is its options. */
 export type Job = { [Name in Method]: { method: Name; args: Required<Parameters<Profiler[Name]>> } }[Method];
 
-/** An error's own fields. Cloning an `Error` would lose the code and the report. */
-export type Failure = Pick<RidgepointError, 'code' | 'message' | 'report'>;
+/** An error's own fields. Cloning an `Error` would lose its code, report and diagnostics. */
+export type Failure = Omit<RidgepointError, 'name' | 'stack' | 'cause'>;
 
 export function failureOf(thrown: unknown): Failure {
-  const { code = 'internal', message = String(thrown), report } = Object(thrown) as Partial<Failure>;
-  return { code, message, report };
+  const { code = 'internal', message = String(thrown), ...rest } = Object(thrown) as Partial<Failure>;
+  return { ...rest, code, message };
 }
 
 /** An open GPU, on this thread or another. */

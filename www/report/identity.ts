@@ -1,16 +1,47 @@
 // The header of a report: whose figures these are, and where they came from.
 
-import type { Section } from 'ridgepoint';
+import type { ExportFormat, Section } from 'ridgepoint';
 import { h } from '../dom.js';
 import { button, notice } from '../widgets.js';
 import type { Block, Origin, Shown } from './pane.js';
+
+type Save = (format: ExportFormat) => void;
+
+const EXPORTS: [ExportFormat, string, string][] = [
+  ['html', 'HTML', 'one page that opens offline'],
+  ['svg', 'SVG', 'every chart'],
+  ['csv', 'CSV', 'a row for each case'],
+  ['markdown', 'Markdown', 'the tables'],
+];
+
+function saving(save: Save, disabled: boolean): HTMLElement {
+  const choice = ([format, name, what]: (typeof EXPORTS)[number]) => {
+    const onclick = () => {
+      menu.hidePopover();
+      save(format);
+    };
+    return h('button', { type: 'button', value: format, onclick }, name, ' ', h('small', {}, what));
+  };
+  const menu = h('div', { className: 'menu', popover: 'auto' }, ...EXPORTS.map(choice));
+  const opener = h('button', { type: 'button', disabled, popoverTargetElement: menu }, 'Export');
+  // A popover lies over the whole page, so it is told where its button is.
+  opener.onclick = () => {
+    const { right, bottom } = opener.getBoundingClientRect();
+    Object.assign(menu.style, {
+      left: `max(var(--width), ${right + scrollX}px)`,
+      top: `${bottom + scrollY}px`,
+    });
+  };
+  const json = h('button', { type: 'button', disabled, onclick: () => save('json') }, 'Save report');
+  return h('div', { className: 'actions' }, json, opener, menu);
+}
 
 function badgeOf(origin: Origin): string {
   if (origin.kind === 'file') return `From ${origin.name}`;
   return { running: 'Measuring', run: 'Measured here', example: 'Example, not your device' }[origin.kind];
 }
 
-export function identity({ report, origin }: Shown, sections: Section[], save: () => void): Block {
+export function identity({ report, origin }: Shown, sections: Section[], save: Save): Block {
   const [adapter, ...facts] = sections.find(({ id }) => id === 'environment')?.rows ?? [];
   const { complete, createdAt, environment } = report;
   const running = origin.kind === 'running';
@@ -33,7 +64,7 @@ export function identity({ report, origin }: Shown, sections: Section[], save: (
         warnings > 0 &&
           button(`${warnings} warning${warnings > 1 ? 's' : ''}`, showWarnings, 'badge partial'),
       ),
-      Object.assign(button('Save report', save), { disabled: running }),
+      saving(save, running),
       h('ul', { className: 'facts' }, ...line.map(([name, value]) => h('li', { title: name }, value))),
       environment.software &&
         notice(

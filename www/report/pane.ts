@@ -1,9 +1,10 @@
 // Draws a report as a column of blocks, and redraws only those that changed.
 
-import { summarize, type Report, type Section } from 'ridgepoint';
+import { summarize, type ExportFormat, type Report, type Section } from 'ridgepoint';
 import { h } from '../dom.js';
 import { saveReport } from './files.js';
 import { identity } from './identity.js';
+import { sourceOf } from './sections.js';
 
 export type Origin = { kind: 'running' | 'run' | 'example' } | { kind: 'file'; name: string };
 
@@ -34,15 +35,17 @@ export class ReportPane {
   constructor(
     readonly layout: Layout,
     readonly placeholder: HTMLElement,
+    readonly fail: (title: string, thrown: unknown) => void,
   ) {
     this.element = h('div', { className: 'report' }, placeholder);
   }
 
   async draw(shown: Shown): Promise<void> {
     const sections = await summarize(shown.report);
-    const header = identity(shown, sections, () => this.#report && saveReport(this.#report));
+    const header = identity(shown, sections, (format) => this.#save(format));
     const blocks = [header, ...(await this.layout(shown, sections))].filter((block) => !!block);
     this.#report = shown.report;
+    this.element.dataset.source = sourceOf(shown.report, sections);
     this.placeholder.remove();
     for (const [key, slot] of this.#slots) {
       if (blocks.some((block) => block.key === key)) continue;
@@ -50,6 +53,11 @@ export class ReportPane {
       this.#slots.delete(key);
     }
     blocks.forEach((block, index) => this.#place(block, index));
+  }
+
+  #save(format: ExportFormat): void {
+    const failed = (thrown: unknown) => this.fail('The report could not be saved.', thrown);
+    if (this.#report) saveReport(this.#report, format).catch(failed);
   }
 
   #place(block: Block, index: number): void {

@@ -1,6 +1,6 @@
 // The package's sections as blocks. Their cells are shown as they come.
 
-import type { Section } from 'ridgepoint';
+import type { Report, Section } from 'ridgepoint';
 import { h } from '../dom.js';
 import { card } from '../widgets.js';
 import type { Block } from './pane.js';
@@ -12,25 +12,29 @@ function basisTag(basis: string | null | undefined): HTMLElement | undefined {
   return basis ? h('span', { className: 'basis' }, basis) : undefined;
 }
 
+export function cellClass(column: Section['columns'][number] | undefined, text = ''): string {
+  return text === WRONG ? 'numeric wrong' : column?.numeric ? 'numeric' : '';
+}
+
 export function table(section: Section, half = false): Block {
   const { id, title, note, columns, rows } = section;
-  const classOf = (index: number) => (columns[index]?.numeric ? 'numeric' : '');
   const cell = (text: string, index: number) =>
     index === 0
       ? h('th', { scope: 'row' }, text)
-      : h('td', { className: text === WRONG ? 'numeric wrong' : classOf(index) }, text);
+      : h('td', { className: cellClass(columns[index], text) }, text);
   const render = () => {
-    const heads = columns.map((column, index) =>
-      h('th', { scope: 'col', className: classOf(index) }, column.title, ' ', basisTag(column.basis)),
+    const heads = columns.map((column) =>
+      h('th', { scope: 'col', className: cellClass(column) }, column.title, ' ', basisTag(column.basis)),
     );
     const body = h('tbody', {}, ...rows.map((row) => h('tr', {}, ...row.map(cell))));
     const className = columns.some((column) => column.numeric) ? 'figures' : '';
-    const grid = h('table', { className }, h('thead', {}, h('tr', {}, ...heads)), body);
+    const head = columns.some((column) => column.title) && h('thead', {}, h('tr', {}, ...heads));
+    const grid = h('table', { className }, head, body);
     // It scrolls sideways on a phone, so the keyboard must be able to reach it.
     return card(
       title,
       note,
-      h('div', { className: 'scroller', tabIndex: 0, role: 'region', ariaLabel: title }, grid),
+      h('div', { className: 'scroller', tabIndex: 0, role: 'group', ariaLabel: title }, grid),
     );
   };
   return { key: id, state: section, render, half };
@@ -72,4 +76,18 @@ export function details(section: Section | undefined, name: string): string[] {
 /** The id of the section that holds one shape's formats. */
 export function shapeSectionId(dimensions: readonly number[]): string {
   return `quant/${dimensions.join('x')}`;
+}
+
+/** When a run began, in UTC. */
+export function stampOf({ createdAt }: Report): string {
+  // A date beyond the calendar gives null.
+  return (new Date(createdAt).toJSON() as string | null)?.slice(0, 19).replace('T', ' ') ?? 'undated';
+}
+
+/** Whose figures these are, for a chart or a file that is seen away from the page. */
+export function sourceOf(report: Report, sections: Section[]): string {
+  const rows = sections.find(({ id }) => id === 'environment')?.rows.slice(0, 2) ?? [];
+  return [...rows.map(([, value]) => value), `${stampOf(report)} UTC`, `Ridgepoint ${report.version}`].join(
+    ' · ',
+  );
 }

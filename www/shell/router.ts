@@ -26,12 +26,15 @@ export class Router {
   }
 
   #follow(): void {
-    this.current = this.screens.find((screen) => hashOf(screen) === location.hash) ?? this.screens[0];
+    // What follows a `?` is the view's own.
+    const [place] = location.hash.split('?');
+    this.current = this.screens.find((screen) => hashOf(screen) === place) ?? this.screens[0];
     for (const [screen, link] of this.#links) {
       screen.element.hidden = screen !== this.current;
       link.ariaCurrent = screen === this.current ? 'page' : null;
     }
     document.title = `${this.current.view.title} · Ridgepoint`;
+    this.current.mounted.entered?.(location.hash);
     void this.current.draw();
   }
 }

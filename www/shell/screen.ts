@@ -1,4 +1,4 @@
-import { h } from '../dom.js';
+import { h, type Child } from '../dom.js';
 import { failureOf, type Job } from '../gpu/job.js';
 import { ReportPane, type Shown } from '../report/pane.js';
 import { button, notice, type Tone } from '../widgets.js';
@@ -16,10 +16,10 @@ export class Screen {
   readonly heading: HTMLElement;
   /** Where the shell says what it knows of this browser's GPU. */
   readonly adapter = h('div', { className: 'adapter' });
+  readonly mounted: Mounted;
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });
   readonly #pane: ReportPane;
-  readonly #mounted: Mounted;
   #drawing = false;
   #stale = false;
 
@@ -27,19 +27,22 @@ export class Screen {
     readonly view: View,
     actions: Actions,
   ) {
-    this.#mounted = view.mount({
+    this.mounted = view.mount({
       measure: (job) => actions.measure(this, job),
       measureButton: actions.measureButton,
       fail: (title, thrown) => this.fail(title, thrown),
+      say: (...message) => this.say(...message),
       redraw: () => void this.draw(),
     });
-    this.#pane = new ReportPane(this.#mounted.layout, placeholder(actions));
+    this.#pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
+      this.fail(title, thrown),
+    );
     this.heading = h('h1', { tabIndex: -1 }, view.heading);
     const words = h('div', {}, this.heading, h('p', { className: 'lede' }, view.lede));
     this.element = h(
       'div',
       { id: `view-${view.id}`, className: 'screen', hidden: true },
-      h('div', { className: 'intro' }, words, this.#mounted.controls),
+      h('div', { className: 'intro' }, words, this.mounted.controls),
       this.adapter,
       this.#messages,
       this.#pane.element,
@@ -51,8 +54,14 @@ export class Screen {
     void this.draw();
   }
 
-  say(tone: Tone, title: string, text: string): void {
-    this.#messages.replaceChildren(notice(tone, title, text));
+  say(tone: Tone, title: string, ...body: Child[]): void {
+    this.clearMessages();
+    this.add(tone, title, ...body);
+  }
+
+  add(tone: Tone, title: string, ...body: Child[]): void {
+    this.#messages.append(notice(tone, title, ...body));
+    this.#messages.scrollIntoView({ block: 'nearest' });
   }
 
   fail(title: string, thrown: unknown): void {
@@ -73,7 +82,7 @@ export class Screen {
       this.#stale = false;
       const shown = this.shown;
       try {
-        await this.#pane.draw({ ...shown, report: (await this.#mounted.revise?.(shown)) ?? shown.report });
+        await this.#pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
       } catch (thrown) {
         this.fail('The report could not be drawn.', thrown);
       }
@@ -83,12 +92,12 @@ export class Screen {
   }
 }
 
-function placeholder({ openExample }: Actions): HTMLElement {
+function placeholder({ withoutExample }: View, { openExample }: Actions): HTMLElement {
   return h(
     'div',
     { className: 'placeholder' },
     h('h2', {}, 'No results yet'),
     h('p', {}, 'They appear here as they are measured. You can also drop a saved report on this page.'),
-    button('See an example from a real GPU', openExample),
+    !withoutExample && button('See an example from a real GPU', openExample),
   );
 }

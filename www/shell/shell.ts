@@ -1,12 +1,13 @@
 // Joins the views to the one GPU, and hands each report to the views that can show it.
 
-import type { Progress, Report } from 'ridgepoint';
+import { loadProfile, type Progress, type Report } from 'ridgepoint';
 import { h, part } from '../dom.js';
 import { connect } from '../gpu/connect.js';
-import { failureOf, type Job } from '../gpu/job.js';
+import { failureOf, type Failure, type Job } from '../gpu/job.js';
 import { readExample, readFile } from '../report/files.js';
 import type { Origin, Shown } from '../report/pane.js';
 import { adapterNotice, unavailableNotice } from './adapter.js';
+import { keepRun, startHistory } from './history.js';
 import { onReportFile } from './picker.js';
 import { ProgressBar } from './progress.js';
 import { Router } from './router.js';
@@ -28,6 +29,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     measureButton(label) {
       const button = h('button', { type: 'submit', className: 'primary' }, label);
       buttons.push(button);
+      refreshButtons();
       return button;
     },
     openExample: () => void open('The example', { kind: 'example' }, readExample),
@@ -35,6 +37,15 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   const router = new Router([new Screen(front, actions), ...others.map((view) => new Screen(view, actions))]);
   part('main').append(bar.element, announcer);
   onReportFile((file) => void open(file.name, { kind: 'file', name: file.name }, () => readFile(file)));
+  startHistory(
+    () => (bar.running ? undefined : router.current.shown?.report),
+    (name) =>
+      void open(name, { kind: 'file', name }, async () => {
+        const report = await loadProfile(name);
+        if (!report) throw new Error('It has been deleted.');
+        return report;
+      }),
+  );
 
   const describeGpu = (notices: () => HTMLElement[]) =>
     router.screens.forEach((screen) => screen.adapter.replaceChildren(...notices()));
@@ -51,7 +62,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     for (const button of buttons) button.disabled = bar.running || !available;
   }
 
-  /** A borrowed report does not push out a view's own, unless it was opened on that view. */
+  /** A borrowed report does not push out a view's own, unless it was opened or measured on that view. */
   function publish(shown: Shown, openedOn?: Screen): Screen[] {
     const takers = router.screens.filter((screen) => {
       const { view } = screen;
@@ -67,9 +78,12 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     if (bar.running)
       return screen.say('info', 'A run is in progress.', 'Cancel it, or open the report after it.');
     try {
-      const takers = publish({ report: await read(), origin }, screen);
+      const report = await read();
+      const takers = publish({ report, origin }, screen);
       [screen, ...takers].forEach((each) => each.clearMessages());
-      if (takers[0] && !takers.includes(screen)) router.go(takers[0]);
+      const home = takers.find(({ view }) => view.id === report.kind) ?? takers[0];
+      if (!home) throw new Error(`This page has no view of ${report.kind} reports.`);
+      if (!takers.includes(screen)) router.go(home);
       announcer.textContent = `${name} is open.`;
     } catch (thrown) {
       screen.fail(`${name} could not be opened.`, thrown);
@@ -85,29 +99,33 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     announcer.textContent = 'Measuring.';
 
     let latest: Report | undefined;
+    let failure: Failure | undefined;
     let timer: number | undefined;
     const onProgress = (progress: Progress) => {
       bar.update(progress);
       latest = progress.report;
       timer ??= window.setTimeout(() => {
         timer = undefined;
-        if (latest) publish({ report: latest, origin: { kind: 'running' } });
+        if (latest) publish({ report: latest, origin: { kind: 'running' } }, screen);
       }, REDRAW_MS);
     };
     try {
       latest = await (await gpu).run(job, { signal, onProgress });
       announcer.textContent = 'The run is finished.';
     } catch (thrown) {
-      const { code, report } = failureOf(thrown);
-      latest = report ?? latest;
+      failure = failureOf(thrown);
+      latest = failure.report ?? latest;
       const kept = latest?.measurements.length ? 'What was measured until then is below.' : '';
-      if (code === 'cancelled') screen.say('info', 'The run was cancelled.', kept);
+      if (failure.code === 'cancelled') screen.say('info', 'The run was cancelled.', kept);
       else screen.fail(latest ? 'The run stopped early.' : 'The run could not start.', thrown);
     }
     clearTimeout(timer);
-    if (latest) publish({ report: latest, origin: { kind: 'run' } });
+    screen.mounted.ended?.(latest, failure);
+    if (latest) publish({ report: latest, origin: { kind: 'run' } }, screen);
     const hadFocus = bar.stop();
     refreshButtons();
     if (hadFocus && pressed instanceof HTMLElement) pressed.focus({ preventScroll: true });
+    const warning = latest && !failure && (await keepRun(latest));
+    if (warning) screen.add('warning', 'This run is not in the history.', warning.message);
   }
 }

@@ -1,8 +1,10 @@
 // What a view gives the shell, and what it gets back.
 
 import type { Report } from 'ridgepoint';
-import type { Job } from '../gpu/job.js';
+import type { Child } from '../dom.js';
+import type { Failure, Job } from '../gpu/job.js';
 import type { Layout, Shown } from '../report/pane.js';
+import type { Tone } from '../widgets.js';
 
 export interface View {
   /** Its place in the address, and the `kind` of the reports that it makes. */
@@ -11,6 +13,8 @@ export interface View {
   title: string;
   heading: string;
   lede: string;
+  /** Whether the example, which is a device's report, is of no use to it. */
+  withoutExample?: boolean;
   /** Whether it also has something to show of a report of another kind. */
   borrows?(report: Report): boolean;
   mount(host: Host): Mounted;
@@ -23,6 +27,8 @@ export interface Host {
   measureButton(label: string): HTMLButtonElement;
   /** Shows an error under the controls. */
   fail(title: string, thrown: unknown): void;
+  /** Shows a message under the controls, in place of the last. */
+  say(tone: Tone, title: string, ...body: Child[]): void;
   /** Draws the report again, for when `revise` or `layout` would now answer differently. */
   redraw(): void;
 }
@@ -32,4 +38,8 @@ export interface Mounted {
   layout: Layout;
   /** The report to draw and save in place of the one given. */
   revise?(shown: Shown): Promise<Report>;
+  /** Called each time the address comes to this view, with the whole fragment. */
+  entered?(hash: string): void;
+  /** Called when a run that it began has ended, before its report is drawn and after any failure is shown. */
+  ended?(report: Report | undefined, failure: Failure | undefined): void;
 }

@@ -14,7 +14,7 @@ export class Budget {
   readonly element = h(
     'div',
     { className: 'budget' },
-    field('Error budget, % of the product', this.#percent),
+    field('Error of the product, %', this.#percent),
     this.#slider,
     this.#problem,
   );

@@ -1,0 +1,29 @@
+// A report in the formats that other programs read.
+
+import { expect } from './errors.js';
+import type { Report } from './generated/types.js';
+import { readReport, summarize } from './offline.js';
+import { toJson, withWasm } from './wasm.js';
+
+export const EXPORT_FORMATS = ['json', 'csv', 'markdown', 'svg', 'html'] as const;
+export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+
+/**
+ * A report as the text of a file. `csv` has a row for each case, `svg` every chart in one picture, and `html` the
+ * charts and tables in a page that needs nothing else. It needs no GPU, and also works in Node.
+ */
+export async function exportReport(report: Report, format: ExportFormat): Promise<string> {
+  const known = EXPORT_FORMATS.find((each) => each === String(format).toLowerCase());
+  expect(known !== undefined, `The format is one of ${EXPORT_FORMATS.join(', ')}, not ${String(format)}.`);
+  const json = toJson(report, 'The report');
+  if (known === 'csv') return withWasm((wasm) => wasm.toCsv(json));
+  if (known === 'markdown') return withWasm((wasm) => wasm.toMarkdown(json));
+  if (known === 'json') return `${await withWasm((wasm) => wasm.readReport(json))}\n`;
+
+  // Charts are drawn from the analysis, so it is worked out again and not taken on trust.
+  const checked = await readReport(json);
+  const [sections, { toHtml, toSvg }] = await Promise.all([summarize(checked), import('./pictures.js')]);
+  const text = (known === 'svg' ? toSvg : toHtml)(checked, sections);
+  expect(text !== undefined, 'This report has no chart. Export it as html, markdown or json.');
+  return text;
+}

@@ -1,0 +1,65 @@
+// A report as one HTML file, in the page's own styles. It has no script and fetches nothing.
+
+import type { Report, Section } from 'ridgepoint';
+import type { Chart } from '../charts/plot.js';
+import { cellClass } from '../report/sections.js';
+import charts from '../styles/charts.css' with { type: 'text' };
+import cards from '../styles/report.css' with { type: 'text' };
+import shell from '../styles/shell.css' with { type: 'text' };
+import theme from '../styles/theme.css' with { type: 'text' };
+import { Markup, markup } from './markup.js';
+import { drawn } from './svg.js';
+
+/** With no script to draw a chart again, it is scaled, and scrolls where its text would get too small. */
+const OWN_STYLES = `
+main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; padding-block: 28px; }
+.scroller > svg { display: block; width: 100%; min-width: 820px; height: auto; }`;
+const STYLES = new Markup([theme, shell, cards, charts, OWN_STYLES].join(''));
+
+function card(title: string, note: string, body: Markup, after?: Markup): Markup {
+  return markup`<section class="card"><h2>${title}</h2><p class="note">${note}</p>
+<div class="scroller" tabindex="0" role="group" aria-label="${title}">${body}</div>${after}</section>\n`;
+}
+
+function figure(chart: Chart): Markup {
+  const entries = chart.legend.map(
+    ([swatch, text]) => markup`<li><span class="swatch ${swatch}"></span>${text}</li>`,
+  );
+  return card(chart.title, chart.sentence, drawn(chart).svg, markup`<ul class="legend">${entries}</ul>`);
+}
+
+function table({ title, note, columns, rows }: Section): Markup {
+  const heads = columns.map(
+    (column) =>
+      markup`<th scope="col" class="${cellClass(column)}">${column.title} <span class="basis">${column.basis}</span></th>`,
+  );
+  const cell = (text: string, index: number) =>
+    index === 0
+      ? markup`<th scope="row">${text}</th>`
+      : markup`<td class="${cellClass(columns[index], text)}">${text}</td>`;
+  const head = columns.some((column) => column.title) && markup`<thead><tr>${heads}</tr></thead>`;
+  const body = rows.map((row) => markup`<tr>${row.map(cell)}</tr>\n`);
+  const className = columns.some((column) => column.numeric) && 'figures';
+  return card(title, note, markup`<table class="${className}">${head}<tbody>${body}</tbody></table>`);
+}
+
+/** The first sections, which say what was measured and the outcome, come before the charts. */
+const LEADING = 2;
+
+export function page(report: Report, sections: Section[], all: Chart[], source: string): string {
+  const software = markup`<p class="notice error"><strong>Software adapter, not a GPU.</strong> These speeds are a CPU’s.</p>`;
+  return markup`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${source}</title>
+<style>${STYLES}</style>
+<main>
+<header><h1>Ridgepoint ${report.kind} report</h1><p class="lede">${source}</p></header>
+${report.environment.software && software}
+${sections.slice(0, LEADING).map(table)}${all.map(figure)}${sections.slice(LEADING).map(table)}
+</main>
+</html>
+`.text;
+}

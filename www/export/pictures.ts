@@ -1,0 +1,29 @@
+// The exports that hold charts. The package ships this as dist/pictures.js, which js/pictures.d.ts describes.
+
+import type { Report, Section } from 'ridgepoint';
+import { roofline, tradeOff, workingSet } from '../charts/index.js';
+import type { Chart } from '../charts/plot.js';
+import { shapeSectionId, sourceOf } from '../report/sections.js';
+import { page } from './html.js';
+import { picture } from './svg.js';
+
+function chartsOf(report: Report, sections: Section[]): Chart[] {
+  const tradeOffs = report.analysis.recommendations.map((advice) => {
+    const table = sections.find(({ id }) => id === shapeSectionId(advice.dimensions));
+    return table && tradeOff(report, advice, table);
+  });
+  const blocks =
+    report.kind === 'quant'
+      ? [...tradeOffs, roofline(report, sections, 'formats')]
+      : [roofline(report, sections), workingSet(report, sections), ...tradeOffs];
+  return blocks.flatMap((block) => block?.chart() ?? []);
+}
+
+export function toSvg(report: Report, sections: Section[]): string | undefined {
+  const charts = chartsOf(report, sections);
+  return charts.length > 0 ? picture(charts, sourceOf(report, sections)) : undefined;
+}
+
+export function toHtml(report: Report, sections: Section[]): string {
+  return page(report, sections, chartsOf(report, sections), sourceOf(report, sections));
+}
