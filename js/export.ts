@@ -16,7 +16,14 @@ export async function exportReport(report: Report, format: ExportFormat): Promis
   const known = EXPORT_FORMATS.find((each) => each === String(format).toLowerCase());
   expect(known !== undefined, `The format is one of ${EXPORT_FORMATS.join(', ')}, not ${String(format)}.`);
   const json = toJson(report, 'The report');
-  if (known === 'csv') return withWasm((wasm) => wasm.toCsv(json));
+  if (known === 'csv') {
+    const csv = await withWasm((wasm) => wasm.toCsv(json));
+    expect(
+      csv.trimEnd().includes('\n'),
+      'This report has no timed case. Export it as html, markdown or json.',
+    );
+    return csv;
+  }
   if (known === 'markdown') return withWasm((wasm) => wasm.toMarkdown(json));
   if (known === 'json') return `${await withWasm((wasm) => wasm.readReport(json))}\n`;
 

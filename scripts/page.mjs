@@ -31,7 +31,10 @@ export async function buildPage(outdir, packageDir = 'dist') {
       worker: source('gpu/worker.ts'),
       page: source('styles/page.css'),
     },
-    alias: { ridgepoint: resolve(packageDir, 'index.js') },
+    alias: {
+      ridgepoint: resolve(packageDir, 'index.js'),
+      'ridgepoint/capture': resolve(packageDir, 'capture.js'),
+    },
     plugins: [sharedCharts],
     splitting: true,
     outdir,

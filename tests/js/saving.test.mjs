@@ -32,6 +32,9 @@ test('formulas stay text in CSV, and markup in Markdown', async () => {
 test('what cannot be exported is refused with the cause', async () => {
   await assert.rejects(exportReport(example, 'pdf'), { code: 'bad-input', message: /json, csv.*not pdf/ });
   await assert.rejects(exportReport({ ...example, measurements: [] }, 'svg'), { message: /no chart/ });
+  await assert.rejects(exportReport({ ...example, measurements: [], skipped: [] }, 'csv'), {
+    message: /no timed case/,
+  });
   for (const format of FORMATS) await assert.rejects(exportReport({}, format), { code: 'bad-report' });
 });
 

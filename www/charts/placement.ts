@@ -24,6 +24,8 @@ const HEIGHT = 16;
 const DOT_RADIUS = 5;
 /** Distances from a dot to its label. The first needs no leader, and past the last a leader is hard to follow. */
 const REACHES = [9, 18, 28, 40, 54, 70, 90, 115];
+/** As a share of the chart's width. On a phone a longer one would put a name among the wrong dots. */
+const LONGEST_LEADER = 0.25;
 const DIRECTIONS = 24;
 /** Places tried along a line, on each side of it. */
 const STOPS = 20;
@@ -46,11 +48,12 @@ interface Candidate extends Place {
   cost: number;
 }
 
-function besideDot([x, y]: Point, width: number, dots: Point[]): Candidate[] {
+function besideDot([x, y]: Point, width: number, { dots, frame }: Scene): Candidate[] {
   const others = dots
     .filter(([dx, dy]) => dx !== x || dy !== y)
     .map((dot) => box(dot, 2 * DOT_RADIUS, 2 * DOT_RADIUS));
-  return REACHES.flatMap((reach, ring) =>
+  const reaches = REACHES.filter((reach) => reach <= (frame.right - frame.left) * LONGEST_LEADER);
+  return reaches.flatMap((reach, ring) =>
     Array.from({ length: DIRECTIONS }, (_, index): Candidate => {
       const turn = (2 * Math.PI * index) / DIRECTIONS;
       const [cos, sin] = [Math.cos(turn), Math.sin(turn)];
@@ -96,11 +99,12 @@ function count(shapes: Shape[], against: Shape): number {
 }
 
 /** A label's places that are clear of the dots and inside the frame, cheapest first. */
-function candidates(label: Wanted, { frame, dots, lines }: Scene): Candidate[] {
+function candidates(label: Wanted, scene: Scene): Candidate[] {
+  const { frame, dots, lines } = scene;
   const marks = dots.map((dot) => box(dot, 2 * DOT_RADIUS, 2 * DOT_RADIUS));
   const all =
     'at' in label
-      ? besideDot(label.at, label.width, dots)
+      ? besideDot(label.at, label.width, scene)
       : alongLine(label.along, label.prefer, label.width);
   return all
     .filter(({ body }) => contains(frame, body) && !marks.some((mark) => overlaps(mark, body)))

@@ -28,7 +28,7 @@ function saving(save: Save, disabled: boolean): HTMLElement {
   opener.onclick = () => {
     const { right, bottom } = opener.getBoundingClientRect();
     Object.assign(menu.style, {
-      left: `max(var(--width), ${right + scrollX}px)`,
+      left: `max(var(--width) + 8px, ${right + scrollX}px)`,
       top: `${bottom + scrollY}px`,
     });
   };

@@ -51,7 +51,7 @@ export function startHistory(current: () => Report | undefined, open: (name: str
   };
   const naming = form(
     () => void after(keep),
-    field('Keep the report on show under a name', name),
+    field('Name the report on show', name),
     h('button', { type: 'submit' }, 'Keep'),
   );
   const close = button('Close', () => dialog.close());

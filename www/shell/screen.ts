@@ -32,6 +32,7 @@ export class Screen {
       measureButton: actions.measureButton,
       fail: (title, thrown) => this.fail(title, thrown),
       say: (...message) => this.say(...message),
+      show: (shown) => (this.clearMessages(), this.show(shown)),
       redraw: () => void this.draw(),
     });
     this.#pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>

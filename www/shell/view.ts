@@ -29,6 +29,8 @@ export interface Host {
   fail(title: string, thrown: unknown): void;
   /** Shows a message under the controls, in place of the last. */
   say(tone: Tone, title: string, ...body: Child[]): void;
+  /** Shows a report that needed no run. */
+  show(shown: Shown): void;
   /** Draws the report again, for when `revise` or `layout` would now answer differently. */
   redraw(): void;
 }
