@@ -1,6 +1,6 @@
 // A report in the formats that other programs read.
 
-import { expect } from './errors.js';
+import { expect, failure, messageOf, normalized } from './errors.js';
 import type { Report } from './generated/types.js';
 import { readReport, summarize } from './offline.js';
 import { toJson, withWasm } from './wasm.js';
@@ -29,8 +29,13 @@ export async function exportReport(report: Report, format: ExportFormat): Promis
 
   // Charts are drawn from the analysis, so it is worked out again and not taken on trust.
   const checked = await readReport(json);
-  const [sections, { toHtml, toSvg }] = await Promise.all([summarize(checked), import('./pictures.js')]);
-  const text = (known === 'svg' ? toSvg : toHtml)(checked, sections);
+  const sections = await summarize(checked);
+  const pictures = import('./pictures.js').catch((cause: unknown) => {
+    throw failure('load-failed', `The charts could not be loaded: ${messageOf(cause)}`, cause);
+  });
+  const text = await pictures
+    .then(({ toHtml, toSvg }) => (known === 'svg' ? toSvg : toHtml)(checked, sections))
+    .catch((thrown: unknown) => Promise.reject(normalized(thrown)));
   expect(text !== undefined, 'This report has no chart. Export it as html, markdown or json.');
   return text;
 }

@@ -38,6 +38,27 @@ test('what cannot be exported is refused with the cause', async () => {
   for (const format of FORMATS) await assert.rejects(exportReport({}, format), { code: 'bad-report' });
 });
 
+test('reports with absurd figures or missing cases still draw', async () => {
+  let seed = 1;
+  const below = (limit) => (seed = (seed * 48271) % (2 ** 31 - 1)) % limit;
+  const extreme = () => [0, 1e-6, 1, 1e18][below(4)];
+  const changes = [
+    (each) => (each.flops = extreme()),
+    (each) => (each.bytes = extreme()),
+    (each) => (each.workingSetBytes = Math.floor(extreme())),
+    (each) => (each.samplesNs = [extreme()]),
+    (each) => (each.check.status = 'failed'),
+  ];
+  for (let round = 0; round < 20; round++) {
+    const report = structuredClone(example);
+    report.measurements = report.measurements.filter((_, index) => index < 2 || below(3) === 0);
+    for (const each of report.measurements) if (below(3) === 0) changes[below(changes.length)](each);
+    for (const { error } of report.encodings) if (below(8) === 0) error.productError = extreme();
+    const [flaw] = /.{0,80}(NaN|Infinity|undefined).{0,40}/.exec(await exportReport(report, 'html')) ?? [];
+    assert.equal(flaw, undefined, `round ${round}`);
+  }
+});
+
 test('HTML and SVG open from disk and fetch nothing, with labels apart and markup as text', async (t) => {
   const browser = await launch();
   t.after(() => browser.close());
