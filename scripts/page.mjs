@@ -1,6 +1,6 @@
 // Builds the page as static files. It takes the package from dist/, as any user of the package would.
-import { cpSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { cpSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { root } from './shell.mjs';
 
@@ -22,6 +22,32 @@ const sharedCharts = {
   setup: (bundler) => bundler.onResolve({ filter: /^\.\/pictures\.js$/ }, () => ({ path: PICTURES })),
 };
 
+const EXAMPLES = join(root, 'examples/kernels');
+/** The one that a first visit finds on the workbench. */
+const FIRST_EXAMPLE = 'saxpy.json';
+
+/** A spec with the files that it names put into it. */
+function inlined(spec) {
+  const read = (path) => readFileSync(join(EXAMPLES, path), 'utf8');
+  const own = typeof spec === 'string' ? JSON.parse(read(spec)) : spec;
+  return {
+    ...own,
+    source: own.shader ? read(own.shader) : own.source,
+    dispatches: own.dispatches?.map(inlined),
+    reference: own.reference && inlined(own.reference),
+  };
+}
+
+/** An example's own shader is in the editor, and so has no file's name. */
+function examples() {
+  const files = readdirSync(EXAMPLES).filter((name) => name.endsWith('.json') && name !== FIRST_EXAMPLE);
+  return [FIRST_EXAMPLE, ...files.sort()].map((file) => ({
+    name: basename(file, '.json'),
+    ...inlined(file),
+    shader: undefined,
+  }));
+}
+
 export async function buildPage(outdir, packageDir = 'dist') {
   // Every output lies in one folder, since the package looks for its wasm beside the script that holds it.
   await build({
@@ -40,5 +66,6 @@ export async function buildPage(outdir, packageDir = 'dist') {
     outdir,
   });
   for (const name of COPIED) cpSync(source(name), join(outdir, name));
+  writeFileSync(join(outdir, 'kernels.json'), JSON.stringify(examples()));
   cpSync(join(packageDir, WASM), join(outdir, WASM));
 }

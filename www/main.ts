@@ -1,6 +1,7 @@
 import { startShell } from './shell/shell.js';
 import { device } from './views/device/view.js';
+import { kernel } from './views/kernel/view.js';
 import { quant } from './views/quant/view.js';
 
 // The views, in the order of their tabs. The first is the front page.
-startShell([device, quant]);
+startShell([device, quant, kernel]);

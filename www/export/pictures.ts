@@ -1,7 +1,7 @@
 // The exports that hold charts. The package ships this as dist/pictures.js, which js/pictures.d.ts describes.
 
 import type { Report, Section } from 'ridgepoint';
-import { roofline, tradeOff, workingSet } from '../charts/index.js';
+import { kernelRoofline, roofline, tradeOff, tuningChart, workingSet } from '../charts/index.js';
 import type { Chart } from '../charts/plot.js';
 import { shapeSectionId, sourceOf } from '../report/sections.js';
 import { page } from './html.js';
@@ -12,11 +12,13 @@ function chartsOf(report: Report, sections: Section[]): Chart[] {
     const table = sections.find(({ id }) => id === shapeSectionId(advice.dimensions));
     return table && tradeOff(report, advice, table);
   });
-  const blocks =
-    report.kind === 'quant'
-      ? [...tradeOffs, roofline(report, sections, 'formats')]
-      : [roofline(report, sections), workingSet(report, sections), ...tradeOffs];
-  return blocks.flatMap((block) => block?.chart() ?? []);
+  const blocks = () => {
+    if (report.kind === 'quant') return [...tradeOffs, roofline(report, sections, 'formats')];
+    if (report.kind === 'kernel' || report.kind === 'tune')
+      return [tuningChart(report), kernelRoofline(report)];
+    return [roofline(report, sections), workingSet(report, sections), ...tradeOffs];
+  };
+  return blocks().flatMap((block) => block?.chart() ?? []);
 }
 
 export function toSvg(report: Report, sections: Section[]): string | undefined {

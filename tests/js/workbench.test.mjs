@@ -1,0 +1,242 @@
+// The workbench, used as a kernel's author would use it.
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { readFileSync, readdirSync } from 'node:fs';
+import { after, test } from 'node:test';
+import { deflateSync } from 'node:zlib';
+import { MARKUP, SHOWN, checkLooks, drawn, fill, pageIn, press, saved, says } from './page.mjs';
+
+const SCALE = `struct Settings { factor: f32, count: u32 }
+override WG: u32 = 64;
+@group(0) @binding(0) var<storage, read> given: array<f32>;
+@group(0) @binding(1) var<storage, read_write> scaled: array<f32>;
+@group(0) @binding(2) var<uniform> settings: Settings;
+
+@compute @workgroup_size(WG)
+fn scale(@builtin(global_invocation_id) id: vec3u) {
+  if (id.x < settings.count) { scaled[id.x] = settings.factor * given[id.x]; }
+}`;
+const SPEC = {
+  source: SCALE,
+  params: { N: 16384, WG: 64 },
+  workgroups: ['ceil(N / WG)'],
+  bindings: {
+    given: { length: 'N' },
+    scaled: { length: 'N' },
+    settings: { value: { factor: 2, count: 'N' } },
+  },
+};
+const MESSAGES = `${SHOWN} .messages`;
+
+const chromium = await pageIn('chromium');
+after(chromium.close);
+
+const hashOf = (text) => `#/kernel?${deflateSync(text).toString('base64url')}`;
+const field = (name) => `${SHOWN} [name="${name}"]`;
+const valueOf = (page, name) => page.$eval(field(name), (input) => input.value);
+const inEditor = (page, selector) =>
+  page.$eval(
+    '.editor',
+    (host, selector) => [...host.shadowRoot.querySelectorAll(selector)].map((each) => each.textContent),
+    selector,
+  );
+const labelsOf = (page) =>
+  page.$$eval(`${SHOWN} [data-block=roofline] .labels text`, (all) => all.map((each) => each.textContent));
+
+async function workbench(t, spec, { visit } = chromium) {
+  const page = await visit(t, { hash: spec ? hashOf(JSON.stringify(spec)) : '#/kernel' });
+  await page.waitForSelector('.spec-fields input');
+  if (spec) await says(page, MESSAGES, 'came in a link');
+  return page;
+}
+
+async function pasteOverAll(page, text) {
+  await page.click('.editor');
+  await page.keyboard.down('Control');
+  await page.keyboard.press('a');
+  await page.keyboard.up('Control');
+  await page.$eval(
+    '.editor',
+    (host, text) => {
+      const paste = new ClipboardEvent('paste', { bubbles: true, cancelable: true });
+      Object.defineProperty(paste, 'clipboardData', { value: { getData: () => text } });
+      host.shadowRoot.querySelector('.cm-content').dispatchEvent(paste);
+    },
+    text,
+  );
+}
+
+/** Presses a button, and waits for the run that it starts to end. */
+async function run(page, words = 'Profile kernel') {
+  await page.$eval('.spoken', (status) => (status.textContent = ''));
+  await press(page, words);
+  await page.waitForFunction(
+    () => document.querySelector('.spoken').textContent && document.querySelector('.progress').hidden,
+  );
+}
+
+async function pastedKernelGetsAVerdict(t, browser) {
+  const page = await workbench(t, undefined, browser);
+  await pasteOverAll(page, SCALE.replace('given[id.x]', 'missing[id.x]').replaceAll('\n', '\r\n'));
+  await says(page, MESSAGES, 'A spec is drafted');
+  await fill(page, field('params.N'), '16384');
+  await run(page);
+  assert.match(await says(page, MESSAGES, 'does not compile'), /Line 9:\d+ .*missing/);
+  assert.deepEqual(await inEditor(page, '.cm-lintRange-error'), ['missing']);
+
+  // The error's button selects it in the editor.
+  await press(page, 'Line 9');
+  await page.keyboard.type('given');
+  await run(page);
+  await drawn(page);
+  const report = JSON.parse((await saved(page, 'Save report')).text);
+  await says(page, `${SHOWN} .verdict`, report.analysis.verdicts[0].summary);
+  assert.equal(report.measurements.find(({ id }) => id === 'kernel/scale/warm').bytes >= 2 * 4 * 16384, true);
+  assert.deepEqual(await inEditor(page, '.cm-lintRange-error'), []);
+  await says(page, `${SHOWN} h3`, 'Bandwidth against the roof');
+  return page;
+}
+
+test('a pasted kernel has its error on its line, gets a verdict from a size alone, and outlasts a reload', async (t) => {
+  const page = await pastedKernelGetsAVerdict(t, chromium);
+  const colours = await page.$eval('.editor', ({ shadowRoot }) =>
+    [...shadowRoot.querySelectorAll('.cm-line span')].map((each) => getComputedStyle(each).color),
+  );
+  assert.equal(new Set(colours).size, 3, 'keywords, types and numbers');
+  await fill(page, field('flops'), 'N');
+  await run(page);
+  await page.reload();
+  await page.waitForSelector('.spec-fields input');
+  assert.equal((await inEditor(page, '.cm-line')).join('\n'), SCALE);
+  assert.deepEqual([await valueOf(page, 'params.N'), await valueOf(page, 'flops')], ['16384', 'N']);
+
+  await fill(page, field('name'), 'again');
+  await run(page);
+  await says(page, `${SHOWN} .labels`, 'again');
+  assert.ok((await labelsOf(page)).includes('2. scale'), 'the run before the reload is on the roofline');
+  await checkLooks(page);
+  await press(page, 'Forget earlier runs');
+  await page.waitForFunction(() => !document.querySelector('.forget'));
+  await drawn(page);
+  assert.ok(!(await labelsOf(page)).includes('2. scale'));
+});
+
+test('a pasted kernel gets a verdict in Firefox too', async (t) => {
+  const firefox = await pageIn('firefox');
+  try {
+    await t.test('visit', (visit) => pastedKernelGetsAVerdict(visit, firefox));
+  } finally {
+    await firefox.close();
+  }
+});
+
+test('a sweep draws a heat map, or a curve when it changes the size, and both are exported', async (t) => {
+  const spec = { ...SPEC, name: MARKUP, params: { ...SPEC.params, F: 2 } };
+  spec.bindings = { ...SPEC.bindings, settings: { value: { factor: 'F', count: 'N' } } };
+  const page = await workbench(t, spec);
+  await press(page, 'Tune');
+  await says(page, MESSAGES, 'values to try');
+  await fill(page, field('sweep.WG'), '16, 64, 65536');
+  await fill(page, field('sweep.F'), '1 2');
+  await run(page, 'Tune');
+  await says(page, `${SHOWN} [data-block=heat-map] svg`, '1.00×');
+  await says(page, `${SHOWN} [data-block=skipped]`, 'WG=65536');
+  await checkLooks(page);
+  assert.equal((await page.$$('.injected')).length, 0);
+  assert.match((await saved(page, 'Export', 'SVG')).text, /Settings compared/);
+
+  await fill(page, field('sweep.WG'), '64');
+  await fill(page, field('sweep.N'), '1024, 4096, 65536');
+  await run(page, 'Tune');
+  await says(page, `${SHOWN} [data-block=scaling]`, 'Scaling with N');
+  await drawn(page);
+  await checkLooks(page);
+});
+
+test('a wrong kernel shows its first wrong elements, and no speed', async (t) => {
+  const page = await workbench(t, {
+    ...SPEC,
+    reference: { ...SPEC, source: SCALE.replace('factor *', 'factor +') },
+  });
+  await run(page);
+  await says(page, `${SHOWN} [data-block=mismatches]`, 'scaled[0]');
+  await says(page, `${SHOWN} .wrong`, 'WRONG');
+  assert.equal((await page.$$('.verdict')).length, 0);
+});
+
+test('a link carries the kernel, runs nothing, and leaves the reader’s own work alone', async (t) => {
+  const author = await workbench(t, SPEC);
+  await fill(author, field('params.N'), '777');
+  await press(author, 'Share as a link');
+  await author.waitForSelector(field('link'));
+  const link = await valueOf(author, 'link');
+  assert.ok(link.startsWith(`${chromium.home}#/kernel?`));
+
+  const reader = await workbench(t);
+  await fill(reader, field('name'), 'mine');
+  await reader.goto(link);
+  await says(reader, MESSAGES, 'has not been run');
+  assert.deepEqual(
+    [(await inEditor(reader, '.cm-line')).join('\n'), await valueOf(reader, 'params.N')],
+    [SCALE, '777'],
+  );
+  assert.equal(await reader.$eval('.spoken', (status) => status.textContent), '');
+  await reader.goto(`${chromium.home}#/kernel`);
+  await reader.reload();
+  await reader.waitForSelector(field('name'));
+  assert.equal(await valueOf(reader, 'name'), 'mine');
+});
+
+test('a link that is damaged, too large or not a kernel is refused with the cause', async (t) => {
+  const page = await workbench(t);
+  for (const [hash, cause] of [
+    [hashOf(JSON.stringify(SPEC)).slice(0, -9), 'cut off or damaged'],
+    [hashOf(' '.repeat(2 ** 24)), 'limit of 1 MiB'],
+    [`#/kernel?${'A'.repeat(70_000)}`, 'limit of 64000 characters'],
+    [hashOf('[1]'), 'holds no kernel'],
+    [hashOf(`{"bindings":${'['.repeat(50_000)}${']'.repeat(50_000)}}`), 'nested more than'],
+    [hashOf('{"source":7}'), 'not text'],
+  ]) {
+    await page.evaluate((hash) => (location.hash = hash), hash);
+    await says(page, MESSAGES, cause);
+  }
+  await pasteOverAll(page, `// ${randomBytes(60_000).toString('hex')}`);
+  await press(page, 'Share as a link');
+  await says(page, MESSAGES, 'too large for a link');
+});
+
+test('every example is offered with its shader, and what it replaced can be brought back', async (t) => {
+  const page = await workbench(t, SPEC);
+  const names = readdirSync('examples/kernels').flatMap((file) => /(.*)\.json$/.exec(file)?.[1] ?? []);
+  const offered = await page.$$eval('[name=example] option', (all) => all.map((each) => each.value));
+  assert.deepEqual(offered.toSorted(), names.toSorted());
+  await page.select('[name=example]', 'reduction');
+  await press(page, 'Load example');
+  assert.equal(
+    (await inEditor(page, '.cm-line'))[0],
+    readFileSync('examples/kernels/reduction.wgsl', 'utf8').split(/\r?\n/)[0],
+  );
+  await run(page);
+  await says(page, `${SHOWN} [data-block=verdict]`, 'passed');
+  await press(page, 'Load example');
+  await page.select('[name=example]', 'blur');
+  await press(page, 'Load example');
+  await press(page, 'Bring back');
+  assert.equal(await valueOf(page, 'name'), 'reduction');
+});
+
+test('work that is refused as too slow runs when the user insists', async (t) => {
+  // Only the first workgroup is slow, so the estimate from a small launch is far above the truth.
+  const source = `@group(0) @binding(0) var<storage, read_write> out: array<f32>;
+    @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) {
+      if (id.x + id.y > 0) { return; }
+      var x = out[0];
+      for (var i = 0; i < 2000; i++) { for (var j = 0; j < 1000; j++) { x = sin(x) + 0.5; } }
+      out[0] = x;
+    }`;
+  const page = await workbench(t, { source, workgroups: [20000], bindings: { out: { length: 4 } } });
+  await run(page);
+  await says(page, MESSAGES, 'refused as too slow');
+  await run(page, 'Run it anyway');
+  await page.waitForSelector('.verdict');
+});

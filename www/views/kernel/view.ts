@@ -1,0 +1,89 @@
+import type { Report } from 'ridgepoint';
+import { h } from '../../dom.js';
+import type { Block, Layout } from '../../report/pane.js';
+import { table, warnings } from '../../report/sections.js';
+import type { View } from '../../shell/view.js';
+import { button, card } from '../../widgets.js';
+import { Runs } from './runs.js';
+import type { Workbench } from './workbench.js';
+
+/** The tables about the kernel, in order. The rest are about the device, which has a view of its own. */
+const TABLES = ['mismatches', 'verdict', 'tuning', 'skipped'];
+
+function verdicts({ analysis }: Report): Block | false {
+  const lines = analysis.verdicts.map(({ summary, advice }) => ({
+    summary,
+    advice: advice.map(({ message }) => message),
+  }));
+  const render = () =>
+    card(
+      'Verdict',
+      '',
+      ...lines.flatMap(({ summary, advice }) => [
+        h('p', { className: 'verdict' }, summary),
+        advice.length > 0 &&
+          h('ul', { className: 'verdict-advice' }, ...advice.map((text) => h('li', {}, text))),
+      ]),
+    );
+  return lines.length > 0 && { key: 'summary', state: lines, render };
+}
+
+function layoutWith(runs: Runs, redraw: () => void): Layout {
+  const forget = () => (runs.clear(), redraw());
+  const forgetting = {
+    key: 'forget',
+    state: null,
+    render: () => h('div', { className: 'forget' }, button('Forget earlier runs', forget, 'quiet')),
+  };
+  return async ({ report, origin }, sections) => {
+    const charts = await import('../../charts/index.js');
+    const section = (id: string) => sections.find((each) => each.id === id);
+    const [earlier, doubts] = [runs.before(report), section('warnings')];
+    const verdict = verdicts(report);
+    const roofline = charts.kernelRoofline(report, earlier);
+    return [
+      verdict,
+      charts.tuningChart(report),
+      // The verdict's own note is already above its table.
+      ...TABLES.flatMap((id) => section(id) ?? []).map((each) =>
+        table(each.id === 'verdict' && verdict ? { ...each, title: 'Times', note: '' } : each),
+      ),
+      roofline ?? (origin.kind === 'running' && charts.awaited('roofline', 'Roofline')),
+      roofline && earlier.length > 0 && forgetting,
+      doubts && warnings(doubts),
+    ];
+  };
+}
+
+export const kernel: View = {
+  id: 'kernel',
+  title: 'Kernel',
+  heading: 'How good is your kernel?',
+  lede: 'Paste a WGSL compute shader. See whether it is right, how fast it is, what limits it and what is left to gain.',
+  withoutExample: true,
+  borrows: ({ kind }) => kind === 'tune',
+  mount(host) {
+    const controls = h('div', { className: 'workbench-place' });
+    const runs = new Runs();
+    let loading: Promise<Workbench> | undefined;
+    const load = async () => {
+      const { Workbench, readExamples } = await import('./workbench.js');
+      const workbench = new Workbench(host, await readExamples());
+      controls.replaceChildren(workbench.element);
+      return workbench;
+    };
+    const failed = (thrown: unknown) => {
+      loading = undefined;
+      host.fail('The workbench could not be loaded.', thrown);
+    };
+    return {
+      controls,
+      layout: layoutWith(runs, host.redraw),
+      entered: (hash) => void (loading ??= load()).then((workbench) => workbench.follow(hash), failed),
+      ended(report, failure) {
+        if (report && !failure) runs.add(report);
+        void loading?.then((workbench) => workbench.ended(report, failure));
+      },
+    };
+  },
+};

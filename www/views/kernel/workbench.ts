@@ -1,0 +1,248 @@
+// The shader, its spec and the buttons that run them. It is loaded on demand, since the editor is large.
+
+import { draftSpec, type KernelSpec, type Report } from 'ridgepoint';
+import { h } from '../../dom.js';
+import type { Failure } from '../../gpu/job.js';
+import type { Host } from '../../shell/view.js';
+import { button, form } from '../../widgets.js';
+import { Editor, type Diagnostic } from './editor.js';
+import { examplePicker } from './examples.js';
+import { fieldsOf, withValue } from './fields.js';
+import { isWorkbenchLink, readWorkbenchLink, workbenchLink } from './link.js';
+import { keepWork, keptWork, parseSpec, specText, wholeSpec, workOf, type Work } from './work.js';
+
+export { readExamples } from './examples.js';
+
+type Method = 'profileKernel' | 'tune';
+
+const bindingNames = (spec: KernelSpec) =>
+  Object.keys(spec.bindings ?? {})
+    .sort()
+    .join();
+
+export class Workbench {
+  readonly element: HTMLElement;
+  readonly #editor = new Editor({
+    changed: (how) => {
+      this.#edited();
+      if (how !== 'typed') void this.#draft(how === 'whole');
+    },
+    left: () => void this.#draft(),
+    run: () => void this.#run('profileKernel'),
+  });
+  readonly #json = h('textarea', {
+    name: 'spec',
+    ariaLabel: 'The spec as JSON',
+    rows: 14,
+    spellcheck: false,
+  });
+  readonly #fields = h('div', { className: 'spec-fields' });
+  readonly #problem = h('p', { className: 'hint problem', role: 'status' });
+  /** The work as it was when its spec last suited its shader. */
+  #settled: Work = { source: '', spec: '' };
+  #drafting: Promise<void> = Promise.resolve();
+  #again: (() => void) | undefined;
+
+  constructor(
+    readonly host: Host,
+    examples: KernelSpec[],
+  ) {
+    const tune = Object.assign(host.measureButton('Tune'), { type: 'button', className: '' });
+    tune.onclick = () => void this.#run('tune');
+    this.#json.oninput = () => {
+      this.#showFields();
+      this.#edited();
+    };
+    const load = (spec: KernelSpec) => {
+      this.#replace(workOf(spec), 'The example is loaded.', '');
+      this.#edited();
+    };
+    this.element = form(
+      () => void this.#run('profileKernel'),
+      this.#editor.element,
+      this.#fields,
+      h(
+        'details',
+        { className: 'whole-row' },
+        h('summary', {}, 'The whole spec, as JSON'),
+        h(
+          'p',
+          { className: 'hint' },
+          'A reference kernel, expected values, inputs and further dispatches go here.',
+        ),
+        this.#json,
+      ),
+      h(
+        'div',
+        { className: 'whole-row workbench-actions' },
+        host.measureButton('Profile kernel'),
+        tune,
+        button('Share as a link', () => void this.#share()),
+        h('div', { className: 'examples' }, ...examplePicker(examples, load)),
+      ),
+      this.#problem,
+    );
+    this.element.classList.add('card', 'workbench');
+    this.#show(keptWork() ?? workOf(examples[0] ?? {}));
+  }
+
+  /** A link's kernel is only shown. The user's own work stays in the store until they change or run this one. */
+  async follow(hash: string): Promise<void> {
+    if (!isWorkbenchLink(hash)) return;
+    try {
+      const work = workOf(await readWorkbenchLink(hash));
+      this.#replace(
+        work,
+        'This kernel came in a link.',
+        'It has not been run. Read it before you profile it.',
+      );
+    } catch (thrown) {
+      this.host.fail('The link could not be opened.', thrown);
+    }
+  }
+
+  /** Says more of a failure than the shell can. */
+  ended(report: Report | undefined, failure: Failure | undefined): void {
+    const refusal = [failure, ...(report?.skipped ?? [])].find((each) => each?.code === 'too-slow');
+    if (refusal && this.#again) {
+      const warning = 'Running it may freeze the display, or make the system reset the GPU.';
+      this.host.say(
+        'warning',
+        'This work was refused as too slow.',
+        `${refusal.message} ${warning} `,
+        button('Run it anyway', this.#again),
+      );
+    }
+    const diagnostics = failure?.diagnostics ?? [];
+    if (diagnostics.length === 0 || !diagnostics.every((each) => this.#isInEditor(each, failure))) return;
+    this.#editor.mark(diagnostics);
+    const item = (each: Diagnostic) => {
+      const place = button(`Line ${each.line}:${each.column}`, () => this.#editor.goTo(each), 'quiet');
+      return h('li', {}, place, ' ', h('code', {}, each.message));
+    };
+    const list = h('ul', { className: 'diagnostics' }, ...diagnostics.map(item));
+    this.host.say('error', 'The shader does not compile.', list);
+  }
+
+  /** An error may also have no place, or be in the reference's shader or a dispatch's own. */
+  #isInEditor({ file, line }: Diagnostic, failure: Failure | undefined): boolean {
+    const spec = this.#spec();
+    const elsewhere =
+      failure?.message.startsWith('In the reference') || spec?.dispatches?.some((each) => each.source);
+    return line > 0 && (file ?? undefined) === spec?.shader && (file !== undefined || !elsewhere);
+  }
+
+  get #work(): Work {
+    return { source: this.#editor.text, spec: this.#json.value };
+  }
+
+  /** Undefined while the JSON is broken. */
+  #spec(): KernelSpec | undefined {
+    try {
+      return parseSpec(this.#json.value);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #show(work: Work): void {
+    if (work.source !== this.#editor.text) this.#editor.text = work.source;
+    this.#json.value = work.spec;
+    this.#settled = this.#work;
+    this.#showFields();
+  }
+
+  #replace(work: Work, title: string, text: string, before = this.#work): void {
+    this.#show(work);
+    const restore = () => {
+      this.#replace(before, 'Your earlier work is back.', '');
+      this.#edited();
+    };
+    this.host.say('info', title, text, ' ', button('Bring back what was here', restore));
+  }
+
+  #showFields(): void {
+    const change = (path: (string | number)[], value: unknown) => {
+      this.#json.value = specText(withValue(this.#spec(), path, value) ?? {});
+      this.#edited();
+    };
+    // The editor is left for a field, and a new draft must not take the focus out of it again.
+    const focused = this.#fields.querySelector<HTMLInputElement>(':focus');
+    try {
+      this.#fields.replaceChildren(...fieldsOf(parseSpec(this.#json.value), this.#editor.text, change));
+    } catch (thrown) {
+      this.#fields.replaceChildren(h('p', { className: 'hint problem' }, (thrown as Error).message));
+    }
+    [...this.#fields.querySelectorAll('input')].find(({ name }) => name === focused?.name)?.focus();
+  }
+
+  #edited(): void {
+    // Otherwise a reload would bring the link's kernel back over this work.
+    if (isWorkbenchLink(location.hash)) history.replaceState(null, '', location.hash.split('?')[0]);
+    const work = this.#work;
+    if (work.source === this.#settled.source) this.#settled = work;
+    this.#problem.textContent = keepWork(work)
+      ? ''
+      : 'This browser’s storage is full or blocked, so a reload will lose this work.';
+  }
+
+  /** Brings the spec into line with the shader. A `whole` new shader with other bindings is another kernel. */
+  #draft(whole = false): Promise<void> {
+    const draft = async () => {
+      const [{ source, spec }, before] = [this.#work, this.#settled];
+      if (source === before.source || source.trim() === '') return;
+      const [fresh, previous] = [await draftSpec(source), parseSpec(spec)];
+      const another = whole && bindingNames(fresh) !== bindingNames(previous);
+      const drafted = workOf(another ? fresh : await draftSpec(source, previous));
+      if (this.#editor.text !== source || this.#json.value !== spec) return;
+      if (another)
+        this.#replace(drafted, 'A spec is drafted for this shader.', 'Its sizes are guesses.', {
+          ...before,
+          spec,
+        });
+      else this.#show(drafted);
+      this.#edited();
+    };
+    // What cannot be drafted stays as it is, and a run then says what is wrong with it.
+    return (this.#drafting = this.#drafting.then(draft).catch(() => {}));
+  }
+
+  async #run(method: Method): Promise<void> {
+    await this.#draft();
+    try {
+      const spec = wholeSpec(this.#work);
+      if (method === 'tune' && !spec.sweep)
+        throw new Error('Give a param some values to try, such as 64, 128, 256.');
+      this.#edited();
+      this.#editor.mark([]);
+      // Insisting is for the work that was refused, and not for whatever is typed afterwards.
+      this.#again = () => this.host.measure({ method, args: [spec, { force: true }] });
+      this.host.measure({ method, args: [spec, {}] });
+    } catch (thrown) {
+      this.host.fail('The run could not start.', thrown);
+    }
+  }
+
+  async #share(): Promise<void> {
+    await this.#draft();
+    try {
+      const value = await workbenchLink(wholeSpec(this.#work));
+      const link = h('input', {
+        className: 'link',
+        name: 'link',
+        ariaLabel: 'The link',
+        readOnly: true,
+        value,
+      });
+      link.onfocus = () => link.select();
+      const copied = await navigator.clipboard?.writeText(value).then(
+        () => true,
+        () => false,
+      );
+      const text = 'It holds the shader and its spec. Opening it runs nothing.';
+      this.host.say('info', copied ? 'The link is copied.' : 'Here is the link.', text, link);
+    } catch (thrown) {
+      this.host.fail('There is no link.', thrown);
+    }
+  }
+}
