@@ -8,6 +8,11 @@ export function notice(tone: Tone, title: string, ...body: Child[]): HTMLElement
   return h('div', { className: `notice ${tone}` }, h('strong', {}, title), ' ', ...body);
 }
 
+/** A message from the package, with its names in backticks set as code. */
+export function prose(text: string): Child[] {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 === 1 ? h('code', {}, part) : part));
+}
+
 export function card(title: string, note: string, ...body: Child[]): HTMLElement {
   const lead = note && h('p', { className: 'note' }, note);
   return h('section', { className: 'card' }, h('h3', {}, title), lead, ...body);

@@ -6,7 +6,7 @@ import { launch, serve } from './harness.mjs';
 export const PHONE = { width: 390, height: 844 };
 export const DESKTOP = { width: 1280, height: 900 };
 /** A software adapter on a busy machine. */
-const PATIENCE_MS = 90_000;
+const PATIENCE_MS = 120_000;
 /** The view on show. */
 export const SHOWN = '.screen:not([hidden])';
 

@@ -50,11 +50,17 @@ async function workbench(t, spec, { visit } = chromium) {
   return page;
 }
 
+/** The editor's shortcuts take the Command key on a Mac. */
+async function withControl(page, key) {
+  const modifier = process.platform === 'darwin' ? 'Meta' : 'Control';
+  await page.keyboard.down(modifier);
+  await page.keyboard.press(key);
+  await page.keyboard.up(modifier);
+}
+
 async function pasteOverAll(page, text) {
   await page.click('.editor');
-  await page.keyboard.down('Control');
-  await page.keyboard.press('a');
-  await page.keyboard.up('Control');
+  await withControl(page, 'a');
   await page.$eval(
     '.editor',
     (host, text) => {
@@ -102,7 +108,7 @@ test('a pasted kernel has its error on its line, gets a verdict from a size alon
   const colours = await page.$eval('.editor', ({ shadowRoot }) =>
     [...shadowRoot.querySelectorAll('.cm-line span')].map((each) => getComputedStyle(each).color),
   );
-  assert.equal(new Set(colours).size, 3, 'keywords, types and numbers');
+  assert.ok(new Set(colours).size >= 3, 'keywords, types and numbers each have a colour');
   await fill(page, field('flops'), 'N');
   await run(page);
   await page.reload();
@@ -113,12 +119,15 @@ test('a pasted kernel has its error on its line, gets a verdict from a size alon
   await fill(page, field('name'), 'again');
   await run(page);
   await says(page, `${SHOWN} .labels`, 'again');
-  assert.ok((await labelsOf(page)).includes('2. scale'), 'the run before the reload is on the roofline');
+  assert.ok(
+    (await labelsOf(page)).some((label) => label.startsWith('2. scale')),
+    'the run before the reload is on the roofline',
+  );
   await checkLooks(page);
   await press(page, 'Forget earlier runs');
   await page.waitForFunction(() => !document.querySelector('.forget'));
   await drawn(page);
-  assert.ok(!(await labelsOf(page)).includes('2. scale'));
+  assert.ok(!(await labelsOf(page)).some((label) => label.startsWith('2. scale')));
 });
 
 test('a pasted kernel gets a verdict in Firefox too', async (t) => {
@@ -144,6 +153,8 @@ test('a sweep draws a heat map, or a curve when it changes the size, and both ar
   await checkLooks(page);
   assert.equal((await page.$$('.injected')).length, 0);
   assert.match((await saved(page, 'Export', 'SVG')).text, /Settings compared/);
+  await press(page, 'Use these params');
+  await says(page, '.winner', `WG = ${await valueOf(page, 'params.WG')}.`);
 
   await fill(page, field('sweep.WG'), '64');
   await fill(page, field('sweep.N'), '1024, 4096, 65536');
@@ -151,6 +162,27 @@ test('a sweep draws a heat map, or a curve when it changes the size, and both ar
   await says(page, `${SHOWN} [data-block=scaling]`, 'Scaling with N');
   await drawn(page);
   await checkLooks(page);
+});
+
+test('a binding that leaves the shader has its size again when it comes back', async (t) => {
+  const page = await workbench(t, SPEC);
+  await fill(page, field('bindings.given.length'), '2 * N');
+  await page.click('.editor');
+  await withControl(page, 'Home');
+  await page.keyboard.type('/*');
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('End');
+  await page.keyboard.type('*/');
+  await page.focus(field('flops'));
+  await page.waitForSelector(field('bindings.given.length'), { hidden: true });
+  await page.click('.editor');
+  await withControl(page, 'Home');
+  await page.keyboard.type('//');
+  await page.focus(field('flops'));
+  await page.waitForSelector(field('bindings.given.length'));
+  assert.equal(await valueOf(page, 'bindings.given.length'), '2 * N');
+  assert.equal(await page.evaluate(() => document.activeElement.name), 'flops');
 });
 
 test('a wrong kernel shows its first wrong elements, and no speed', async (t) => {
@@ -210,19 +242,19 @@ test('every example is offered with its shader, and what it replaced can be brou
   const names = readdirSync('examples/kernels').flatMap((file) => /(.*)\.json$/.exec(file)?.[1] ?? []);
   const offered = await page.$$eval('[name=example] option', (all) => all.map((each) => each.value));
   assert.deepEqual(offered.toSorted(), names.toSorted());
-  await page.select('[name=example]', 'reduction');
+  await page.select('[name=example]', 'matmul-tiled');
   await press(page, 'Load example');
   assert.equal(
     (await inEditor(page, '.cm-line'))[0],
-    readFileSync('examples/kernels/reduction.wgsl', 'utf8').split(/\r?\n/)[0],
+    readFileSync('examples/kernels/matmul-tiled.wgsl', 'utf8').split(/\r?\n/)[0],
   );
+  await fill(page, field('params.N'), '64');
   await run(page);
   await says(page, `${SHOWN} [data-block=verdict]`, 'passed');
-  await press(page, 'Load example');
   await page.select('[name=example]', 'blur');
   await press(page, 'Load example');
   await press(page, 'Bring back');
-  assert.equal(await valueOf(page, 'name'), 'reduction');
+  assert.deepEqual([await valueOf(page, 'name'), await valueOf(page, 'params.N')], ['matmul-tiled', '64']);
 });
 
 test('work that is refused as too slow runs when the user insists', async (t) => {

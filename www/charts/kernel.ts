@@ -33,7 +33,7 @@ function named(report: Report, earlier: Run[]): Named[] {
   });
   const past = earlier.map((run, index): Named => ({
     ...run,
-    label: `${index + 1}. ${shortened(run.name)}`,
+    label: `${index + 1}. ${shortened(run.name)}, ${time(run.medianNs / 1000)}`,
     series: 'earlier',
     turn: index + 1,
   }));

@@ -1,7 +1,7 @@
 // A sweep: a heat map of its settings, and a scaling curve where it changes the amount of work.
 
 import * as Plot from '@observablehq/plot';
-import type { Analysis, Report } from 'ridgepoint';
+import type { Report, Tuning } from 'ridgepoint';
 import { around, bandwidth, compact, logTicks, plain, rate, spaced, thinned, time } from './axes.js';
 import {
   COLOR,
@@ -13,7 +13,6 @@ import {
   type LegendEntry,
 } from './figure.js';
 
-type Tuning = NonNullable<Analysis['tuning']>;
 type Setting = Tuning['settings'][number];
 
 const HEAT_LEGEND: LegendEntry[] = [
@@ -87,7 +86,7 @@ function heatDrawing(settings: Setting[], [across, up]: string[]): Drawing {
   };
   const of = (status: Setting['status']) => cells.filter((cell) => cell.status === status);
   // Squaring spreads the shades over the settings near the winner, which are the ones worth telling apart.
-  const shade = ({ relative }: Cell) => (relative ? 0.04 + (DEEPEST - 0.04) / relative ** 2 : 0);
+  const shade = ({ relative }: Cell) => (relative ? 0.04 + (DEEPEST - 0.04) / Math.max(relative, 1) ** 2 : 0);
   const figure = ({ relative }: Cell) => (relative ? `${relative.toPrecision(3)}×` : 'wrong');
   return {
     x: axis(across, xs),
@@ -163,7 +162,7 @@ function scalingCurve(report: Report, tuning: Tuning): ChartBlock | undefined {
   return chartBlock('scaling', [dots, param], () => ({
     title: `Scaling with ${param}`,
     sentence:
-      'Speed rises while launch cost and idle cores hold a small job back, and levels off once the job fills the device.',
+      'Higher is faster. A rise shows small jobs leaving the device idle, and a fall shows data outgrowing a cache.',
     legend,
     className: 'short',
     drawing: {

@@ -1,7 +1,7 @@
 import { h, type Child } from '../dom.js';
 import { failureOf, type Job } from '../gpu/job.js';
 import { ReportPane, type Shown } from '../report/pane.js';
-import { button, notice, type Tone } from '../widgets.js';
+import { button, notice, prose, type Tone } from '../widgets.js';
 import type { Mounted, View } from './view.js';
 
 export interface Actions {
@@ -9,6 +9,9 @@ export interface Actions {
   measureButton(label: string): HTMLButtonElement;
   openExample(): void;
 }
+
+/** A result that begins further down the window than this is as good as out of sight. */
+const HIDDEN_BELOW = 0.85;
 
 /** One view on the page: its heading, controls, messages and report. */
 export class Screen {
@@ -22,6 +25,7 @@ export class Screen {
   readonly #pane: ReportPane;
   #drawing = false;
   #stale = false;
+  #revealing = false;
 
   constructor(
     readonly view: View,
@@ -55,6 +59,11 @@ export class Screen {
     void this.draw();
   }
 
+  /** Once the drawing in hand is done, scrolls down to the first result if tall controls hide it. */
+  reveal(): void {
+    this.#revealing = true;
+  }
+
   say(tone: Tone, title: string, ...body: Child[]): void {
     this.clearMessages();
     this.add(tone, title, ...body);
@@ -66,7 +75,7 @@ export class Screen {
   }
 
   fail(title: string, thrown: unknown): void {
-    this.say('error', title, failureOf(thrown).message);
+    this.say('error', title, ...prose(failureOf(thrown).message));
   }
 
   clearMessages(): void {
@@ -88,6 +97,10 @@ export class Screen {
         this.fail('The report could not be drawn.', thrown);
       }
     }
+    const first = this.#revealing ? this.#pane.element.children.item(1) : null;
+    if (first && first.getBoundingClientRect().top > innerHeight * HIDDEN_BELOW)
+      this.#pane.element.scrollIntoView();
+    this.#revealing = false;
     this.element.ariaBusy = null;
     this.#drawing = false;
   }

@@ -92,7 +92,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
 
   async function measure(screen: Screen, job: Job): Promise<void> {
     if (bar.running) return;
-    const pressed = document.activeElement;
+    const pressed = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;
     const signal = bar.start();
     refreshButtons();
     screen.clearMessages();
@@ -124,6 +124,8 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     if (latest) publish({ report: latest, origin: { kind: 'run' } }, screen);
     const hadFocus = bar.stop();
     refreshButtons();
+    // With the focus elsewhere, the user is at work on something else.
+    if (hadFocus && !failure) screen.reveal();
     if (hadFocus && pressed instanceof HTMLElement) pressed.focus({ preventScroll: true });
     const warning = latest && !failure && (await keepRun(latest));
     if (warning) screen.add('warning', 'This run is not in the history.', warning.message);

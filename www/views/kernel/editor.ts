@@ -13,7 +13,6 @@ export type Diagnostic = NonNullable<RidgepointError['diagnostics']>[number];
 export interface EditorEvents {
   /** `whole` is a paste or drop in place of all that was there. */
   changed(how: 'typed' | 'pasted' | 'whole'): void;
-  left(): void;
   run(): void;
 }
 
@@ -25,7 +24,17 @@ const THEME = EditorView.theme({
   '.cm-gutters': { background: 'var(--page)', color: 'var(--muted)', borderColor: 'var(--line)' },
   '.cm-placeholder': { color: 'var(--muted)' },
   '.cm-tooltip': { background: 'var(--surface)', borderColor: 'var(--edge)', maxWidth: '60ch' },
-  '.cm-lintRange-error': { backgroundColor: 'var(--error-tint)' },
+  // CodeMirror's own marks are data: images, which the page's policy forbids.
+  '.cm-lintRange.cm-lintRange-error': {
+    background: 'var(--error-tint)',
+    textDecoration: 'underline wavy var(--error)',
+  },
+  '.cm-lint-marker.cm-lint-marker-error': {
+    content: 'normal',
+    margin: '0.1em 0',
+    borderRadius: '50%',
+    background: 'var(--error)',
+  },
 });
 
 function kindOf({ transactions, changes, startState }: ViewUpdate): 'typed' | 'pasted' | 'whole' {
@@ -54,6 +63,7 @@ export class Editor {
         indentOnInput(),
         bracketMatching(),
         placeholder('Paste a WGSL compute shader'),
+        EditorView.lineWrapping,
         wgsl,
         THEME,
         // Tab is left alone, so that the keyboard can leave the editor.
@@ -63,7 +73,6 @@ export class Editor {
           ...historyKeymap,
         ]),
         EditorView.contentAttributes.of({ 'aria-label': 'WGSL shader', tabindex: '0' }),
-        EditorView.domEventHandlers({ blur: () => events.left() }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged && !this.#replacing) events.changed(kindOf(update));
         }),

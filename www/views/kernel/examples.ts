@@ -2,7 +2,6 @@
 
 import type { KernelSpec } from 'ridgepoint';
 import { h } from '../../dom.js';
-import { field } from '../../widgets.js';
 
 export async function readExamples(): Promise<KernelSpec[]> {
   const response = await fetch(new URL('kernels.json', import.meta.url));
@@ -12,7 +11,11 @@ export async function readExamples(): Promise<KernelSpec[]> {
 
 /** A button and not the list itself loads one, since arrow keys change a list's choice at every step. */
 export function examplePicker(examples: KernelSpec[], load: (spec: KernelSpec) => void): HTMLElement[] {
-  const list = h('select', { name: 'example' }, ...examples.map(({ name }) => h('option', {}, name)));
+  const list = h(
+    'select',
+    { name: 'example', ariaLabel: 'Example' },
+    ...examples.map(({ name }) => h('option', {}, name)),
+  );
   const onclick = () => load(examples[list.selectedIndex] ?? {});
-  return [field('Example', list), h('button', { type: 'button', onclick }, 'Load example')];
+  return [list, h('button', { type: 'button', onclick }, 'Load example')];
 }

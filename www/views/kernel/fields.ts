@@ -75,7 +75,12 @@ export function fieldsOf(spec: KernelSpec, source: string, change: Change): HTML
       autocomplete: 'off',
     });
     element.oninput = () => change(path, read(element.value));
-    return field(label, element);
+    const labelled = field(label, element);
+    labelled.style.setProperty(
+      '--characters',
+      String(Math.max(element.value.length, placeholder.length, label.length)),
+    );
+    return labelled;
   };
   const part = (legend: string, fields: HTMLElement[], hint = '') => {
     const more = fields.length > MOST_FIELDS ? 'The rest are in the JSON.' : '';
@@ -103,7 +108,7 @@ export function fieldsOf(spec: KernelSpec, source: string, change: Change): HTML
   return [
     ...part(
       'Params',
-      params.map((name) => input(name, ['params', name], 'as in the shader')),
+      params.map((name) => input(name, ['params', name], 'default')),
       'Other fields take arithmetic over these, such as ceil(N / 256).',
     ),
     ...part('Workgroups', grid),
@@ -117,7 +122,7 @@ export function fieldsOf(spec: KernelSpec, source: string, change: Change): HTML
     ]),
     ...part(
       'Values to try when tuning',
-      params.map((name) => input(name, ['sweep', name], 'e.g. 64, 128', listOf)),
+      params.map((name) => input(name, ['sweep', name], '64, 128…', listOf)),
     ),
     ...part('Names', [
       input('Kernel', ['name'], 'its entry point', word),

@@ -1,34 +1,38 @@
-import type { Report } from 'ridgepoint';
+import type { Report, Verdict } from 'ridgepoint';
 import { h } from '../../dom.js';
 import type { Block, Layout } from '../../report/pane.js';
 import { table, warnings } from '../../report/sections.js';
 import type { View } from '../../shell/view.js';
-import { button, card } from '../../widgets.js';
+import { button, card, prose } from '../../widgets.js';
 import { Runs } from './runs.js';
 import type { Workbench } from './workbench.js';
 
 /** The tables about the kernel, in order. The rest are about the device, which has a view of its own. */
 const TABLES = ['mismatches', 'verdict', 'tuning', 'skipped'];
 
-function verdicts({ analysis }: Report): Block | false {
-  const lines = analysis.verdicts.map(({ summary, advice }) => ({
-    summary,
-    advice: advice.map(({ message }) => message),
-  }));
-  const render = () =>
-    card(
-      'Verdict',
-      '',
-      ...lines.flatMap(({ summary, advice }) => [
-        h('p', { className: 'verdict' }, summary),
-        advice.length > 0 &&
-          h('ul', { className: 'verdict-advice' }, ...advice.map((text) => h('li', {}, text))),
-      ]),
-    );
-  return lines.length > 0 && { key: 'summary', state: lines, render };
+type Adopt = (setting: Record<string, number>) => void;
+
+function verdicts({ analysis: { verdicts, tuning } }: Report, adopt: Adopt): Block | false {
+  const setting = tuning?.settings.find(({ status }) => status === 'winner')?.setting;
+  const winner = (setting: Record<string, number>) => {
+    const named = Object.entries(setting).map(([param, value]) => `${param} = ${value}`);
+    const use = button('Use these params', () => adopt(setting), 'quiet');
+    return h('p', { className: 'winner' }, 'The winner is ', h('strong', {}, named.join(', ')), '. ', use);
+  };
+  const verdict = ({ summary, advice }: Verdict) => [
+    h('p', { className: 'verdict' }, ...prose(summary)),
+    advice.length > 0 &&
+      h(
+        'ul',
+        { className: 'verdict-advice' },
+        ...advice.map(({ message }) => h('li', {}, ...prose(message))),
+      ),
+  ];
+  const render = () => card('Verdict', '', setting && winner(setting), ...verdicts.flatMap(verdict));
+  return verdicts.length > 0 && { key: 'summary', state: [verdicts, setting], render };
 }
 
-function layoutWith(runs: Runs, redraw: () => void): Layout {
+function layoutWith(runs: Runs, adopt: Adopt, redraw: () => void): Layout {
   const forget = () => (runs.clear(), redraw());
   const forgetting = {
     key: 'forget',
@@ -39,7 +43,7 @@ function layoutWith(runs: Runs, redraw: () => void): Layout {
     const charts = await import('../../charts/index.js');
     const section = (id: string) => sections.find((each) => each.id === id);
     const [earlier, doubts] = [runs.before(report), section('warnings')];
-    const verdict = verdicts(report);
+    const verdict = verdicts(report, adopt);
     const roofline = charts.kernelRoofline(report, earlier);
     return [
       verdict,
@@ -78,7 +82,11 @@ export const kernel: View = {
     };
     return {
       controls,
-      layout: layoutWith(runs, host.redraw),
+      layout: layoutWith(
+        runs,
+        (setting) => void loading?.then((workbench) => workbench.adopt(setting)),
+        host.redraw,
+      ),
       entered: (hash) => void (loading ??= load()).then((workbench) => workbench.follow(hash), failed),
       ended(report, failure) {
         if (report && !failure) runs.add(report);

@@ -1,10 +1,11 @@
 // The shader, its spec and the buttons that run them. It is loaded on demand, since the editor is large.
 
-import { draftSpec, type KernelSpec, type Report } from 'ridgepoint';
+import type { KernelSpec, Report } from 'ridgepoint';
 import { h } from '../../dom.js';
 import type { Failure } from '../../gpu/job.js';
 import type { Host } from '../../shell/view.js';
 import { button, form } from '../../widgets.js';
+import { Drafter } from './drafter.js';
 import { Editor, type Diagnostic } from './editor.js';
 import { examplePicker } from './examples.js';
 import { fieldsOf, withValue } from './fields.js';
@@ -15,10 +16,8 @@ export { readExamples } from './examples.js';
 
 type Method = 'profileKernel' | 'tune';
 
-const bindingNames = (spec: KernelSpec) =>
-  Object.keys(spec.bindings ?? {})
-    .sort()
-    .join();
+/** The package's way to insist. Here it is a button. */
+const API_HINT = / [^.]*`force`\./;
 
 export class Workbench {
   readonly element: HTMLElement;
@@ -27,7 +26,6 @@ export class Workbench {
       this.#edited();
       if (how !== 'typed') void this.#draft(how === 'whole');
     },
-    left: () => void this.#draft(),
     run: () => void this.#run('profileKernel'),
   });
   readonly #json = h('textarea', {
@@ -40,6 +38,7 @@ export class Workbench {
   readonly #problem = h('p', { className: 'hint problem', role: 'status' });
   /** The work as it was when its spec last suited its shader. */
   #settled: Work = { source: '', spec: '' };
+  #drafter = new Drafter();
   #drafting: Promise<void> = Promise.resolve();
   #again: (() => void) | undefined;
 
@@ -49,6 +48,8 @@ export class Workbench {
   ) {
     const tune = Object.assign(host.measureButton('Tune'), { type: 'button', className: '' });
     tune.onclick = () => void this.#run('tune');
+    // Not when the editor loses the focus: new fields would move a button from under the pointer in mid-click.
+    for (const each of [this.#fields, this.#json]) each.addEventListener('focusin', () => void this.#draft());
     this.#json.oninput = () => {
       this.#showFields();
       this.#edited();
@@ -101,6 +102,16 @@ export class Workbench {
     }
   }
 
+  /** Makes a sweep's setting the spec's own. */
+  adopt(setting: Record<string, number>): void {
+    const spec = this.#spec();
+    if (!spec) return;
+    this.#json.value = specText({ ...spec, params: { ...spec.params, ...setting } });
+    this.#showFields();
+    this.#edited();
+    this.#fields.querySelector('input')?.focus();
+  }
+
   /** Says more of a failure than the shell can. */
   ended(report: Report | undefined, failure: Failure | undefined): void {
     const refusal = [failure, ...(report?.skipped ?? [])].find((each) => each?.code === 'too-slow');
@@ -109,7 +120,7 @@ export class Workbench {
       this.host.say(
         'warning',
         'This work was refused as too slow.',
-        `${refusal.message} ${warning} `,
+        `${refusal.message.replace(API_HINT, '')} ${warning} `,
         button('Run it anyway', this.#again),
       );
     }
@@ -154,6 +165,7 @@ export class Workbench {
 
   #replace(work: Work, title: string, text: string, before = this.#work): void {
     this.#show(work);
+    this.#drafter = new Drafter();
     const restore = () => {
       this.#replace(before, 'Your earlier work is back.', '');
       this.#edited();
@@ -186,14 +198,13 @@ export class Workbench {
       : 'This browser’s storage is full or blocked, so a reload will lose this work.';
   }
 
-  /** Brings the spec into line with the shader. A `whole` new shader with other bindings is another kernel. */
+  /** Brings the spec into line with the shader. */
   #draft(whole = false): Promise<void> {
     const draft = async () => {
       const [{ source, spec }, before] = [this.#work, this.#settled];
       if (source === before.source || source.trim() === '') return;
-      const [fresh, previous] = [await draftSpec(source), parseSpec(spec)];
-      const another = whole && bindingNames(fresh) !== bindingNames(previous);
-      const drafted = workOf(another ? fresh : await draftSpec(source, previous));
+      const { spec: next, another } = await this.#drafter.draft(source, parseSpec(spec), whole);
+      const drafted = workOf(next);
       if (this.#editor.text !== source || this.#json.value !== spec) return;
       if (another)
         this.#replace(drafted, 'A spec is drafted for this shader.', 'Its sizes are guesses.', {
