@@ -5,7 +5,6 @@ import { build } from 'esbuild';
 import { root } from './shell.mjs';
 
 const COPIED = ['index.html', 'icon.svg', 'example.json'];
-const WASM = 'ridgepoint_bg.wasm';
 const COMMON = { bundle: true, format: 'esm', target: 'es2022', minify: true, logLevel: 'warning' };
 
 const source = (path) => join(root, 'www', path);
@@ -67,5 +66,6 @@ export async function buildPage(outdir, packageDir = 'dist') {
   });
   for (const name of COPIED) cpSync(source(name), join(outdir, name));
   writeFileSync(join(outdir, 'kernels.json'), JSON.stringify(examples()));
-  cpSync(join(packageDir, WASM), join(outdir, WASM));
+  for (const name of readdirSync(packageDir).filter((each) => each.endsWith('.wasm')))
+    cpSync(join(packageDir, name), join(outdir, name));
 }

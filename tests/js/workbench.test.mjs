@@ -258,17 +258,20 @@ test('every example is offered with its shader, and what it replaced can be brou
 });
 
 test('work that is refused as too slow runs when the user insists', async (t) => {
-  // Only the first workgroup is slow, so the estimate from a small launch is far above the truth.
-  const source = `@group(0) @binding(0) var<storage, read_write> out: array<f32>;
-    @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) {
-      if (id.x + id.y > 0) { return; }
-      var x = out[0];
-      for (var i = 0; i < 2000; i++) { for (var j = 0; j < 1000; j++) { x = sin(x) + 0.5; } }
-      out[0] = x;
-    }`;
-  const page = await workbench(t, { source, workgroups: [20000], bindings: { out: { length: 4 } } });
+  // Stands in for the engine's estimate, which depends on this machine's speed.
+  const setUp = () => {
+    const { postMessage } = Worker.prototype;
+    Worker.prototype.postMessage = function (message, ports) {
+      if (!message.job || message.job.args.at(-1).force) return postMessage.call(this, message, ports);
+      ports[0].postMessage({ failure: { code: 'too-slow', message: 'One launch would take about 9 s.' } });
+    };
+  };
+  const page = await chromium.visit(t, { hash: hashOf(JSON.stringify(SPEC)), setUp });
+  await says(page, MESSAGES, 'came in a link');
   await run(page);
-  await says(page, MESSAGES, 'refused as too slow');
+  assert.match(await says(page, MESSAGES, 'refused as too slow'), /about 9 s/);
   await run(page, 'Run it anyway');
   await page.waitForSelector('.verdict');
+  await run(page);
+  await says(page, MESSAGES, 'refused as too slow');
 });

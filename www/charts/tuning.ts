@@ -67,7 +67,7 @@ function heatDrawing(settings: Setting[], [across, up]: string[]): Drawing {
   const cells = bestBy(
     settings,
     (each) => placeOf(each).join(),
-    ({ relative }) => relative ?? Number.MAX_VALUE,
+    ({ status, relative }) => (status === 'winner' ? 0 : (relative ?? Number.MAX_VALUE)),
   ).map((each) => ({ ...each, at: placeOf(each), details: detailsOf(each) }));
   type Cell = (typeof cells)[number];
   const axis = (label: string | undefined, values: number[]): Axis => ({

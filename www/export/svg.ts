@@ -24,16 +24,24 @@ export function drawn({ drawing, className }: Chart): { svg: Markup; height: num
   return { svg: new Markup(writable(chart.toString())), height };
 }
 
+/** The swatches of a comparison, in the usual classes. */
+const ALIASES: Record<string, string> = {
+  'circle base': 'circle hollow blue',
+  'rule base': 'rule blue',
+  'rule head': 'rule dashed orange',
+};
+
 /** The shapes of styles/charts.css, about the origin. */
 function swatch(classes: string): Markup {
-  const has = (name: string) => classes.split(' ').includes(name);
-  const fill = Object.entries(COLOR).find(([name]) => has(name))?.[1] ?? COLOR.muted;
+  const has = (name: string) => (ALIASES[classes] ?? classes).split(' ').includes(name);
+  const named = Object.entries(COLOR).find(([name]) => has(name))?.[1];
+  const fill = named ?? COLOR.muted;
   if (has('frame')) {
     const line = has('dashed') ? markup`stroke-dasharray="4 3"` : markup`stroke-width="2"`;
     return markup`<path d="M-8,-6h16v12h-16z" fill="none" stroke="${COLOR.ink}" ${line}/>`;
   }
   if (has('dashed')) return markup`<path d="M-10,0H10" stroke="${fill}" stroke-dasharray="4 3"/>`;
-  if (has('rule')) return markup`<path d="M-10,0H10" stroke="${COLOR.ink}" stroke-width="2"/>`;
+  if (has('rule')) return markup`<path d="M-10,0H10" stroke="${named ?? COLOR.ink}" stroke-width="2"/>`;
   if (has('ring')) return markup`<circle r="7" fill="none" stroke="${COLOR.ink}" stroke-width="1.5"/>`;
   if (has('area')) return markup`<path d="M-8,-6h16v12h-16z" fill="${COLOR.green}" fill-opacity="0.16"/>`;
   if (has('hollow')) return markup`<circle r="4" fill="none" stroke="${fill}" stroke-width="1.5"/>`;

@@ -37,6 +37,7 @@ export class Screen {
       fail: (title, thrown) => this.fail(title, thrown),
       say: (...message) => this.say(...message),
       show: (shown) => (this.clearMessages(), this.show(shown)),
+      clearMessages: () => this.clearMessages(),
       redraw: () => void this.draw(),
     });
     this.#pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>

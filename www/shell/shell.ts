@@ -17,6 +17,9 @@ import type { View } from './view.js';
 /** Drawing competes with the run for the GPU and the CPU, and three times a second still looks live. */
 const REDRAW_MS = 300;
 
+const makes = ({ id, alsoMakes = id }: View, report: Report | undefined) =>
+  report?.kind === id || report?.kind === alsoMakes;
+
 export function startShell([front, ...others]: [View, ...View[]]): void {
   const gpu = connect();
   const bar = new ProgressBar();
@@ -66,8 +69,8 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   function publish(shown: Shown, openedOn?: Screen): Screen[] {
     const takers = router.screens.filter((screen) => {
       const { view } = screen;
-      const free = screen === openedOn || screen.shown?.report.kind !== view.id;
-      return view.id === shown.report.kind || (free && view.borrows?.(shown.report));
+      const free = screen === openedOn || !makes(view, screen.shown?.report);
+      return makes(view, shown.report) || (free && view.borrows?.(shown.report));
     });
     takers.forEach((screen) => screen.show(shown));
     return takers;
@@ -81,7 +84,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
       const report = await read();
       const takers = publish({ report, origin }, screen);
       [screen, ...takers].forEach((each) => each.clearMessages());
-      const home = takers.find(({ view }) => view.id === report.kind) ?? takers[0];
+      const home = takers.find(({ view }) => makes(view, report)) ?? takers[0];
       if (!home) throw new Error(`This page has no view of ${report.kind} reports.`);
       if (!takers.includes(screen)) router.go(home);
       announcer.textContent = `${name} is open.`;

@@ -9,6 +9,8 @@ import type { Tone } from '../widgets.js';
 export interface View {
   /** Its place in the address, and the `kind` of the reports that it makes. */
   id: string;
+  /** Another `kind` that it makes. */
+  alsoMakes?: string;
   /** The name on its tab. */
   title: string;
   heading: string;
@@ -29,6 +31,7 @@ export interface Host {
   fail(title: string, thrown: unknown): void;
   /** Shows a message under the controls, in place of the last. */
   say(tone: Tone, title: string, ...body: Child[]): void;
+  clearMessages(): void;
   /** Shows a report that needed no run. */
   show(shown: Shown): void;
   /** Draws the report again, for when `revise` or `layout` would now answer differently. */

@@ -61,11 +61,11 @@ function layoutWith(runs: Runs, adopt: Adopt, redraw: () => void): Layout {
 
 export const kernel: View = {
   id: 'kernel',
+  alsoMakes: 'tune',
   title: 'Kernel',
   heading: 'How good is your kernel?',
   lede: 'Paste a WGSL compute shader. See whether it is right, how fast it is, what limits it and what is left to gain.',
   withoutExample: true,
-  borrows: ({ kind }) => kind === 'tune',
   mount(host) {
     const controls = h('div', { className: 'workbench-place' });
     const runs = new Runs();
