@@ -45,6 +45,8 @@ export async function pageIn(name) {
     await page.setViewport(viewport);
     for (const script of [watch, setUp]) if (script) await page.evaluateOnNewDocument(script);
     await page.goto(home + hash);
+    // Both arrive late and move what is below them, which a click would then miss.
+    for (const late of ['.adapter:not([hidden])', '[name=format]']) await page.waitForSelector(late);
     return Object.assign(page, { requests });
   }
   return { home, visit, close: () => browser.close().finally(close) };

@@ -18,7 +18,7 @@ export class Screen {
   readonly element: HTMLElement;
   readonly heading: HTMLElement;
   /** Where the shell says what it knows of this browser's GPU. */
-  readonly adapter = h('div', { className: 'adapter' });
+  readonly adapter = h('div', { className: 'adapter', hidden: true });
   readonly mounted: Mounted;
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });

@@ -51,7 +51,10 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   );
 
   const describeGpu = (notices: () => HTMLElement[]) =>
-    router.screens.forEach((screen) => screen.adapter.replaceChildren(...notices()));
+    router.screens.forEach(({ adapter }) => {
+      adapter.replaceChildren(...notices());
+      adapter.hidden = false;
+    });
   gpu.then(
     ({ environment }) => describeGpu(() => adapterNotice(environment)),
     (thrown: unknown) => {
