@@ -2,9 +2,10 @@ import type { Diagnostic, ErrorCode as EngineCode, Report } from './generated/ty
 
 /**
  * The engine's codes, and the package's own: `disposed` for a call on a profiler after `dispose()`,
- * `load-failed` when the WebAssembly file cannot be fetched, and `internal` for a fault in Ridgepoint.
+ * `load-failed` when the WebAssembly file cannot be fetched, `store-failed` when saved profiles cannot be
+ * reached, and `internal` for a fault in Ridgepoint.
  */
-export type ErrorCode = EngineCode | 'disposed' | 'load-failed' | 'internal';
+export type ErrorCode = EngineCode | 'disposed' | 'load-failed' | 'store-failed' | 'internal';
 
 /** What every call rejects with. */
 export interface RidgepointError extends Error {

@@ -9,6 +9,9 @@ export type { InspectOptions, ModelInput, ModelOptions, ModelSource } from './mo
 export { check, compare, draftContract, merge, route, summarizeComparison } from './decisions.js';
 export type { CompareOptions, Contract, ContractOptions, RouteOptions } from './decisions.js';
 export type { Bound, Comparison, Gate, Job, Merged, Route } from './generated/types.js';
+export { exportReport, type ExportFormat } from './export.js';
+export { deleteProfile, listProfiles, loadProfile, saveProfile } from './saved.js';
+export type { SavedProfile } from './saved-profile.js';
 export type { ErrorCode, RidgepointError } from './errors.js';
 export type {
   DeviceOptions,
@@ -41,4 +44,5 @@ export type {
   Section,
   Tuning,
   Verdict,
+  Warning,
 } from './generated/types.js';

@@ -7,6 +7,7 @@ import { addKernelCommands } from './kernel.js';
 import { addDecisions } from './decisions.js';
 import { addMeasuringCommands } from './measuring.js';
 import { addModel } from './model.js';
+import { addProfiles } from './profiles.js';
 import { addServe } from './serve.js';
 import { addShow } from './show.js';
 import { EXIT, printable } from './output.js';
@@ -38,6 +39,7 @@ addKernelCommands(program);
 addModel(program);
 addShow(program);
 addDecisions(program);
+addProfiles(program);
 addServe(program);
 
 // A reader that has seen enough, such as `head`, is no failure.

@@ -6,11 +6,13 @@ import { readTensor } from '../files.js';
 import type { Report } from '../generated/types.js';
 import type { Dimensions } from '../options.js';
 import { toJson, withWasm } from '../wasm.js';
+import { checkedName } from '../saved-profile.js';
 import { withSlices } from './disk.js';
 import { addDoctor } from './doctor.js';
 import { onEachBrowser } from './machines.js';
 import { withOutputFlags, type OutputFlags } from './output.js';
 import { callProfiler, withBrowserFlags, type BrowserFlags, type Method } from './remote.js';
+import { storeOrWarn } from './store.js';
 
 /** M × K of the attention and feed-forward matrices in common models of 1.5 to 14 billion parameters. */
 const COMMON_SHAPES = [
@@ -24,7 +26,7 @@ const COMMON_SHAPES = [
   [13824, 5120],
 ] as const;
 
-export type MeasuringFlags = BrowserFlags & OutputFlags & { only?: string };
+export type MeasuringFlags = BrowserFlags & OutputFlags & { only?: string; save?: string };
 
 interface QuantFlags extends MeasuringFlags {
   formats?: string[];
@@ -36,15 +38,22 @@ interface QuantFlags extends MeasuringFlags {
 }
 
 export function measuring(command: Command): Command {
-  return withBrowserFlags(withOutputFlags(command)).option(
-    '--only <pattern>',
-    'only cases whose ids hold this; * is any text, and commas part choices',
-  );
+  return withBrowserFlags(withOutputFlags(command))
+    .option('--save <name>', 'also keep the report as a named profile', checkedName)
+    .option('--only <pattern>', 'only cases whose ids hold this; * is any text, and commas part choices');
 }
 
 /** Measures, prints and saves, on each browser that was asked for. */
 export function measure(flags: MeasuringFlags, method: Method, ...args: object[]): Promise<Report> {
-  return onEachBrowser(flags, (one) => callProfiler<Report>(one, method, ...args));
+  expect(
+    flags.save === undefined || (flags.connect ?? []).length < 2,
+    '--save keeps one report. With several browsers, use --out.',
+  );
+  return onEachBrowser(flags, async (one) => {
+    const report = await callProfiler<Report>(one, method, ...args);
+    if (flags.save !== undefined) await storeOrWarn(flags.save, report);
+    return report;
+  });
 }
 
 function shape(text: string): Dimensions {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::RooflineModel;
 use super::model::narrow;
 use crate::record::{Arithmetic, Cache, Measurement, Record, Subject, ids};
-use crate::stats::ratio;
+use crate::stats::{median, ratio};
 
 /// A working set that reads this much faster than the level below it has reached another cache.
 const NEW_LEVEL: f64 = 1.4;
@@ -28,12 +28,16 @@ pub(crate) struct Roofline {
     pub workgroup_memory_gbps: Option<f64>,
     /// The fewest invocations that reach 90% of the best rate.
     pub saturation_invocations: Option<u64>,
+    /// Bytes and GB/s of each working set, smallest first.
+    #[serde(skip)]
+    sets: Vec<(f64, f64)>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct MemoryRoof {
+    /// For a cache, the median over its working sets.
     pub gbps: f64,
     /// The largest working set that was seen to read this fast; null for main memory.
     pub up_to_bytes: Option<u64>,
@@ -70,11 +74,15 @@ impl Roofline {
         let mut memory_roofs = vec![MemoryRoof { gbps, up_to_bytes: None }];
         let sets =
             curve(record, &Subject::WorkingSet, |each| Some((each.working_set_bytes as f64, each.gbps()?)));
-        for (bytes, gbps) in sets.into_iter().rev() {
-            match memory_roofs.last_mut() {
-                Some(level) if gbps < level.gbps * NEW_LEVEL && level.up_to_bytes.is_none() => {}
-                Some(level) if gbps < level.gbps * NEW_LEVEL => level.gbps = level.gbps.max(gbps),
-                _ => memory_roofs.push(MemoryRoof { gbps, up_to_bytes: Some(bytes as u64) }),
+        let mut level = Vec::new();
+        for &(bytes, rate) in sets.iter().rev() {
+            if rate >= level.first().unwrap_or(&gbps) * NEW_LEVEL {
+                memory_roofs.push(MemoryRoof { gbps: rate, up_to_bytes: Some(bytes as u64) });
+                level.clear();
+            }
+            if let [_, .., roof] = memory_roofs.as_mut_slice() {
+                level.push(rate);
+                roof.gbps = median(&level).unwrap_or(rate);
             }
         }
 
@@ -89,6 +97,7 @@ impl Roofline {
             ridge_point: model.ridge_point(),
             measured_knee: sweep.last().map(|(gflops, _)| ratio(*gflops, reached_gbps)),
             memory_roofs,
+            sets,
             compute_roofs: [Arithmetic::F32, Arithmetic::F16, Arithmetic::Int8]
                 .into_iter()
                 .filter_map(roof)
@@ -109,7 +118,13 @@ impl Roofline {
             measurement.cache == Cache::Warm
                 && roof.up_to_bytes.is_some_and(|bytes| measurement.working_set_bytes <= bytes)
         };
-        let memory = self.memory_roofs.iter().rfind(holds).map(|roof| narrow(roof.gbps));
+        // A level's smaller sets spill less from the cache inside it, so the nearest one below may be faster still.
+        let nearest = self.sets.iter().rfind(|(bytes, _)| *bytes <= measurement.working_set_bytes as f64);
+        let memory = self
+            .memory_roofs
+            .iter()
+            .rfind(holds)
+            .map(|roof| narrow(nearest.map_or(0.0, |set| set.1).max(roof.gbps)));
         let compute = self
             .compute_roofs
             .iter()

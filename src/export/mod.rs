@@ -1,5 +1,6 @@
 //! Values to text. A report becomes sections once, and every output draws those.
 
+pub(crate) mod csv;
 pub(crate) mod decisions;
 mod device;
 mod kernel;

@@ -18,17 +18,18 @@ impl<D: Device> Bench<D> {
         flops / self.gflops * PESSIMISM > LONGEST_LAUNCH_NS
     }
 
-    /// Reads the outputs of one launch of a loaded variant whose cost is not known. `force` skips the trial.
+    /// Reads the outputs of one launch of a loaded variant whose cost is not known. The variant
+    /// at `trial` is first launched in part, to find that out.
     pub async fn launch_once(
         &mut self,
         index: usize,
+        trial: Option<usize>,
         variant: &Variant,
-        force: bool,
         watcher: &dyn Watcher,
     ) -> Result<Vec<Vec<u8>>> {
         watcher.proceed()?;
-        if !force {
-            self.try_in_part(index, variant, watcher).await?.map_err(|error| Error {
+        if let Some(trial) = trial {
+            self.try_in_part(trial, variant, watcher).await?.map_err(|error| Error {
                 message: error.message + " To run it all the same, insist with `force`.",
                 ..error
             })?;

@@ -109,19 +109,21 @@ impl<D: Device> Run<'_, D> {
 
     /// Launches each kernel once from fresh inputs, and judges what it wrote. One that cannot run gives its reason.
     pub(super) async fn examine(&mut self, kernels: &[&Built], care: Care) -> Result<Vec<Result<Check>>> {
-        let (mut variants, mut references) = (Vec::<Variant>::new(), Vec::<&Built>::new());
-        variants.extend(kernels.iter().map(|built| built.reading(care.most_compared)));
+        let mut references = Vec::<&Built>::new();
         for reference in kernels.iter().filter_map(|built| built.reference.as_deref()) {
             if references.iter().all(|known| known.job != reference.job) {
                 references.push(reference);
-                variants.push(reference.reading(care.most_compared));
             }
         }
+        let both = |built: &&Built| [built.reading(care.most_compared), built.trial()];
+        let variants: Vec<Variant> = kernels.iter().chain(&references).flat_map(both).collect();
         let bench = &mut self.session.bench;
         let loaded = bench.device.load(&variants.iter().collect::<Vec<_>>()).await?;
-        let mut read = async |index: usize| match &loaded[index] {
-            Ok(()) => bench.launch_once(index, &variants[index], care.force, self.listener).await,
-            Err(error) => Err(error.clone()),
+        let mut read = async |index: usize| {
+            let (whole, trial) = (2 * index, 2 * index + 1);
+            loaded[whole].clone()?;
+            let trial = if loaded[trial].is_ok() { trial } else { whole };
+            bench.launch_once(whole, (!care.force).then_some(trial), &variants[whole], self.listener).await
         };
         let (mut checks, mut last) = (Vec::new(), (None, Ok(Vec::new())));
         for (index, built) in kernels.iter().enumerate() {

@@ -10,7 +10,7 @@ use super::params::Params;
 use super::shader::Shader;
 use super::texture::Sampler;
 use super::wgsl::{Declaration, Module};
-use super::{Amount, BindingSpec, DispatchSpec, KernelSpec, at, token};
+use super::{Amount, BindingSpec, DispatchSpec, KernelSpec, at, token, trial};
 use crate::error::{Error, Result, suggestion};
 use crate::record::Arithmetic;
 
@@ -35,6 +35,8 @@ pub(crate) struct Job {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Launch {
     pub source: String,
+    /// What to run in place of `source` while only part of the grid is launched, where that differs.
+    pub trial_source: Option<String>,
     pub entry: String,
     /// Under the keys that a pipeline knows them by.
     pub overrides: Vec<(String, f64)>,
@@ -181,11 +183,13 @@ impl KernelSpec {
                     Err("it is missing; give the number to launch, such as [\"ceil(N / 64)\"]".to_owned())
                 }
             };
+            let workgroups = workgroups.map_err(at("workgroups"))?;
             let launch = Launch {
+                trial_source: trial::with_fixed_grid(source.text, &shader, entry, workgroups),
                 source: source.text.to_owned(),
                 entry: entry.name.to_owned(),
                 overrides,
-                workgroups: workgroups.map_err(at("workgroups"))?,
+                workgroups,
                 workgroup_size: lanes.try_into().unwrap_or(u32::MAX),
                 workgroup_memory: memory.fold(0, |sum, size| {
                     sum.saturating_add(size.checked_next_multiple_of(16).unwrap_or(size))

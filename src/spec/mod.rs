@@ -13,6 +13,7 @@ mod shader;
 mod tests;
 pub(crate) mod texture;
 mod token;
+mod trial;
 mod wgsl;
 
 use std::collections::BTreeMap;

@@ -14,7 +14,7 @@ pub(super) struct Declaration<'a> {
     pub keyword: &'a str,
     pub name: &'a str,
     attributes: Vec<(&'a str, Tokens<'a>)>,
-    /// A variable's address space and access.
+    /// A variable's address space and access, or a function's parameters.
     pub template: Tokens<'a>,
     pub ty: Tokens<'a>,
     /// What follows `=`, or lies between braces.
@@ -27,8 +27,9 @@ impl<'a> Declaration<'a> {
         self.attributes.iter().find(|(own, _)| *own == name).map(|(_, arguments)| *arguments)
     }
 
-    pub fn members(&self) -> impl Iterator<Item = Self> {
-        token::list(self.body).map(|member| {
+    /// A struct's members, or a function's parameters.
+    pub fn members(&self) -> impl Iterator<Item = Self> + use<'a> {
+        token::list(if self.keyword == "fn" { self.template } else { self.body }).map(|member| {
             let (attributes, rest) = attributes(member);
             let (name, ty) = cut(rest, ":");
             Self { name: name.first().unwrap_or(&""), attributes, ty, ..Self::default() }
@@ -61,6 +62,7 @@ impl<'a> Module<'a> {
             let mut found = Declaration { attributes, ..Declaration::default() };
             if let [keyword @ ("fn" | "struct"), name, after @ ..] = rest {
                 (found.keyword, found.name) = (keyword, name);
+                found.template = after.strip_prefix(&["("]).map_or(&[], |inner| cut(inner, ")").0);
                 (found.body, rest) = cut(cut(after, "{").1, "}");
             } else {
                 let statement;

@@ -3,6 +3,8 @@
 #[cfg(feature = "js-api")]
 mod decisions;
 #[cfg(feature = "js-api")]
+mod exports;
+#[cfg(feature = "js-api")]
 mod files;
 #[cfg(feature = "js-api")]
 mod kernel;

@@ -216,7 +216,7 @@ test('the page compares two files, overlays their rooflines, and follows the thr
   await choose('base', FIXTURE);
   await choose('head', saved('page.json', later(1.5)));
   await shows('The head is slower.');
-  const labels = await page.waitForSelector('#view-compare chart-frame .labels');
+  const labels = await page.waitForSelector('#view-compare .chart .labels');
   assert.match(
     await labels.evaluate((group) => group.textContent),
     /Base, 3.16 TB\/s.*Head, 3.16 TB\/s.*matmul\/f32/,

@@ -185,6 +185,9 @@ for (const name of BROWSERS) {
       assert.match(message, /force/);
     });
 
+    test('a kernel that strides by the grid is not taken for a slow one', () =>
+      passes({ ...inlined('reduction.json'), sweep: undefined }));
+
     test('a sweep leaves out wrong and invalid settings, and ranks the rest', async () => {
       const spec = example('saxpy.json', { sweep: { WG: [32, 64, 4096], EACH: [1, 2] } });
       const report = await call('tune', {

@@ -1,7 +1,7 @@
-import { h } from '../dom.js';
+import { h, type Child } from '../dom.js';
 import { failureOf, type Job } from '../gpu/job.js';
 import { ReportPane, type Shown } from '../report/pane.js';
-import { button, notice, type Tone } from '../widgets.js';
+import { button, notice, prose, type Tone } from '../widgets.js';
 import type { Mounted, View } from './view.js';
 
 export interface Actions {
@@ -10,39 +10,45 @@ export interface Actions {
   openExample(): void;
 }
 
+/** A result that begins further down the window than this is as good as out of sight. */
+const HIDDEN_BELOW = 0.85;
+
 /** One view on the page: its heading, controls, messages and report. */
 export class Screen {
   readonly element: HTMLElement;
   readonly heading: HTMLElement;
   /** Where the shell says what it knows of this browser's GPU. */
-  readonly adapter = h('div', { className: 'adapter' });
+  readonly adapter = h('div', { className: 'adapter', hidden: true });
+  readonly mounted: Mounted;
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });
   readonly #pane: ReportPane;
-  readonly #mounted: Mounted;
   #drawing = false;
   #stale = false;
+  #revealing = false;
 
   constructor(
     readonly view: View,
     actions: Actions,
   ) {
-    this.#mounted = view.mount({
+    this.mounted = view.mount({
       measure: (job) => actions.measure(this, job),
       measureButton: actions.measureButton,
       fail: (title, thrown) => this.fail(title, thrown),
+      say: (...message) => this.say(...message),
       show: (shown) => (this.clearMessages(), this.show(shown)),
-      redraw: () => void this.draw(),
-      show: (shown) => this.show(shown),
       clearMessages: () => this.clearMessages(),
+      redraw: () => void this.draw(),
     });
-    this.#pane = new ReportPane(this.#mounted.layout, placeholder(actions));
+    this.#pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
+      this.fail(title, thrown),
+    );
     this.heading = h('h1', { tabIndex: -1 }, view.heading);
     const words = h('div', {}, this.heading, h('p', { className: 'lede' }, view.lede));
     this.element = h(
       'div',
       { id: `view-${view.id}`, className: 'screen', hidden: true },
-      h('div', { className: 'intro' }, words, this.#mounted.controls),
+      h('div', { className: 'intro' }, words, this.mounted.controls),
       this.adapter,
       this.#messages,
       this.#pane.element,
@@ -54,12 +60,23 @@ export class Screen {
     void this.draw();
   }
 
-  say(tone: Tone, title: string, text: string): void {
-    this.#messages.replaceChildren(notice(tone, title, text));
+  /** Once the drawing in hand is done, scrolls down to the first result if tall controls hide it. */
+  reveal(): void {
+    this.#revealing = true;
+  }
+
+  say(tone: Tone, title: string, ...body: Child[]): void {
+    this.clearMessages();
+    this.add(tone, title, ...body);
+  }
+
+  add(tone: Tone, title: string, ...body: Child[]): void {
+    this.#messages.append(notice(tone, title, ...body));
+    this.#messages.scrollIntoView({ block: 'nearest' });
   }
 
   fail(title: string, thrown: unknown): void {
-    this.say('error', title, failureOf(thrown).message);
+    this.say('error', title, ...prose(failureOf(thrown).message));
   }
 
   clearMessages(): void {
@@ -76,22 +93,26 @@ export class Screen {
       this.#stale = false;
       const shown = this.shown;
       try {
-        await this.#pane.draw({ ...shown, report: (await this.#mounted.revise?.(shown)) ?? shown.report });
+        await this.#pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
       } catch (thrown) {
         this.fail('The report could not be drawn.', thrown);
       }
     }
+    const first = this.#revealing ? this.#pane.element.children.item(1) : null;
+    if (first && first.getBoundingClientRect().top > innerHeight * HIDDEN_BELOW)
+      this.#pane.element.scrollIntoView();
+    this.#revealing = false;
     this.element.ariaBusy = null;
     this.#drawing = false;
   }
 }
 
-function placeholder({ openExample }: Actions): HTMLElement {
+function placeholder({ withoutExample }: View, { openExample }: Actions): HTMLElement {
   return h(
     'div',
     { className: 'placeholder' },
     h('h2', {}, 'No results yet'),
     h('p', {}, 'They appear here as they are measured. You can also drop a saved report on this page.'),
-    button('See an example from a real GPU', openExample),
+    !withoutExample && button('See an example from a real GPU', openExample),
   );
 }

@@ -82,6 +82,22 @@ impl Built {
         Ok(Self { job, resources, variant, reference })
     }
 
+    /// The variant to launch in part, to find what the whole would cost.
+    pub fn trial(&self) -> Variant {
+        let fixed = |(dispatch, launch): (&Dispatch, &Launch)| {
+            let source = launch.trial_source.as_ref().unwrap_or(&launch.source).clone();
+            Dispatch {
+                shader: Rc::new(Shader { source, ..Shader::clone(&dispatch.shader) }),
+                ..dispatch.clone()
+            }
+        };
+        Variant::new(
+            "",
+            self.variant.dispatches().iter().zip(&self.job.launches).map(fixed).collect(),
+            Vec::new(),
+        )
+    }
+
     fn data(&self) -> impl Iterator<Item = (usize, &Bound)> {
         self.job.resources.iter().enumerate().filter(|(_, bound)| !bound.uniform)
     }

@@ -1,0 +1,36 @@
+//! A shader that does only part of its work when only part of its grid is launched.
+//!
+//! A kernel that strides by `num_workgroups` would do all of it on however few workgroups it gets, and so turn
+//! the small launch that is meant to be safe into the longest of all. So for that launch the builtin is fixed.
+
+use super::shader::Shader;
+use super::wgsl::Declaration;
+
+/// `source` with `num_workgroups` fixed at `grid`, or `None` if the entry point does not take it.
+pub(super) fn with_fixed_grid(
+    source: &str,
+    shader: &Shader,
+    entry: &Declaration,
+    grid: [u32; 3],
+) -> Option<String> {
+    let is_grid = |each: &Declaration| matches!(each.attribute("builtin"), Some(["num_workgroups", ..]));
+    let fixed = format!("vec3u({}, {}, {})", grid[0], grid[1], grid[2]);
+    let (name, opening) = entry.members().find_map(|parameter| {
+        let name = parameter.name;
+        if is_grid(&parameter) {
+            return Some((name, format!("let {name} = {fixed};")));
+        }
+        let declared = shader.module.get(shader.spelt_out(parameter.ty).ok()?.0)?;
+        let member = declared.members().find(is_grid)?.name;
+        Some((name, format!("var {name} = {name}_launched; {name}.{member} = {fixed};")))
+    })?;
+    // Tokens are slices of the source, so their addresses give their places in it.
+    let place = |token: &str| (token.as_ptr() as usize).checked_sub(source.as_ptr() as usize);
+    let (name_end, body) = (place(name)? + name.len(), place(entry.body.first()?)?);
+    Some(format!(
+        "{}_launched{}{opening} {}",
+        source.get(..name_end)?,
+        source.get(name_end..body)?,
+        source.get(body..)?
+    ))
+}
