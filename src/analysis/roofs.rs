@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::RooflineModel;
 use super::model::narrow;
 use crate::record::{Arithmetic, Cache, Measurement, Record, Subject, ids};
-use crate::stats::{median, ratio};
+use crate::stats::ratio;
 
 /// A working set that reads this much faster than the level below it has reached another cache.
 const NEW_LEVEL: f64 = 1.4;
@@ -37,7 +37,7 @@ pub(crate) struct Roofline {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct MemoryRoof {
-    /// For a cache, the median over its working sets.
+    /// For a cache, the middle rate of its working sets.
     pub gbps: f64,
     /// The largest working set that was seen to read this fast; null for main memory.
     pub up_to_bytes: Option<u64>,
@@ -82,7 +82,9 @@ impl Roofline {
             }
             if let [_, .., roof] = memory_roofs.as_mut_slice() {
                 level.push(rate);
-                roof.gbps = median(&level).unwrap_or(rate);
+                let mut sorted = level.clone();
+                sorted.sort_unstable_by(f64::total_cmp);
+                roof.gbps = sorted[sorted.len() / 2];
             }
         }
 
