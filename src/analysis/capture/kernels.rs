@@ -1,0 +1,168 @@
+//! GPU time by pipeline, by kind of dispatch, and by the passes that belong to no one pipeline.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::time::{GpuTime, resolves};
+use super::wgsl::Outline;
+use crate::analysis::KernelStats;
+use crate::analysis::metrics::duration;
+use crate::record::capture::{Capture, CapturedDispatch, CapturedPipeline};
+use crate::stats::ratio;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedKernel {
+    /// The pipeline's label, else its entry point and a hash of its source.
+    pub label: String,
+    /// Every dispatch that was submitted, timed or not.
+    pub launch_count: u64,
+    /// Null when it was never alone in a timed pass.
+    pub time: Option<GpuTime>,
+    /// Its share of all GPU time.
+    pub share: Option<f64>,
+    /// Over the timed launches, under a name that no other kernel has. What is not known is 0.
+    pub stats: KernelStats,
+    /// Its distinct dispatches, the costliest first.
+    pub dispatches: Vec<DispatchAnalysis>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct DispatchAnalysis {
+    /// Its place in `capture.dispatches`, by which it is exported.
+    pub id: usize,
+    /// Null for an indirect dispatch whose counts were not read.
+    pub workgroups: Option<[u32; 3]>,
+    pub launch_count: u64,
+    pub time: Option<GpuTime>,
+    /// Whether its source and values were kept.
+    pub exportable: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct PassAnalysis {
+    pub label: String,
+    /// False for a compute pass that mixes pipelines.
+    pub render: bool,
+    pub count: u64,
+    pub time: Option<GpuTime>,
+    pub share: Option<f64>,
+}
+
+/// Six digits of FNV-1a, which is the same in every release and on every machine.
+fn hash(source: &str) -> String {
+    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    format!("{:06x}", source.bytes().fold(0x811c_9dc5, step) >> 8)
+}
+
+/// How one pipeline is called.
+pub(crate) struct Names {
+    pub label: String,
+    /// The label, with what tells it from others: its shader's label or hash, or else a number.
+    pub unique: String,
+    pub entry: String,
+}
+
+/// The names of each pipeline, and the outline of each source.
+pub(crate) fn describe(capture: &Capture) -> (Vec<Names>, Vec<Outline>) {
+    let outlines: Vec<Outline> = capture.sources.iter().map(|source| Outline::of(source)).collect();
+    let hashes: Vec<String> = capture.sources.iter().map(|source| hash(source)).collect();
+    let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
+    for pipeline in &capture.pipelines {
+        *uses.entry(&pipeline.label).or_default() += 1;
+    }
+    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+    let name = |pipeline: &CapturedPipeline| {
+        let default = || outlines[pipeline.source?].default_entry();
+        let entry = pipeline.entry.as_deref().or_else(default).unwrap_or("main").to_owned();
+        let label = match (pipeline.label.as_str(), pipeline.source) {
+            ("", Some(source)) => format!("{entry}#{}", hashes[source]),
+            ("", None) => entry.clone(),
+            (label, _) => label.to_owned(),
+        };
+        let fuller = match (pipeline.label.as_str(), pipeline.source) {
+            ("", _) => format!("{label} {}", pipeline.shader_label).trim_end().to_owned(),
+            (given, Some(source)) if uses[given] > 1 => format!("{label}#{}", hashes[source]),
+            _ => label.clone(),
+        };
+        let count = *seen.entry(fuller.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let unique = if count == 1 { fuller } else { format!("{fuller} ({count})") };
+        Names { label, unique, entry }
+    };
+    (capture.pipelines.iter().map(name).collect(), outlines)
+}
+
+fn share(time: Option<GpuTime>, gpu_ns: f64) -> Option<f64> {
+    Some(ratio(time?.total_ns?, gpu_ns))
+}
+
+/// The most time first, and where that is equal, the most launches.
+fn rank<T>(items: &mut [T], cost: impl Fn(&T) -> (Option<GpuTime>, u64)) {
+    items.sort_by(|a, b| {
+        let ((a_time, a_count), (b_time, b_count)) = (cost(a), cost(b));
+        GpuTime::reading(b_time).total_cmp(&GpuTime::reading(a_time)).then(b_count.cmp(&a_count))
+    });
+}
+
+pub(super) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
+    let step_ns = capture.step_ns();
+    let (names, outlines) = describe(capture);
+    let mut dispatches = vec![Vec::new(); capture.pipelines.len()];
+    for (id, dispatch) in capture.dispatches.iter().enumerate() {
+        let &CapturedDispatch { pipeline, workgroups, indirect, values_read, launch_count, .. } = dispatch;
+        dispatches[pipeline].extend((launch_count > 0).then(|| DispatchAnalysis {
+            id,
+            workgroups: (values_read || !indirect).then_some(workgroups),
+            launch_count,
+            time: GpuTime::of(&dispatch.timed, step_ns),
+            exportable: values_read && capture.pipelines[pipeline].source.is_some(),
+        }));
+    }
+    let launched =
+        capture.pipelines.iter().zip(names).zip(dispatches).filter(|((each, _), _)| each.launch_count > 0);
+    let mut kernels: Vec<CapturedKernel> = launched
+        .map(|((pipeline, names), mut dispatches)| {
+            rank(&mut dispatches, |each| (each.time, each.launch_count));
+            let (tally, time) = (&pipeline.timed, GpuTime::of(&pipeline.timed, step_ns));
+            let total_ns = time.and_then(|time| time.total_ns).unwrap_or(0.0);
+            let extreme = |ns: f64| duration(if resolves(tally.least_ns, step_ns) { ns } else { 0.0 });
+            let volume = |sides: [u32; 3]| sides.map(u64::from).into_iter().fold(1, u64::saturating_mul);
+            let workgroups =
+                dispatches.iter().filter_map(|each| each.workgroups).map(volume).max().unwrap_or(0);
+            let size =
+                pipeline.source.and_then(|at| outlines[at].workgroup_size(&names.entry, &pipeline.constants));
+            let stats = KernelStats {
+                name: names.unique,
+                launch_count: tally.launches,
+                total_time: duration(total_ns),
+                average_time: duration(ratio(total_ns, tally.launches as f64)),
+                least_time: extreme(tally.least_ns),
+                greatest_time: extreme(tally.greatest_ns),
+                workgroups,
+                invocations: workgroups.saturating_mul(size.unwrap_or(0)),
+                ..KernelStats::default()
+            };
+            let (label, launch_count) = (names.label, pipeline.launch_count);
+            CapturedKernel { label, launch_count, time, share: share(time, gpu_ns), stats, dispatches }
+        })
+        .collect();
+    rank(&mut kernels, |each| (each.time, each.launch_count));
+    kernels
+}
+
+pub(super) fn passes(capture: &Capture, gpu_ns: f64) -> Vec<PassAnalysis> {
+    let step_ns = capture.step_ns();
+    let mut passes: Vec<PassAnalysis> = (capture.passes.iter())
+        .map(|pass| {
+            let (label, time) = (pass.label.clone(), GpuTime::of(&pass.timed, step_ns));
+            PassAnalysis { label, render: pass.render, count: pass.count, time, share: share(time, gpu_ns) }
+        })
+        .collect();
+    rank(&mut passes, |each| (each.time, each.count));
+    passes
+}

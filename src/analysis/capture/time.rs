@@ -1,0 +1,53 @@
+//! What a sum of rounded clock readings says, and what it does not.
+
+use serde::Serialize;
+
+use crate::record::capture::Tally;
+use crate::stats::{Z_95, ratio};
+
+/// A time that is uncertain by more than this share of itself is mostly rounding, and is withheld.
+const MOST_UNCERTAINTY: f64 = 0.25;
+/// Widens the interval around a few ticks, whose count is far from normal.
+const SPARE_TICKS: f64 = 4.0;
+
+/// The GPU time of some passes together.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct GpuTime {
+    /// The launches that it covers.
+    pub launches: u64,
+    /// Null when the clock is too coarse to tell; `atMostNs` is then all that is known.
+    pub total_ns: Option<f64>,
+    /// Half the 95% interval that the clock's rounding leaves around the total.
+    pub uncertainty_ns: f64,
+    pub at_most_ns: f64,
+}
+
+impl GpuTime {
+    /// `None` when no pass was timed.
+    pub fn of(tally: &Tally, step_ns: f64) -> Option<Self> {
+        // A pass that starts anywhere between two ticks reads right on average. Its variance, in steps
+        // squared, is at most a quarter, and at most its own length.
+        let passes = tally.passes as f64;
+        let variance = (passes / 4.0).min(ratio(tally.total_ns, step_ns) + SPARE_TICKS);
+        let uncertainty_ns = step_ns * (Z_95 * variance.sqrt()).min(passes);
+        let resolved = tally.total_ns > 0.0 && uncertainty_ns <= MOST_UNCERTAINTY * tally.total_ns;
+        (tally.passes > 0).then_some(Self {
+            launches: tally.launches,
+            total_ns: resolved.then_some(tally.total_ns),
+            uncertainty_ns,
+            at_most_ns: tally.total_ns + uncertainty_ns,
+        })
+    }
+
+    /// The clock's reading, resolved or not, which serves to rank by.
+    pub fn reading(time: Option<Self>) -> f64 {
+        time.map_or(0.0, |time| time.at_most_ns - time.uncertainty_ns)
+    }
+}
+
+/// Whether one pass's reading is a time, and not mostly rounding.
+pub(crate) fn resolves(reading_ns: f64, step_ns: f64) -> bool {
+    reading_ns > 0.0 && step_ns <= MOST_UNCERTAINTY * reading_ns
+}

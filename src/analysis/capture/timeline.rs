@@ -1,0 +1,104 @@
+//! Where the time went, and when.
+
+use serde::Serialize;
+
+use super::time::GpuTime;
+use crate::record::capture::{Activity, Capture, CapturedEvent};
+use crate::stats::ratio;
+use crate::units::MS;
+
+/// About one for every four pixels of a wide chart.
+const BINS: usize = 240;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Timeline {
+    /// From the app's first activity to its last.
+    pub active_ms: f64,
+    /// The stretch that the bins cover, which ends early when events were dropped.
+    pub binned_ms: [f64; 2],
+    pub activities: Vec<ActivityShare>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ActivityShare {
+    pub kind: Activity,
+    pub title: &'static str,
+    pub count: u64,
+    pub bytes: u64,
+    /// Null for GPU work that the clock is too coarse to time.
+    pub busy_ms: Option<f64>,
+    /// Of the active time. Activities overlap, so the shares can add up to more than 1.
+    pub share: Option<f64>,
+    /// The share of each equal stretch that it filled; null where there was none of it.
+    pub bins: Vec<Option<f32>>,
+}
+
+/// Each event with its start on the page's clock. WebGPU does not relate a GPU's clock to that one, so
+/// each device's passes are put as early as they can be with none before its submit.
+pub(crate) fn placed(capture: &Capture) -> impl Iterator<Item = (&CapturedEvent, f64)> + Clone {
+    let mut offsets = vec![f64::MIN; capture.devices.len()];
+    for event in &capture.events {
+        if let Some(place) = event.gpu {
+            offsets[place.device] = offsets[place.device].max(event.start_ms - place.begin_ms);
+        }
+    }
+    let start =
+        move |event: &CapturedEvent| event.gpu.map_or(event.start_ms, |at| at.begin_ms + offsets[at.device]);
+    capture.events.iter().map(move |event| (event, start(event)))
+}
+
+fn bins(mut spans: Vec<[f64; 2]>, [from, to]: [f64; 2]) -> Vec<Option<f32>> {
+    let mut filled = vec![None; BINS];
+    let place = |ms: f64| (ratio(ms - from, to - from) * BINS as f64).clamp(0.0, BINS as f64);
+    spans.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
+    // Time under several spans counts once.
+    let mut reached = 0.0;
+    for [start, end] in spans {
+        let start = place(start).max(reached);
+        reached = place(end).max(start);
+        let first = (start as usize).min(BINS - 1);
+        for (bin, share) in
+            filled.iter_mut().enumerate().take((reached.ceil() as usize).max(first + 1)).skip(first)
+        {
+            *share.get_or_insert(0.0) += (reached.min(bin as f64 + 1.0) - start.max(bin as f64)) as f32;
+        }
+    }
+    filled
+}
+
+impl Timeline {
+    pub(super) fn of(capture: &Capture, gpu: Option<GpuTime>) -> Self {
+        let events = placed(capture);
+        let [first, last] = capture.active_ms;
+        let latest = events.clone().map(|(event, start)| start + event.duration_ms).fold(first, f64::max);
+        // The app may have stopped the capture without waiting for its last passes.
+        let active_ms = last.max(latest) - first;
+        let binned_ms = [first, latest];
+        let share = |kind: Activity| {
+            let total = capture.activities.iter().find(|total| total.kind == kind && total.count > 0)?;
+            let busy_ms = match kind {
+                Activity::Gpu => gpu.and_then(|time| time.total_ns).map(|ns| ns / MS),
+                _ => Some(total.busy_ms),
+            };
+            let own = events.clone().filter(|(event, _)| event.kind == kind);
+            Some(ActivityShare {
+                kind,
+                title: kind.title(),
+                count: total.count,
+                bytes: total.bytes,
+                busy_ms,
+                share: busy_ms.map(|ms| ratio(ms, active_ms)),
+                bins: bins(own.map(|(event, start)| [start, start + event.duration_ms]).collect(), binned_ms),
+            })
+        };
+        Self { active_ms, binned_ms, activities: Activity::ALL.into_iter().filter_map(share).collect() }
+    }
+
+    pub fn activity(&self, kind: Activity) -> Option<&ActivityShare> {
+        self.activities.iter().find(|activity| activity.kind == kind)
+    }
+}

@@ -1,0 +1,47 @@
+//! A captured dispatch as a kernel spec.
+
+use serde_json::{Map, Value, json};
+
+use super::capture_of;
+use crate::analysis::capture::describe;
+use crate::error::{Error, Result};
+use crate::report::Report;
+
+/// The specs of the dispatches with these ids.
+pub(crate) fn specs(report: &Report, ids: &[usize]) -> Result<Vec<Value>> {
+    let capture = capture_of(report)?;
+    let (names, outlines) = describe(capture);
+    let spec = |&id: &usize| {
+        let refuse = |cause: &str| Error::bad_input(format!("Dispatch {id} cannot be exported: {cause}."));
+        let count = capture.dispatches.len();
+        let dispatch = capture
+            .dispatches
+            .get(id)
+            .ok_or_else(|| refuse(&format!("the capture has {count}, counted from 0")))?;
+        let (pipeline, names) = (&capture.pipelines[dispatch.pipeline], &names[dispatch.pipeline]);
+        let source = pipeline.source.ok_or_else(|| refuse("its source was dropped"))?;
+        if !dispatch.values_read {
+            return Err(refuse("its uniform values or indirect counts were not read"));
+        }
+        let mut bindings = Map::new();
+        // A layout may hold more than the shader declares, and a shader may declare more than it uses.
+        for (name, place) in outlines[source].resources() {
+            if let Some(bound) = dispatch.bindings.iter().find(|each| [each.group, each.binding] == place) {
+                let mut fields = json!(bound);
+                if let Some(fields) = fields.as_object_mut() {
+                    fields.retain(|key, _| key != "group" && key != "binding");
+                }
+                bindings.insert(name.to_owned(), fields);
+            }
+        }
+        Ok(json!({
+            "name": names.unique,
+            "source": capture.sources[source],
+            "entry": names.entry,
+            "params": pipeline.constants,
+            "workgroups": dispatch.workgroups,
+            "bindings": bindings,
+        }))
+    };
+    ids.iter().map(spec).collect()
+}

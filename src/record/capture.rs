@@ -1,0 +1,299 @@
+//! What the recorder saw a running app do. It holds sums where a list would grow without bound.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Times, counts and sizes are at most this, so that no figure made from them is infinite.
+const LARGEST: f64 = 1e18;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Capture {
+    /// Whether compute passes were split, so that each dispatch is timed alone.
+    pub detailed: bool,
+    pub devices: Vec<CapturedDevice>,
+    /// The WGSL of the pipelines.
+    pub sources: Vec<String>,
+    pub pipelines: Vec<CapturedPipeline>,
+    pub dispatches: Vec<CapturedDispatch>,
+    /// Render passes, and compute passes that mix pipelines, by label.
+    pub passes: Vec<CapturedPass>,
+    /// Totals over the whole capture.
+    pub activities: Vec<ActivityTotal>,
+    /// From the app's first activity to its last, in milliseconds since the capture began.
+    pub active_ms: [f64; 2],
+    /// The earliest events.
+    pub events: Vec<CapturedEvent>,
+    pub resources: Vec<ResourceGroup>,
+    pub memory: Vec<MemoryPoint>,
+    pub splitting: Splitting,
+    pub dropped: Dropped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedDevice {
+    pub label: String,
+    /// Whether it has timestamp queries.
+    pub timestamps: bool,
+    /// What its timestamps are multiples of; 0 when none was read.
+    pub step_ns: f64,
+    /// The browser's reason, if it was lost other than by `destroy()`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost: Option<String>,
+}
+
+/// Clock readings of whole passes, added up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Tally {
+    pub passes: u64,
+    /// Dispatches in those passes. A render pass counts as one.
+    pub launches: u64,
+    pub total_ns: f64,
+    /// The least of a pass's time over its launches.
+    pub least_ns: f64,
+    pub greatest_ns: f64,
+}
+
+/// Compute pipelines with the same label, source, entry point and constants.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedPipeline {
+    pub label: String,
+    /// That of its shader module.
+    pub shader_label: String,
+    /// A place in `sources`, unless the source was dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<String>,
+    pub constants: BTreeMap<String, f64>,
+    pub launch_count: u64,
+    /// The passes that held no other pipeline.
+    pub timed: Tally,
+}
+
+/// Launches of one pipeline with the same workgroups, sizes and uniform values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedDispatch {
+    /// A place in `pipelines`.
+    pub pipeline: usize,
+    /// Of an indirect dispatch, those of its first launch, once they are read.
+    pub workgroups: [u32; 3],
+    pub indirect: bool,
+    pub bindings: Vec<CapturedBinding>,
+    /// Whether the uniform values and indirect counts of its first launch came back from the GPU.
+    pub values_read: bool,
+    pub launch_count: u64,
+    /// The passes that held nothing else.
+    pub timed: Tally,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct CapturedBinding {
+    pub group: u32,
+    pub binding: u32,
+    /// Of a buffer, the size that is bound.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    /// Of a uniform or very small buffer, its contents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub words: Option<Vec<u32>>,
+    /// Of a texture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<Vec<u32>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+    /// Of a sampler.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedPass {
+    pub label: String,
+    pub render: bool,
+    pub count: u64,
+    pub timed: Tally,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Activity {
+    Shader,
+    Pipeline,
+    Compile,
+    Upload,
+    Submit,
+    Gpu,
+    Readback,
+    Wait,
+}
+
+impl Activity {
+    pub const ALL: [Self; 8] = [
+        Self::Shader,
+        Self::Pipeline,
+        Self::Compile,
+        Self::Upload,
+        Self::Submit,
+        Self::Gpu,
+        Self::Readback,
+        Self::Wait,
+    ];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Shader => "Shader creation",
+            Self::Pipeline => "Pipeline creation",
+            Self::Compile => "Compiling",
+            Self::Upload => "Uploads",
+            Self::Submit => "Submits",
+            Self::Gpu => "GPU work",
+            Self::Readback => "Readbacks",
+            Self::Wait => "Waits",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ActivityTotal {
+    pub kind: Activity,
+    pub count: u64,
+    pub bytes: u64,
+    /// The time during which at least one was under way. Of GPU work, the passes' times added up.
+    pub busy_ms: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedEvent {
+    pub kind: Activity,
+    pub label: String,
+    /// Since the capture began. Of GPU work, when it was submitted.
+    pub start_ms: f64,
+    pub duration_ms: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<GpuPlace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct GpuPlace {
+    /// A place in `devices`.
+    pub device: usize,
+    /// When the pass began, on that device's own clock.
+    pub begin_ms: f64,
+    /// The pass's only pipeline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<usize>,
+}
+
+/// The buffers, or the textures, that were created with one label.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ResourceGroup {
+    pub label: String,
+    pub texture: bool,
+    pub created_count: u64,
+    pub created_bytes: u64,
+    /// Those never destroyed, on a device that was still open.
+    pub live_count: u64,
+    pub live_bytes: u64,
+    pub peak_bytes: u64,
+}
+
+/// The app's memory over the stretch of time that ends at `atMs`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MemoryPoint {
+    pub at_ms: f64,
+    pub live_bytes: u64,
+    pub peak_bytes: u64,
+}
+
+/// What timing each dispatch alone added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Splitting {
+    pub added_passes: u64,
+    /// GPU time between the end of one part of a pass and the start of the next.
+    pub gap_ns: f64,
+    /// Time on the app's thread.
+    pub host_ms: f64,
+}
+
+/// What is missing from the capture. Launch counts and memory totals never are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Dropped {
+    pub events: u64,
+    /// Launches whose sizes and values were not kept.
+    pub launches: u64,
+    pub sources: u64,
+    /// Pipelines, passes and resources that were counted under a shared label.
+    pub labels: u64,
+    /// Passes whose timestamps were never taken or never came back.
+    pub untimed_passes: u64,
+    /// Passes whose timestamps were impossible, as they are after a refused submit.
+    pub rejected_passes: u64,
+    /// Calls that the recorder passed on and could not follow.
+    pub calls: u64,
+}
+
+impl Capture {
+    /// The coarsest step of any device's clock.
+    pub fn step_ns(&self) -> f64 {
+        self.devices.iter().map(|device| device.step_ns).fold(0.0, f64::max)
+    }
+
+    /// What is wrong with a capture that no recorder could have written.
+    pub fn damage(&self) -> Option<&'static str> {
+        let known = |pipeline: usize| pipeline < self.pipelines.len();
+        let mut places = self.events.iter().filter_map(|event| event.gpu);
+        if !self.pipelines.iter().filter_map(|each| each.source).all(|source| source < self.sources.len())
+            || !self.dispatches.iter().all(|dispatch| known(dispatch.pipeline))
+            || !places.all(|place| place.device < self.devices.len() && place.pipeline.is_none_or(known))
+        {
+            return Some("the capture names a source, pipeline or device that it does not hold");
+        }
+        let tallies = (self.pipelines.iter().map(|each| &each.timed))
+            .chain(self.dispatches.iter().map(|each| &each.timed))
+            .chain(self.passes.iter().map(|each| &each.timed));
+        let event_times = |event: &CapturedEvent| {
+            [event.start_ms, event.duration_ms, event.gpu.map_or(0.0, |place| place.begin_ms.abs())]
+        };
+        let mut figures = tallies
+            .flat_map(|tally| [tally.total_ns, tally.least_ns, tally.greatest_ns])
+            .chain(self.events.iter().flat_map(event_times))
+            .chain(self.activities.iter().map(|total| total.busy_ms))
+            .chain(self.memory.iter().map(|point| point.at_ms))
+            .chain(self.devices.iter().map(|device| device.step_ns))
+            .chain(self.active_ms)
+            .chain([self.splitting.gap_ns, self.splitting.host_ms]);
+        (!figures.all(|figure| (0.0..=LARGEST).contains(&figure)))
+            .then_some("the capture has an impossible time")
+    }
+}
