@@ -1,0 +1,143 @@
+// The pipelines, distinct dispatches and passes seen so far, with their counts and clock readings.
+
+import type { CapturedDispatch, CapturedPass, CapturedPipeline, Tally } from '../generated/types.js';
+import { MOST, OTHERS } from './limits.js';
+
+export interface PipelineFacts {
+  label: string;
+  shaderLabel?: string;
+  code?: string;
+  entry?: string;
+  constants: Record<string, number>;
+  kernel?: Kernel;
+}
+
+export interface Kernel {
+  index: number;
+  record: CapturedPipeline;
+  variants: Map<string, Variant>;
+  /** Stands for its dispatches past the limit. */
+  rest?: Variant;
+}
+
+export interface Variant {
+  kernel: Kernel;
+  record?: CapturedDispatch;
+  /** The encoder that copies its values out, or true once one has been submitted. */
+  reader?: object | true;
+  /** Whether its values already count against the limit. */
+  budgeted?: boolean;
+}
+
+/** A pass as the GPU sees it: one of the app's, or in the detailed mode a part of one. */
+export interface Piece {
+  label: string;
+  render: boolean;
+  counts: Map<Variant, number>;
+  /** The part before it in a split pass. */
+  previous?: { endNs?: number };
+  /** When it ended, once that is read. */
+  end: { endNs?: number };
+  /** Whose time it is, which is settled when it is submitted. */
+  owner?: { tallies: Tally[]; launches: number; pipeline?: number };
+}
+
+export const emptyTally = (): Tally => ({ passes: 0, launches: 0, totalNs: 0, leastNs: 0, greatestNs: 0 });
+
+export function addReading(tally: Tally, ns: number, launches: number): void {
+  tally.leastNs = tally.passes === 0 ? ns / launches : Math.min(tally.leastNs, ns / launches);
+  tally.greatestNs = Math.max(tally.greatestNs, ns / launches);
+  tally.passes++;
+  tally.launches += launches;
+  tally.totalNs += ns;
+}
+
+export class Catalog {
+  readonly sources = new Map<string, number>();
+  readonly kernels = new Map<string, Kernel>();
+  readonly dispatches: CapturedDispatch[] = [];
+  readonly passes = new Map<string, CapturedPass>();
+  readonly dropped = { launches: 0, sources: 0, labels: 0 };
+  wordsLeft: number = MOST.words;
+  #charactersLeft: number = MOST.sourceCharacters;
+
+  /** Pipelines are entered when first used, so that those never used take no room. */
+  kernel(facts: PipelineFacts | undefined): Kernel {
+    return facts ? (facts.kernel ??= this.#enter(facts)) : this.#enter({ label: OTHERS, constants: {} });
+  }
+
+  /** `sizes` and `values` tell one dispatch from another. `describe` is called only for a new one. */
+  variant(kernel: Kernel, sizes: string, values: string, describe: () => CapturedDispatch): Variant {
+    const { variants } = kernel;
+    const exact = `${sizes}|${values}`;
+    const key = variants.size < MOST.valueSets || variants.has(exact) ? exact : sizes;
+    let variant = variants.get(key);
+    if (variant) return variant;
+    if (this.dispatches.length >= MOST.dispatches) return (kernel.rest ??= { kernel });
+    variant = { kernel, record: describe() };
+    this.dispatches.push(variant.record as CapturedDispatch);
+    variants.set(key, variant);
+    return variant;
+  }
+
+  /** Counts a submitted pass's launches, and settles whose time it is. An empty compute pass is nobody's. */
+  submit(piece: Piece): void {
+    let [launches, mixed] = [0, false];
+    let first: Variant | undefined;
+    for (const [variant, count] of piece.counts) {
+      variant.kernel.record.launchCount += count;
+      if (variant.record) variant.record.launchCount += count;
+      else this.dropped.launches += count;
+      launches += count;
+      mixed ||= (first ??= variant).kernel !== variant.kernel;
+    }
+    if (piece.render || mixed) {
+      const pass = this.#pass(piece.render, piece.label);
+      pass.count++;
+      piece.owner = { tallies: [pass.timed], launches: launches || 1 };
+    } else if (first) {
+      const { kernel, record } = first;
+      const tallies = [kernel.record.timed, ...(record && piece.counts.size === 1 ? [record.timed] : [])];
+      piece.owner = { tallies, launches, pipeline: kernel.index };
+    }
+    piece.counts.clear();
+  }
+
+  #enter({ label, shaderLabel = '', code, entry, constants }: PipelineFacts): Kernel {
+    const full = this.kernels.size >= MOST.pipelines;
+    const source = code === undefined ? undefined : this.#source(code, full);
+    // Pipelines whose sources were dropped cannot be told to be the same.
+    const unknown = code !== undefined && source === undefined && this.kernels.size;
+    const key = JSON.stringify([label, source, entry, constants, unknown]);
+    let kernel = this.kernels.get(key);
+    if (kernel) return kernel;
+    if (full && code !== undefined) {
+      this.dropped.labels++;
+      return this.kernel(undefined);
+    }
+    const record = { label, shaderLabel, source, entry, constants, launchCount: 0, timed: emptyTally() };
+    kernel = { index: this.kernels.size, record, variants: new Map() };
+    this.kernels.set(key, kernel);
+    return kernel;
+  }
+
+  #source(code: string, full: boolean): number | undefined {
+    if (this.sources.has(code)) return this.sources.get(code);
+    if (full || code.length > this.#charactersLeft) return void this.dropped.sources++;
+    this.#charactersLeft -= code.length;
+    return this.sources.set(code, this.sources.size).size - 1;
+  }
+
+  #pass(render: boolean, label: string): CapturedPass {
+    const key = `${Number(render)}${label}`;
+    let pass = this.passes.get(key);
+    if (pass) return pass;
+    if (this.passes.size >= MOST.labels && label !== OTHERS) {
+      this.dropped.labels++;
+      return this.#pass(render, OTHERS);
+    }
+    pass = { label, render, count: 0, timed: emptyTally() };
+    this.passes.set(key, pass);
+    return pass;
+  }
+}

@@ -1,0 +1,127 @@
+// Tells one dispatch from another, and reads back the values of each one's first launch.
+
+import type { CapturedDispatch } from '../generated/types.js';
+import { emptyTally, type Catalog, type Kernel, type Variant } from './catalog.js';
+import { USAGE } from './hooks.js';
+import type { GroupFacts, Session } from './session.js';
+import type { Stopwatch } from './stopwatch.js';
+
+/** A storage buffer this small holds sizes or indices, for which random values would not do. */
+const SMALL_BYTES = 256;
+/** The most that a uniform binding can be on any device's defaults. */
+const UNIFORM_BYTES = 65_536;
+const INDIRECT_BYTES = 12;
+
+export interface SetGroup {
+  group: GPUBindGroup;
+  facts: GroupFacts | undefined;
+  offsets: number[];
+}
+
+export type Grid = [number, number, number] | { buffer: GPUBuffer; offset: number };
+
+/** What to copy out when a pass ends, and where each part goes when it is back. */
+export interface Snapshot {
+  variant: Variant;
+  copies: { buffer: GPUBuffer; offset: number; bytes: number; store(words: number[]): void }[];
+  target?: GPUBuffer;
+}
+
+export function variantOf(
+  catalog: Catalog,
+  kernel: Kernel,
+  groups: (SetGroup | undefined)[],
+  grid: Grid,
+): Variant {
+  const direct = Array.isArray(grid);
+  let [sizes, values] = direct ? [`${grid[0]},${grid[1]},${grid[2]}`, ''] : ['', `${grid.offset}`];
+  for (const set of groups) {
+    sizes += `/${set?.facts?.sizes ?? ''}`;
+    for (const { written } of set?.facts?.uniforms ?? []) values += `,${written}`;
+    if (set?.offsets.length) values += `+${set.offsets.join()}`;
+  }
+  return catalog.variant(kernel, sizes, values, () => ({
+    pipeline: kernel.index,
+    workgroups: direct ? grid : [0, 0, 0],
+    indirect: !direct,
+    bindings: groups.flatMap(
+      (set, group) => set?.facts?.entries.map(({ record }) => ({ group, ...record })) ?? [],
+    ),
+    valuesRead: false,
+    launchCount: 0,
+    timed: emptyTally(),
+  }));
+}
+
+/** Nothing if a value that the dispatch needs is out of reach, or there is no room left for it. */
+export function planSnapshot(
+  { catalog, buffers }: Session,
+  variant: Variant,
+  groups: (SetGroup | undefined)[],
+  grid: Grid,
+): Snapshot | undefined {
+  const record = variant.record as CapturedDispatch;
+  const copies: Snapshot['copies'] = [];
+  const entries = groups.flatMap((set) => set?.facts?.entries.map(({ bound }) => ({ bound, set })) ?? []);
+  for (const [index, binding] of record.bindings.entries()) {
+    const { bound, set } = entries[index] ?? {};
+    const bytes = (binding.bytes ?? 0) - ((binding.bytes ?? 0) % 4);
+    if (!bound || bytes === 0 || bytes > (bound.facts.uniform ? UNIFORM_BYTES : SMALL_BYTES)) continue;
+    const offset = bound.offset + (set?.offsets[bound.dynamic ?? -1] ?? 0);
+    copies.push({ buffer: bound.buffer, offset, bytes, store: (words) => (binding.words = words) });
+  }
+  if (!Array.isArray(grid)) {
+    const store = (words: number[]) => (record.workgroups = words as CapturedDispatch['workgroups']);
+    copies.push({ ...grid, bytes: INDIRECT_BYTES, store });
+  }
+  // A copy that the browser refuses would cost the app its whole submit.
+  const allowed = ({ buffer, offset, bytes }: Snapshot['copies'][number]) => {
+    const facts = buffers.get(buffer);
+    return facts?.readable && offset % 4 === 0 && offset + bytes <= facts.bytes;
+  };
+  const words = variant.budgeted ? 0 : copies.reduce((sum, { bytes }) => sum + bytes / 4, 0);
+  if (!copies.every(allowed) || words > catalog.wordsLeft) return undefined;
+  catalog.wordsLeft -= words;
+  variant.budgeted = true;
+  return { variant, copies };
+}
+
+/** Goes into the app's encoder, so that it sees the values of this submit and not those of a later one. */
+export function encodeSnapshot(snapshot: Snapshot, encoder: GPUCommandEncoder, stopwatch: Stopwatch): void {
+  const size = snapshot.copies.reduce((sum, { bytes }) => sum + bytes, 0);
+  if (size === 0) return;
+  const target = (snapshot.target = stopwatch.buffer(size, USAGE.mapRead | USAGE.copyTarget));
+  let at = 0;
+  for (const { buffer, offset, bytes } of snapshot.copies) {
+    encoder.copyBufferToBuffer(buffer, offset, target, at, bytes);
+    at += bytes;
+  }
+}
+
+/** `refused` learns of a submit that the browser refused, whose copies never happened. */
+export function readSnapshot(
+  { variant, copies, target }: Snapshot,
+  stopwatch: Stopwatch,
+): { refused(): void } {
+  const record = variant.record as CapturedDispatch;
+  let valid = true;
+  variant.reader = true;
+  if (!target) record.valuesRead = true;
+  else {
+    stopwatch.read(target, (contents) => {
+      if (!contents || !valid) return;
+      let at = 0;
+      for (const { bytes, store } of copies) {
+        store([...new Uint32Array(contents, at, bytes / 4)]);
+        at += bytes;
+      }
+      record.valuesRead = true;
+    });
+  }
+  return {
+    refused() {
+      valid = record.valuesRead = false;
+      variant.reader = undefined;
+    },
+  };
+}

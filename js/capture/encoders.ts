@@ -1,0 +1,143 @@
+// Command encoders and submits. Nothing counts until it is submitted.
+
+import { addReading, type Piece } from './catalog.js';
+import { encodeSnapshot, readSnapshot, type Snapshot } from './dispatches.js';
+import { amended } from './hooks.js';
+import { labelOf } from './limits.js';
+import type { Session, Watched } from './session.js';
+import type { Slot } from './stopwatch.js';
+
+/** A pass cannot outlast the time since its submit. This allows for the steps of both clocks. */
+const CLOCK_SLACK_MS = 20;
+
+export interface Encoding {
+  encoder: GPUCommandEncoder;
+  watched: Watched;
+  parts: Part[];
+}
+
+export interface Part extends Piece {
+  slot?: Slot;
+  /** The app's own timestamps of this pass. */
+  theirs?: { querySet: GPUQuerySet; queries: number[] };
+  snapshots: Snapshot[];
+}
+
+type Descriptor = GPUComputePassDescriptor | undefined;
+
+/** A part for a pass that is about to begin, and the descriptor to begin it with. */
+export function preparePart<D extends Descriptor>(
+  { watched }: Encoding,
+  render: boolean,
+  descriptor: D,
+): [Part, D] {
+  const part: Part = { label: labelOf(descriptor?.label), render, counts: new Map(), end: {}, snapshots: [] };
+  const writes = descriptor?.timestampWrites;
+  if (!writes) {
+    const slot = (part.slot = watched.stopwatch.claim());
+    const timed =
+      slot && amended<Descriptor>(descriptor, { timestampWrites: watched.stopwatch.writes(slot) });
+    return [part, (timed as D) ?? descriptor];
+  }
+  const { querySet, beginningOfPassWriteIndex: begin, endOfPassWriteIndex: end } = writes;
+  if (begin !== undefined && end !== undefined) {
+    part.theirs = { querySet, queries: [begin, end] };
+    part.slot = watched.stopwatch.claim(true);
+  }
+  return [part, descriptor];
+}
+
+/** Follows a pass's end, while what it used is still as it left it. */
+export function endPart(
+  { encoder, watched: { stopwatch } }: Encoding,
+  { slot, theirs, snapshots }: Part,
+): void {
+  if (slot && theirs) stopwatch.borrow(encoder, slot, theirs.querySet, theirs.queries);
+  for (const snapshot of snapshots) encodeSnapshot(snapshot, encoder, stopwatch);
+}
+
+function submitPart(session: Session, { index, stopwatch }: Watched, part: Part, submittedMs: number): void {
+  const { catalog, timeline, passes, splitting } = session;
+  catalog.submit(part);
+  const { owner, slot, previous, end, label } = part;
+  const reads = part.snapshots.map((snapshot) => readSnapshot(snapshot, stopwatch));
+  if (previous) splitting.addedPasses++;
+  // It counts as untimed until its time is in, which covers a device that never answers.
+  if (owner && stopwatch.enabled) passes.untimed++;
+  if (!slot) return;
+  stopwatch.submitted(slot, (times) => {
+    if (!times || !owner) return;
+    passes.untimed--;
+    if (times === 'impossible') reads.forEach((read) => read.refused());
+    if (
+      times === 'impossible' ||
+      (times[1] - times[0]) / 1e6 > timeline.now() - submittedMs + CLOCK_SLACK_MS
+    ) {
+      return void passes.rejected++;
+    }
+    const [beginNs, endNs] = times;
+    end.endNs = endNs;
+    splitting.gapNs += Math.max(beginNs - (previous?.endNs ?? beginNs), 0);
+    for (const tally of owner.tallies) addReading(tally, endNs - beginNs, owner.launches);
+    const place = { device: index, beginMs: beginNs / 1e6, pipeline: owner.pipeline };
+    timeline.pass(label, submittedMs, (endNs - beginNs) / 1e6, place);
+  });
+}
+
+/** Returns what is known of each open encoder. */
+export function watchEncoders(session: Session): WeakMap<GPUCommandEncoder, Encoding> {
+  const { hooks, devices, timeline } = session;
+  const encodings = new WeakMap<GPUCommandEncoder, Encoding>();
+  const finished = new WeakMap<GPUCommandBuffer, Encoding>();
+  const renders = new WeakMap<GPURenderPassEncoder, [Encoding, Part]>();
+
+  hooks.watch(GPUDevice, 'createCommandEncoder', {
+    after(device, _, encoder) {
+      const watched = devices.get(device);
+      if (watched) encodings.set(encoder, { encoder, watched, parts: [] });
+    },
+  });
+  hooks.watch(GPUCommandEncoder, 'finish', {
+    after(encoder, _, commands) {
+      const encoding = encodings.get(encoder);
+      if (encoding) finished.set(commands, encoding);
+      encodings.delete(encoder);
+    },
+  });
+  hooks.watch(GPUQueue, 'submit', {
+    before(_, args) {
+      if (!Array.isArray(args[0])) args[0] = [...args[0]];
+      return timeline.now();
+    },
+    after(queue, [all], _, startMs) {
+      if (!devices.has(queue)) return;
+      timeline.call('submit', '', startMs);
+      for (const commands of all) {
+        const encoding = finished.get(commands);
+        encoding?.parts.splice(0).forEach((part) => submitPart(session, encoding.watched, part, startMs));
+      }
+    },
+  });
+
+  hooks.watch(GPUCommandEncoder, 'beginRenderPass', {
+    before(encoder, args): [Encoding, Part] | undefined {
+      const encoding = encodings.get(encoder);
+      if (!encoding || !args[0]) return;
+      const [part, descriptor] = preparePart(encoding, true, args[0]);
+      args[0] = descriptor;
+      return [encoding, part];
+    },
+    after(_, __, pass, begun) {
+      begun?.[0].parts.push(begun[1]);
+      if (begun) renders.set(pass, begun);
+    },
+  });
+  hooks.watch(GPURenderPassEncoder, 'end', {
+    after(pass) {
+      const begun = renders.get(pass);
+      renders.delete(pass);
+      if (begun) endPart(...begun);
+    },
+  });
+  return encodings;
+}

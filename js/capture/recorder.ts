@@ -1,0 +1,91 @@
+// The recorder: it watches WebGPU on this thread, and gives its facts to the engine as JSON.
+
+import { expect, failure } from '../errors.js';
+import type { Capture, Environment, Warning } from '../generated/types.js';
+import { watchComputePasses } from './compute.js';
+import { close, watchDevices } from './devices.js';
+import { watchEncoders } from './encoders.js';
+import { watchGroups } from './groups.js';
+import { watchPipelines } from './pipelines.js';
+import { watchResources } from './resources.js';
+import { Session } from './session.js';
+
+export interface CaptureOptions {
+  /** Times each dispatch in a pass of its own. That slows the app, and the report says by how much. */
+  detailed?: boolean;
+}
+
+export interface Recording {
+  createdAt: number;
+  durationMs: number;
+  environment: Environment | undefined;
+  capture: Capture;
+  warnings?: Warning[];
+}
+
+/** Past this, a GPU's watchdog has fired, or the app has queued more work than is worth waiting for. */
+const LAST_READS_MS = 15_000;
+/** Shared with every copy of the package, since two recorders would record each other. */
+const RUNNING = Symbol.for('ridgepoint.capture');
+
+/** Starts to record, and returns what stops it. */
+export function record(options: CaptureOptions): () => Promise<Recording> {
+  expect(typeof options === 'object' && options !== null, 'The options must be an object.');
+  const { detailed = false, ...rest } = options;
+  expect(typeof detailed === 'boolean', 'detailed must be true or false.');
+  expect(
+    Object.keys(rest).length === 0,
+    `There is no option ${Object.keys(rest)[0]}. The only one is detailed.`,
+  );
+  expect(!(RUNNING in globalThis), 'A capture is already running on this thread. Stop it first.');
+  if (!globalThis.navigator?.gpu) {
+    throw failure(
+      'no-webgpu',
+      'WebGPU is not available: it needs a browser that has it, and a page on https or localhost.',
+    );
+  }
+  Reflect.set(globalThis, RUNNING, true);
+  const [session, createdAt] = [new Session(detailed), Date.now()];
+  watchDevices(session);
+  watchPipelines(session);
+  watchResources(session);
+  watchGroups(session);
+  watchComputePasses(session, watchEncoders(session));
+  return () => finish(session, createdAt);
+}
+
+async function finish(session: Session, createdAt: number): Promise<Recording> {
+  const { hooks, timeline, catalog, ledger, passes } = session;
+  const durationMs = timeline.now();
+  hooks.remove();
+  Reflect.deleteProperty(globalThis, RUNNING);
+
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, LAST_READS_MS)));
+  await Promise.race([Promise.allSettled([...session.open].map((each) => close(session, each))), late]);
+  clearTimeout(timer);
+  for (const { record, stopwatch } of session.open) record.stepNs = stopwatch.stepNs;
+
+  const capture: Capture = {
+    detailed: session.detailed,
+    devices: session.records,
+    sources: [...catalog.sources.keys()],
+    pipelines: [...catalog.kernels.values()].map((kernel) => kernel.record),
+    dispatches: catalog.dispatches,
+    passes: [...catalog.passes.values()],
+    ...timeline.totals(durationMs),
+    events: timeline.events,
+    resources: [...ledger.groups.values()],
+    memory: ledger.points,
+    splitting: session.splitting,
+    dropped: {
+      ...catalog.dropped,
+      labels: catalog.dropped.labels + ledger.droppedLabels,
+      events: timeline.dropped,
+      untimedPasses: passes.untimed,
+      rejectedPasses: passes.rejected,
+      calls: hooks.missed,
+    },
+  };
+  return { createdAt, durationMs, environment: session.environment, capture };
+}

@@ -1,0 +1,61 @@
+// What the parts of the recorder share.
+
+import type { CapturedBinding, CapturedDevice, Environment } from '../generated/types.js';
+import { Catalog, type PipelineFacts } from './catalog.js';
+import { Hooks } from './hooks.js';
+import { Ledger, type Holdings } from './ledger.js';
+import type { Stopwatch } from './stopwatch.js';
+import { Timeline } from './timeline.js';
+
+export interface Watched {
+  index: number;
+  record: CapturedDevice;
+  stopwatch: Stopwatch;
+  holdings: Holdings;
+}
+
+export interface BufferFacts {
+  free(): void;
+  bytes: number;
+  uniform: boolean;
+  /** Whether it can be copied from. */
+  readable: boolean;
+  /** Of a uniform buffer, a hash of what was last written to it. */
+  written: number;
+  /** Bytes mapped for writing, which are uploaded when it is unmapped. */
+  mappedBytes: number;
+}
+
+export interface BoundBuffer {
+  buffer: GPUBuffer;
+  facts: BufferFacts;
+  offset: number;
+  /** Its place among its group's dynamic offsets. */
+  dynamic?: number;
+}
+
+export interface GroupFacts {
+  entries: { record: Omit<CapturedBinding, 'group'>; bound?: BoundBuffer }[];
+  /** The sizes and formats, as text to compare. */
+  sizes: string;
+  uniforms: BufferFacts[];
+}
+
+/** Facts about the app's objects are held weakly, and go when the objects do. */
+export class Session {
+  readonly hooks = new Hooks();
+  readonly timeline = new Timeline();
+  readonly ledger = new Ledger(this.timeline.now);
+  readonly catalog = new Catalog();
+  readonly splitting = { addedPasses: 0, gapNs: 0, hostMs: 0 };
+  readonly passes = { untimed: 0, rejected: 0 };
+  environment: Environment | undefined;
+  readonly records: CapturedDevice[] = [];
+  readonly open = new Set<Watched>();
+  readonly devices = new WeakMap<GPUDevice | GPUQueue, Watched>();
+  readonly buffers = new WeakMap<GPUBuffer, BufferFacts>();
+  readonly groups = new WeakMap<GPUBindGroup, GroupFacts>();
+  readonly pipelines = new WeakMap<GPUComputePipeline, PipelineFacts>();
+
+  constructor(readonly detailed: boolean) {}
+}

@@ -1,0 +1,77 @@
+// What happened when. Totals cover the whole capture, and single events only its start.
+
+import type { Activity, ActivityTotal, CapturedEvent, GpuPlace } from '../generated/types.js';
+import { MOST, labelOf } from './limits.js';
+
+interface Running {
+  total: ActivityTotal;
+  open: number;
+  since: number;
+}
+
+export class Timeline {
+  readonly events: CapturedEvent[] = [];
+  dropped = 0;
+  #active: [number, number] | undefined;
+  readonly #origin = performance.now();
+  readonly #kinds = new Map<Activity, Running>();
+
+  /** Milliseconds since the capture began. */
+  readonly now = (): number => performance.now() - this.#origin;
+
+  /** A call that began at `startMs` and has just returned. */
+  call(kind: Activity, label: unknown, startMs: number, bytes?: number): void {
+    const durationMs = this.now() - startMs;
+    this.#count(kind, bytes).total.busyMs += durationMs;
+    this.#widen(startMs, startMs + durationMs);
+    this.#keep({ kind, label: labelOf(label), startMs, durationMs, bytes });
+  }
+
+  /** Begins something that may overlap others of its kind, and returns what ends it. */
+  begin(kind: Activity, label: unknown, bytes?: number): () => void {
+    const [running, startMs] = [this.#count(kind, bytes), this.now()];
+    if (running.open++ === 0) running.since = startMs;
+    this.#widen(startMs, startMs);
+    return () => {
+      const endMs = this.now();
+      if (--running.open === 0) running.total.busyMs += endMs - running.since;
+      this.#widen(startMs, endMs);
+      this.#keep({ kind, label: labelOf(label), startMs, durationMs: endMs - startMs, bytes });
+    };
+  }
+
+  pass(label: string, submittedMs: number, durationMs: number, gpu: GpuPlace): void {
+    this.#count('gpu').total.busyMs += durationMs;
+    this.#keep({ kind: 'gpu', label, startMs: submittedMs, durationMs, gpu });
+  }
+
+  /** What is still under way counts until `endMs`. */
+  totals(endMs: number): { activities: ActivityTotal[]; activeMs: [number, number] } {
+    const activities = [...this.#kinds.values()].map(({ total, open, since }) => {
+      if (open > 0) this.#widen(since, endMs);
+      return { ...total, busyMs: total.busyMs + (open > 0 ? Math.max(endMs - since, 0) : 0) };
+    });
+    return { activities, activeMs: this.#active ?? [0, 0] };
+  }
+
+  #count(kind: Activity, bytes = 0): Running {
+    let running = this.#kinds.get(kind);
+    if (!running) {
+      running = { total: { kind, count: 0, bytes: 0, busyMs: 0 }, open: 0, since: 0 };
+      this.#kinds.set(kind, running);
+    }
+    running.total.count++;
+    running.total.bytes += bytes;
+    return running;
+  }
+
+  #widen(startMs: number, endMs: number): void {
+    this.#active ??= [startMs, endMs];
+    this.#active[1] = Math.max(this.#active[1], endMs);
+  }
+
+  #keep(event: CapturedEvent): void {
+    if (this.events.length < MOST.events) this.events.push(event);
+    else this.dropped++;
+  }
+}
