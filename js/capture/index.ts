@@ -2,11 +2,12 @@
 
 import { expect } from '../errors.js';
 import type { Report } from '../generated/types.js';
+import type { KernelSpec } from '../spec.js';
 import { record, type CaptureOptions } from './recorder.js';
-import { reportOf, specsOf, type DispatchSpec } from './reports.js';
+import { reportOf, specsOf } from './reports.js';
 
 export { exportTrace } from './reports.js';
-export type { CaptureOptions, DispatchSpec };
+export type { CaptureOptions };
 
 export interface RunningCapture {
   /** Restores WebGPU at once, waits for the GPU's last times, and resolves to the report. */
@@ -22,10 +23,10 @@ export function startCapture(options: CaptureOptions = {}): RunningCapture {
 }
 
 /** One of `analysis.capture.kernels[].dispatches` as a kernel spec. */
-export async function exportDispatch(report: Report, id: number): Promise<DispatchSpec> {
+export async function exportDispatch(report: Report, id: number): Promise<KernelSpec> {
   expect(
     Number.isInteger(id) && id === id >>> 0,
     `exportDispatch takes a report and the id of a dispatch, not ${String(id)}.`,
   );
-  return (await specsOf(report, [id]))[0] as DispatchSpec;
+  return (await specsOf(report, [id]))[0] as KernelSpec;
 }

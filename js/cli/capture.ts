@@ -124,8 +124,11 @@ async function writeExports(report: Report, { trace, specs: folder }: ExportFlag
   const ids = dispatches.filter(({ exportable }) => exportable).map(({ id }) => id);
   for (const [index, spec] of (await specsOf(report, ids)).entries()) {
     // A label is the app's own text, and must not choose where a file goes.
-    const stem = `${ids[index]}-${spec.name.replace(/[^a-z0-9]+/gi, '-').slice(0, 40)}`.replace(/-+$/, '');
-    const { source, ...rest } = spec;
+    const stem = `${ids[index]}-${(spec.name ?? '').replace(/[^a-z0-9]+/gi, '-').slice(0, 40)}`.replace(
+      /-+$/,
+      '',
+    );
+    const { source = '', ...rest } = spec;
     await writeAtomically(join(folder, `${stem}.wgsl`), source);
     await writeAtomically(
       join(folder, `${stem}.json`),

@@ -283,3 +283,54 @@ test('it works inside a worker', async () => {
   });
   assert.deepEqual(launches(report), { scale: [4, 3], shift: [2, 0] });
 });
+
+test('a dispatch with textures, a sampler and a small table exports whole, and runs', async () => {
+  const { spec, timed } = await inPage(async ({ startCapture, exportDispatch, openDevice }) => {
+    const capture = startCapture();
+    const device = await openDevice();
+    const code = `@group(0) @binding(0) var image: texture_2d<f32>;
+      @group(0) @binding(1) var blend: sampler;
+      @group(1) @binding(0) var half: texture_storage_2d<rgba8unorm, write>;
+      @group(1) @binding(1) var<storage> steps: array<u32>;
+      @id(3) override flip = false;
+      @compute @workgroup_size(8, 8) fn halve(@builtin(global_invocation_id) id: vec3u) {
+        let at = vec2f(select(id.xy, id.yx, flip) * steps[1]) / 64;
+        textureStore(half, id.xy, textureSampleLevel(image, blend, at, 0));
+      }`;
+    const compute = { module: device.createShaderModule({ code }), constants: { 3: true } };
+    const pipeline = device.createComputePipeline({ layout: 'auto', compute });
+    const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.STORAGE_BINDING;
+    const pyramid = device.createTexture({ size: [64, 32], format: 'rgba8unorm', mipLevelCount: 2, usage });
+    const level = (baseMipLevel) => pyramid.createView({ baseMipLevel, mipLevelCount: 1 });
+    const buffer = device.createBuffer({ size: 8, usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_DST });
+    const encoder = device.createCommandEncoder();
+    const pass = encoder.beginComputePass();
+    pass.setPipeline(pipeline);
+    [
+      [level(0), device.createSampler({ magFilter: 'linear' })],
+      [level(1), { buffer }],
+    ].forEach((resources, group) => {
+      const entries = resources.map((resource, binding) => ({ binding, resource }));
+      pass.setBindGroup(
+        group,
+        device.createBindGroup({ layout: pipeline.getBindGroupLayout(group), entries }),
+      );
+    });
+    pass.dispatchWorkgroups(4, 2);
+    pass.end();
+    // A write after the encoding still comes before the dispatch, and one after the submit does not.
+    device.queue.writeBuffer(buffer, 0, Uint32Array.of(1, 2));
+    device.queue.submit([encoder.finish()]);
+    device.queue.writeBuffer(buffer, 0, Uint32Array.of(8, 9));
+    const spec = await exportDispatch(await capture.stop(), 0);
+    const { analysis } = await (await (await import('/dist/index.js')).createProfiler()).profileKernel(spec);
+    return { spec, timed: analysis.cases.some(({ id }) => id.startsWith('kernel/halve')) };
+  });
+  assert.deepEqual([spec.entry, spec.params, spec.workgroups, timed], ['halve', { 3: 1 }, [4, 2, 1], true]);
+  assert.deepEqual(spec.bindings, {
+    image: { size: [64, 32], format: 'rgba8unorm' },
+    blend: { filter: 'linear' },
+    half: { size: [32, 16], format: 'rgba8unorm' },
+    steps: { bytes: 8, words: [1, 2] },
+  });
+});

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::time::{GpuTime, resolves};
-use super::wgsl::Outline;
 use crate::analysis::KernelStats;
 use crate::analysis::metrics::duration;
 use crate::record::capture::{Capture, CapturedDispatch, CapturedPipeline};
+use crate::spec::outline::{Outline, outlines};
 use crate::stats::ratio;
 
 #[derive(Clone, Debug, Serialize)]
@@ -60,17 +60,24 @@ fn hash(source: &str) -> String {
     format!("{:06x}", source.bytes().fold(0x811c_9dc5, step) >> 8)
 }
 
-/// How one pipeline is called.
-pub(crate) struct Names {
+/// What a pipeline is called, and what its shader says of it.
+pub(crate) struct Described {
     pub label: String,
     /// The label, with what tells it from others: its shader's label or hash, or else a number.
     pub unique: String,
-    pub entry: String,
+    pub outline: Outline,
 }
 
-/// The names of each pipeline, and the outline of each source.
-pub(crate) fn describe(capture: &Capture) -> (Vec<Names>, Vec<Outline>) {
-    let outlines: Vec<Outline> = capture.sources.iter().map(|source| Outline::of(source)).collect();
+pub(crate) fn describe(capture: &Capture) -> Vec<Described> {
+    let mut users = vec![Vec::new(); capture.sources.len()];
+    for pipeline in &capture.pipelines {
+        if let Some(source) = pipeline.source {
+            users[source].push((pipeline.entry.as_deref(), &pipeline.constants));
+        }
+    }
+    // Each source is read once, and hands out its pipelines' outlines in their order.
+    let read = |(source, stages): (&String, Vec<_>)| outlines(source, stages.into_iter()).into_iter();
+    let mut outlines: Vec<_> = capture.sources.iter().zip(users).map(read).collect();
     let hashes: Vec<String> = capture.sources.iter().map(|source| hash(source)).collect();
     let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
     for pipeline in &capture.pipelines {
@@ -78,11 +85,11 @@ pub(crate) fn describe(capture: &Capture) -> (Vec<Names>, Vec<Outline>) {
     }
     let mut seen: BTreeMap<String, usize> = BTreeMap::new();
     let name = |pipeline: &CapturedPipeline| {
-        let default = || outlines[pipeline.source?].default_entry();
-        let entry = pipeline.entry.as_deref().or_else(default).unwrap_or("main").to_owned();
+        let outline = pipeline.source.and_then(|source| outlines[source].next()).unwrap_or_default();
+        let entry = pipeline.entry.as_ref().unwrap_or(&outline.entry);
         let label = match (pipeline.label.as_str(), pipeline.source) {
             ("", Some(source)) => format!("{entry}#{}", hashes[source]),
-            ("", None) => entry.clone(),
+            ("", None) => format!("{entry}#unknown"),
             (label, _) => label.to_owned(),
         };
         let fuller = match (pipeline.label.as_str(), pipeline.source) {
@@ -92,9 +99,9 @@ pub(crate) fn describe(capture: &Capture) -> (Vec<Names>, Vec<Outline>) {
         };
         let count = *seen.entry(fuller.clone()).and_modify(|count| *count += 1).or_insert(1);
         let unique = if count == 1 { fuller } else { format!("{fuller} ({count})") };
-        Names { label, unique, entry }
+        Described { label, unique, outline }
     };
-    (capture.pipelines.iter().map(name).collect(), outlines)
+    capture.pipelines.iter().map(name).collect()
 }
 
 fn share(time: Option<GpuTime>, gpu_ns: f64) -> Option<f64> {
@@ -111,7 +118,7 @@ fn rank<T>(items: &mut [T], cost: impl Fn(&T) -> (Option<GpuTime>, u64)) {
 
 pub(super) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
     let step_ns = capture.step_ns();
-    let (names, outlines) = describe(capture);
+    let names = describe(capture);
     let mut dispatches = vec![Vec::new(); capture.pipelines.len()];
     for (id, dispatch) in capture.dispatches.iter().enumerate() {
         let &CapturedDispatch { pipeline, workgroups, indirect, values_read, launch_count, .. } = dispatch;
@@ -134,8 +141,6 @@ pub(super) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
             let volume = |sides: [u32; 3]| sides.map(u64::from).into_iter().fold(1, u64::saturating_mul);
             let workgroups =
                 dispatches.iter().filter_map(|each| each.workgroups).map(volume).max().unwrap_or(0);
-            let size =
-                pipeline.source.and_then(|at| outlines[at].workgroup_size(&names.entry, &pipeline.constants));
             let stats = KernelStats {
                 name: names.unique,
                 launch_count: tally.launches,
@@ -144,7 +149,8 @@ pub(super) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
                 least_time: extreme(tally.least_ns),
                 greatest_time: extreme(tally.greatest_ns),
                 workgroups,
-                invocations: workgroups.saturating_mul(size.unwrap_or(0)),
+                invocations: workgroups.saturating_mul(names.outline.workgroup_size),
+                workgroup_memory_bytes: names.outline.workgroup_memory,
                 ..KernelStats::default()
             };
             let (label, launch_count) = (names.label, pipeline.launch_count);

@@ -6,7 +6,6 @@ mod kernels;
 mod tests;
 mod time;
 mod timeline;
-mod wgsl;
 
 use serde::Serialize;
 

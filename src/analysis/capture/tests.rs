@@ -11,7 +11,7 @@ use crate::report::Report;
 const STEP: f64 = 65_536.0;
 const SHADER: &str = "override WG = 64; @group(0) @binding(1) var<uniform> u: vec2u;
     @group(0) @binding(0) var<storage, read_write> x: array<f32>; @group(0) @binding(5) var<uniform> unused: u32;
-    @compute @workgroup_size(WG) fn scale() {}";
+    @compute @workgroup_size(WG) fn scale() { x[u.x] = 0; }";
 
 fn tally(passes: u64, total_ns: f64) -> Tally {
     let each = total_ns / passes as f64;
@@ -94,7 +94,7 @@ fn kernels_are_ranked_named_and_counted() {
 fn pipelines_that_share_a_label_get_names_of_their_own() {
     let mut capture = sample();
     capture.pipelines.push(capture.pipelines[1].clone());
-    let names: Vec<String> = super::describe(&capture).0.into_iter().map(|names| names.unique).collect();
+    let names: Vec<String> = super::describe(&capture).into_iter().map(|names| names.unique).collect();
     let hash = &names[0][5..12];
     assert_eq!(names, [format!("scale{hash} Scale"), format!("long{hash}"), format!("long{hash} (2)")]);
 }
@@ -148,7 +148,7 @@ fn each_kind_of_waste_gets_its_advice() {
 }
 
 #[test]
-fn a_dispatch_exports_what_is_both_declared_and_bound() {
+fn a_dispatch_exports_the_bindings_that_it_uses() {
     let bindings = json!({ "x": { "bytes": 4096 }, "u": { "bytes": 8, "words": [7, 9] } });
     let expected = json!({ "name": "long", "source": SHADER, "entry": "scale", "params": { "WG": 32.0 },
         "workgroups": [5, 2, 1], "bindings": bindings });

@@ -10,7 +10,7 @@ use crate::report::Report;
 /// The specs of the dispatches with these ids.
 pub(crate) fn specs(report: &Report, ids: &[usize]) -> Result<Vec<Value>> {
     let capture = capture_of(report)?;
-    let (names, outlines) = describe(capture);
+    let names = describe(capture);
     let spec = |&id: &usize| {
         let refuse = |cause: &str| Error::bad_input(format!("Dispatch {id} cannot be exported: {cause}."));
         let count = capture.dispatches.len();
@@ -24,9 +24,11 @@ pub(crate) fn specs(report: &Report, ids: &[usize]) -> Result<Vec<Value>> {
             return Err(refuse("its uniform values or indirect counts were not read"));
         }
         let mut bindings = Map::new();
-        // A layout may hold more than the shader declares, and a shader may declare more than it uses.
-        for (name, place) in outlines[source].resources() {
-            if let Some(bound) = dispatch.bindings.iter().find(|each| [each.group, each.binding] == place) {
+        // A bind group may hold more than the entry point uses.
+        for (name, place) in &names.outline.bindings {
+            if let Some(bound) =
+                dispatch.bindings.iter().find(|each| [each.group, each.binding].map(u64::from) == *place)
+            {
                 let mut fields = json!(bound);
                 if let Some(fields) = fields.as_object_mut() {
                     fields.retain(|key, _| key != "group" && key != "binding");
@@ -37,7 +39,7 @@ pub(crate) fn specs(report: &Report, ids: &[usize]) -> Result<Vec<Value>> {
         Ok(json!({
             "name": names.unique,
             "source": capture.sources[source],
-            "entry": names.entry,
+            "entry": names.outline.entry,
             "params": pipeline.constants,
             "workgroups": dispatch.workgroups,
             "bindings": bindings,

@@ -22,7 +22,7 @@ struct Track {
 
 pub(crate) fn trace(report: &Report) -> Result<Value> {
     let capture = capture_of(report)?;
-    let (names, _) = describe(capture);
+    let names = describe(capture);
     let mut events: Vec<_> = placed(capture).collect();
     events.sort_by(|(_, a), (_, b)| a.total_cmp(b));
 
