@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// Times, counts and sizes are at most this, so that no figure made from them is infinite.
 const LARGEST: f64 = 1e18;
+/// As many as the recorder follows. The analysis reads the events once for each.
+const MOST_DEVICES: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -271,6 +273,9 @@ impl Capture {
 
     /// What is wrong with a capture that no recorder could have written.
     pub fn damage(&self) -> Option<&'static str> {
+        if self.devices.len() > MOST_DEVICES {
+            return Some("the capture has over 256 devices");
+        }
         let known = |pipeline: usize| pipeline < self.pipelines.len();
         let mut places = self.events.iter().filter_map(|event| event.gpu);
         if !self.pipelines.iter().filter_map(|each| each.source).all(|source| source < self.sources.len())

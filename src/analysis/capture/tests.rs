@@ -131,6 +131,16 @@ fn overlapping_waits_fill_a_bin_once() {
 }
 
 #[test]
+fn passes_that_waited_for_the_compiler_are_placed_by_the_readback() {
+    let mut capture = sample();
+    capture.events = vec![pass(10.0, 0.0, 6.0), event(Activity::Readback, 11.0, 300.0)];
+    let start = |capture: &Capture| super::placed(capture).next().unwrap().1;
+    assert_eq!(start(&capture), 10.0);
+    capture.events.push(event(Activity::Compile, 12.0, 280.0));
+    assert_eq!(start(&capture), 305.0);
+}
+
+#[test]
 fn each_kind_of_waste_gets_its_advice() {
     let codes = |change: &dyn Fn(&mut Capture)| {
         let mut capture = sample();

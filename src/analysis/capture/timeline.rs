@@ -37,15 +37,33 @@ pub(crate) struct ActivityShare {
     pub bins: Vec<Option<f32>>,
 }
 
-/// Each event with its start on the page's clock. WebGPU does not relate a GPU's clock to that one, so
-/// each device's passes are put as early as they can be with none before its submit.
+/// What to add to a device's clock to get the page's, which WebGPU does not tell. No pass starts before its
+/// submit, and in most apps some pass starts right after. Where compiling held even the promptest pass back,
+/// the better guide is that none ends after a wait that followed its submit.
+fn offset(capture: &Capture, device: usize, waits: &[[f64; 2]]) -> Option<f64> {
+    let passes = (capture.events.iter())
+        .filter_map(|event| Some((event, event.gpu.filter(|place| place.device == device)?.begin_ms)));
+    let bounds = passes.clone().map(|(event, begin)| (event.start_ms - begin, event.start_ms));
+    let (least, submitted) = bounds.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let before_wait = |(event, begin): (&CapturedEvent, f64)| {
+        let [_, end] = waits.get(waits.partition_point(|[start, _]| *start < event.start_ms))?;
+        Some(end - begin - event.duration_ms)
+    };
+    let most = passes.filter_map(before_wait).min_by(f64::total_cmp).unwrap_or(least).max(least);
+    let held_back = capture.events.iter().filter(|event| event.kind == Activity::Compile).any(|event| {
+        event.start_ms < submitted + most - least && event.start_ms + event.duration_ms > submitted
+    });
+    Some(if held_back { most } else { least })
+}
+
+/// Each event with its start on the page's clock.
 pub(crate) fn placed(capture: &Capture) -> impl Iterator<Item = (&CapturedEvent, f64)> + Clone {
-    let mut offsets = vec![f64::MIN; capture.devices.len()];
-    for event in &capture.events {
-        if let Some(place) = event.gpu {
-            offsets[place.device] = offsets[place.device].max(event.start_ms - place.begin_ms);
-        }
-    }
+    let waits =
+        capture.events.iter().filter(|event| matches!(event.kind, Activity::Readback | Activity::Wait));
+    let mut waits: Vec<_> = waits.map(|event| [event.start_ms, event.start_ms + event.duration_ms]).collect();
+    waits.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
+    let offsets: Vec<f64> =
+        (0..capture.devices.len()).map(|device| offset(capture, device, &waits).unwrap_or(0.0)).collect();
     let start =
         move |event: &CapturedEvent| event.gpu.map_or(event.start_ms, |at| at.begin_ms + offsets[at.device]);
     capture.events.iter().map(move |event| (event, start(event)))

@@ -72,10 +72,10 @@ fn headline(analysis: &CaptureAnalysis) -> Section {
     ];
     let note = analysis.overhead.as_ref().map_or_else(String::new, |overhead| {
         let share = overhead.gpu_share.map(|share| format!(" ({} of the GPU time)", Share(share)));
-        rows.push(row!["Overhead on the GPU", total(overhead.gpu_time), "measured"]);
-        rows.push(row!["Overhead in the page", Nanos(overhead.host_ms * MS), "measured"]);
+        rows.push(row!["GPU overhead", total(overhead.gpu_time), "measured"]);
+        rows.push(row!["Page overhead", Nanos(overhead.host_ms * MS), "measured"]);
         format!(
-            "Timing each dispatch alone added {} passes. The overhead on the GPU is the gaps between them{}. Each time also holds the few microseconds that a pass costs.",
+            "Timing each dispatch alone added {} passes. The GPU overhead is the gaps between them{}. Each time also holds the few microseconds that a pass costs.",
             overhead.added_passes,
             share.unwrap_or_default()
         )
