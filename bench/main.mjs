@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { BLANK, choose, closeBrowser, openBrowser, serveFolder } from '../build/drive.mjs';
 
-const BENCHMARKS = ['device', 'quant', 'kernel', 'model', 'decide'];
+const BENCHMARKS = ['device', 'quant', 'kernel', 'model', 'decide', 'capture'];
 
 const { values, positionals } = parseArgs({ options: { out: { type: 'string' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !BENCHMARKS.includes(name));

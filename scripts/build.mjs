@@ -81,7 +81,10 @@ const common = {
   logLevel: 'warning',
   external: ['./pictures.js'],
 };
-await build({ ...common, entryPoints: ['js/index.ts'], splitting: true, chunkNames: '[name]-[hash]' });
+const entryPoints = { index: 'js/index.ts', capture: 'js/capture/index.ts' };
+await build({ ...common, entryPoints, splitting: true, chunkNames: '[name]-[hash]' });
+// The recorder alone, as a script that the command line puts into other people's pages.
+await build({ ...common, entryPoints: { injected: 'js/capture/injected.ts' }, format: 'iife' });
 await build({
   ...common,
   entryPoints: { cli: 'js/cli/main.ts' },

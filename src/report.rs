@@ -83,6 +83,9 @@ impl Report {
         }
         let record: Record =
             request::parse(start).map_err(|cause| refuse(format!("The report is damaged: {cause}.")))?;
+        if let Some(cause) = record.capture.as_ref().and_then(|capture| capture.damage()) {
+            return Err(refuse(format!("The report is damaged: {cause}.")));
+        }
         for measurement in &record.measurements {
             let times = measurement
                 .trials()

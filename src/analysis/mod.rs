@@ -1,5 +1,6 @@
 //! Everything that follows from a record, with no GPU.
 
+pub(crate) mod capture;
 mod case;
 pub(crate) mod compare;
 pub(crate) mod contract;
@@ -60,6 +61,8 @@ pub(crate) struct Analysis {
     pub model_choice: Option<models::ModelChoice>,
     /// A kernel against the base that it took turns with; null in any other run.
     pub against: Option<compare::Comparison>,
+    /// Null except in a capture of an app.
+    pub capture: Option<capture::CaptureAnalysis>,
     /// How the figure of each name was come by.
     pub basis: BTreeMap<&'static str, Basis>,
 }
@@ -133,6 +136,7 @@ impl Analysis {
             samples: ComputeProfileSamples::of(record),
             recommendations: quant::recommend(&quant, record.error_budget),
             against: None,
+            capture: None,
             quant,
             roofline,
             launch,
@@ -142,6 +146,7 @@ impl Analysis {
                 .collect(),
         };
         if crate::WHOLE {
+            analysis.capture = record.capture.as_ref().map(capture::CaptureAnalysis::of);
             analysis.against = compare::Comparison::against(record);
             analysis.models = models::analyse(record);
             analysis.model_choice = models::choose(record, &analysis.models);

@@ -17,6 +17,8 @@ pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
     let mut all = Vec::new();
     if crate::WHOLE {
         all.extend(super::models::warnings(record, &analysis.models));
+        let captured = record.capture.as_ref().zip(analysis.capture.as_ref());
+        all.extend(captured.into_iter().flat_map(|(facts, found)| super::capture::warnings(facts, found)));
     }
     let mut warn =
         |code: &str, message: String| all.push(Warning { code: code.to_owned(), message, derived: true });

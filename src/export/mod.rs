@@ -1,5 +1,6 @@
 //! Values to text. A report becomes sections once, and every output draws those.
 
+pub(crate) mod capture;
 pub(crate) mod csv;
 pub(crate) mod decisions;
 mod device;
@@ -95,6 +96,7 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
     }
     all.extend(quant::sections(report));
     all.extend(decisions::sections(report));
+    all.extend(capture::sections(report));
     all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));
     all.push(Section::new("warnings", "Warnings", "", &[words("Warning"), words("What it means")], warnings));
     all.retain(|section| !section.rows.is_empty());

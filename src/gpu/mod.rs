@@ -18,6 +18,8 @@ use futures::future::join_all;
 use self::memory::Memory;
 use self::pipelines::{Pipeline, Pipelines};
 use self::wait::{Scope, Scratch};
+pub(crate) use open::SOFTWARE_NAMES;
+
 use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::kernels::case::{Dispatch, Variant, Work};
 use crate::measure::{Batch, Device, Round, Timer};

@@ -16,7 +16,7 @@ use crate::measure::MOST_BATCHES;
 use crate::record::{Environment, Limits};
 
 /// Parts of the names under which adapters that run on the CPU go.
-const SOFTWARE_NAMES: [&str; 4] = ["swiftshader", "llvmpipe", "lavapipe", "basic render"];
+pub(crate) const SOFTWARE_NAMES: [&str; 4] = ["swiftshader", "llvmpipe", "lavapipe", "basic render"];
 
 fn unavailable(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorCode::NoWebgpu, format!("WebGPU is not available: {cause}."))

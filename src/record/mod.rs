@@ -1,5 +1,6 @@
 //! The facts of a run. Everything else in a report is worked out from these.
 
+pub(crate) mod capture;
 mod environment;
 pub(crate) mod ids;
 mod measurement;
@@ -41,6 +42,9 @@ pub(crate) struct Record {
     /// The least change against the base that counts, as a share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
+    /// What a running app was seen to do.
+    #[serde(default, skip_serializing_if = "absent")]
+    pub capture: Option<capture::Capture>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
 }
@@ -72,6 +76,7 @@ pub(crate) enum RunKind {
     #[default]
     Device,
     Quant,
+    Capture,
     Kernel,
     Tune,
     Model,

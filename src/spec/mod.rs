@@ -6,6 +6,7 @@ mod draft;
 mod expr;
 mod job;
 pub(crate) mod layout;
+pub(crate) mod outline;
 mod params;
 pub(crate) mod scalar;
 mod shader;

@@ -1,6 +1,8 @@
 //! The only `#[wasm_bindgen]` exports. Data crosses as JSON text, which the npm package wraps in types.
 
 #[cfg(feature = "js-api")]
+mod capture;
+#[cfg(feature = "js-api")]
 mod decisions;
 #[cfg(feature = "js-api")]
 mod exports;
