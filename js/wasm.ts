@@ -4,6 +4,8 @@ import { failure, messageOf, normalized } from './errors.js';
 import * as whole from './generated/ridgepoint.js';
 import * as device from './generated/ridgepoint_device.js';
 
+export type Wasm = typeof whole;
+
 interface Bindings {
   default(options: { module_or_path: URL | BufferSource }): Promise<unknown>;
   onPanic(listener: (message: string) => void): void;

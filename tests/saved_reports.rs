@@ -20,6 +20,7 @@ fn holds(new: &Value, old: &Value) -> bool {
         (Value::Array(new), Value::Array(old)) => {
             new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
         }
+        (Value::Number(new), Value::Number(old)) => new.as_f64() == old.as_f64(),
         _ => new == old,
     }
 }

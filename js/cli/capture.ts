@@ -10,7 +10,8 @@ import { exportTrace, reportOf, specsOf } from '../capture/reports.js';
 import { expect, failure, messageOf } from '../errors.js';
 import type { Report } from '../generated/types.js';
 import { checkWritable, writeAtomically } from './disk.js';
-import { emitReport, printable, withOutputFlags, type OutputFlags } from './output.js';
+import { onEachBrowser } from './machines.js';
+import { printable, withOutputFlags, type OutputFlags } from './output.js';
 import { withBrowserFlags, withPage, type BrowserFlags } from './remote.js';
 import { serveFolder } from './server.js';
 import { openReport } from './show.js';
@@ -151,11 +152,14 @@ export function addCapture(program: Command): void {
     .option('--seconds <n>', 'how long to watch, once the page has loaded', seconds, DEFAULT_SECONDS)
     .option('--detailed', 'time each dispatch alone, which slows the app')
     .action(async (app: string, flags: CaptureFlags) => {
-      if (flags.out !== undefined) await checkWritable(flags.out);
+      expect(
+        (flags.connect ?? []).length < 2 || (flags.trace ?? flags.specs) === undefined,
+        'With several browsers, save the captures with --out, and then use `ridgepoint extract` on each.',
+      );
       await checkExports(flags);
-      const recording = await withAddress(app, (url) => withPage(flags, (page) => watch(page, url, flags)));
-      const report = await reportOf(recording);
-      await emitReport(report, flags);
+      const report = await onEachBrowser(flags, async (one) =>
+        reportOf(await withAddress(app, (url) => withPage(one, (page) => watch(page, url, one)))),
+      );
       await writeExports(report, flags);
     });
 
