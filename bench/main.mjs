@@ -6,21 +6,22 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { BLANK, choose, closeBrowser, openBrowser, serveFolder } from '../build/drive.mjs';
 
-const BENCHMARKS = ['device', 'quant', 'kernel', 'model', 'decide', 'capture'];
+const BENCHMARKS = ['device', 'quant', 'kernel', 'model', 'compare', 'route', 'capture'];
 
 const { values, positionals } = parseArgs({ options: { out: { type: 'string' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !BENCHMARKS.includes(name));
 if (unknown) throw new Error(`There is no benchmark ${unknown}. They are ${BENCHMARKS.join(', ')}.`);
 const { url, server } = await serveFolder('.', 0);
 
-/** Lends `use` a page in a new browser, whose shader cache is empty. */
+/** Lends `use` a page in a new browser, whose shader cache is empty, and tells it if the adapter is software. */
 async function withPackage({ stock = false }, use) {
   const { browser, page } = await openBrowser(choose('chromium'), url + BLANK, stock);
   try {
-    if (await page.evaluate(async () => (await navigator.gpu.requestAdapter()).info.isFallbackAdapter)) {
-      console.error('This is a software adapter: the figures mean nothing.');
-    }
-    return await use(page);
+    const software = await page.evaluate(
+      async () => (await navigator.gpu.requestAdapter()).info.isFallbackAdapter,
+    );
+    if (software) console.error('This is a software adapter: the figures mean nothing.');
+    return await use(page, software);
   } finally {
     await closeBrowser(browser);
   }

@@ -3,7 +3,7 @@
 use super::quant::{self, Source};
 use super::{Group, Scale, Step};
 use crate::kernels::arithmetic::{self, ROUNDS};
-use crate::kernels::case::{Case, Packing};
+use crate::kernels::case::{Case, Packing, Work};
 use crate::kernels::host::{self, Transfer};
 use crate::kernels::matmul::{self, Style};
 use crate::kernels::resource::Noise;
@@ -68,6 +68,7 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     }
     steps.push(working_sets(scale, if full { 1 } else { 3 }));
     steps.push(Step::one("Launch round trip", ids::ROUND_TRIP, |_, id| host::launch(id, Packing::WaitEach)));
+    steps.extend((!scale.environment.software).then(|| small_jobs(scale)));
     let largest = scale.stream_bytes.min(if full { 64 * MIB } else { 16 * MIB });
     let smaller = [16 * KIB, 256 * KIB, 4 * MIB].into_iter().filter(|&bytes| full && bytes < largest);
     steps.extend(smaller.chain([largest]).map(transfers));
@@ -105,6 +106,20 @@ fn kernels(full: bool) -> Vec<Step> {
         ]);
     }
     steps
+}
+
+/// A wait costs more when the work is not done by the browser's first look: in Chromium, some 2 ms more.
+/// Jobs of three lengths show where that begins.
+fn small_jobs(scale: &Scale) -> Step {
+    let sides = ids::SMALL_JOB_SIDES.into_iter().filter(|&side| side <= scale.matmul_side());
+    Step::each("Waiting for small jobs", sides.flat_map(ids::small_job).collect(), |_, id, index| {
+        let mut case = matmul::case(id, Style::Tiled, Arithmetic::F32, [ids::SMALL_JOB_SIDES[index / 2]; 3]);
+        case.variants.truncate(1);
+        if let (Work::Kernel(_, packing), 1) = (&mut case.variants[0].work, index % 2) {
+            *packing = Packing::WaitEach;
+        }
+        Case { subject: Subject::Launch, ..case }
+    })
 }
 
 /// An element-wise kernel on arrays that are each `1 / share` of the stream size.

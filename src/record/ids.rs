@@ -21,6 +21,14 @@ pub(crate) const READBACK: &str = "launch/readback";
 pub(crate) const GPU_JOBS: [&str; 3] = ["elementwise/add", "reduction/sum", "matmul/f32"];
 pub(crate) const CPU_JOBS: [&str; 3] = ["cpu/add", "cpu/sum", "cpu/matmul"];
 
+/// The sides of small matmuls that are timed both on the GPU and from submit to completion.
+pub(crate) const SMALL_JOB_SIDES: [u32; 3] = [32, 128, 1024];
+
+/// The two cases of one of those.
+pub(crate) fn small_job(side: u32) -> [String; 2] {
+    ["", "/round-trip"].map(|end| format!("launch/matmul-{side}{end}"))
+}
+
 pub(crate) fn compute(arithmetic: Arithmetic) -> String {
     format!("compute/{}", arithmetic.name())
 }

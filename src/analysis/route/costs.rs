@@ -96,6 +96,10 @@ impl Processor {
 
 pub(super) struct Costs {
     wait: Curve,
+    /// What a wait adds, by how long the GPU is busy in it.
+    lateness: Curve,
+    /// A matmul too small to fill the GPU still walks its K one step after another. This is one step.
+    step_ns: f64,
     upload: Curve,
     download: Curve,
     gpu: Processor,
@@ -118,7 +122,21 @@ impl Costs {
             .and_then(|each| each.best.summary())
             .ok_or(ids::ROUND_TRIP)?;
         let transfer = |subject: Subject| Curve::of(record, trip.median_ns, &|each| each.subject == subject);
+        // A wait is either prompt or late, so its mean tells more than its median.
+        let small_jobs = ids::SMALL_JOB_SIDES.into_iter().filter_map(|side| {
+            let [busy, waited] = ids::small_job(side).map(|id| record.measurement(&id)?.best.summary());
+            Some((f64::from(side), busy?.median_ns, waited?.mean_ns))
+        });
+        let (mut points, mut steps, mut late_ns) = (Vec::new(), Vec::new(), 0.0);
+        for (side, busy_ns, waited_ns) in small_jobs {
+            late_ns = (waited_ns - busy_ns - trip.median_ns).max(late_ns);
+            points.push((busy_ns, late_ns));
+            steps.push(busy_ns / side);
+        }
+        points.push((f64::MAX, late_ns));
         Ok(Self {
+            lateness: Curve { points, range: range(&trip) },
+            step_ns: steps.into_iter().min_by(f64::total_cmp).unwrap_or(0.0),
             wait: Curve { points: vec![(1.0, trip.median_ns)], range: range(&trip) },
             upload: transfer(Subject::Upload).ok_or("transfer/upload")?,
             download: transfer(Subject::Download).ok_or("transfer/download")?,
@@ -133,13 +151,14 @@ impl Costs {
         let given = |holds: bool, amount: f64| if holds { amount } else { 0.0 };
         let (data_there, result_there) = (data == Side::Gpu, result == Side::Gpu);
         // The GPU does all its steps behind one wait. The CPU waits for its input, and again for its result.
-        let gpu = [
-            self.wait.at(1.0),
+        let mut gpu = [
+            0.0,
             self.upload.at(given(!data_there, load.input_bytes)),
             self.download.at(given(!result_there, load.output_bytes)),
-            self.gpu.time_ns(load.flops, load.input_bytes),
+            self.gpu.time_ns(load.flops, load.input_bytes).max(self.step_ns * load.serial_steps),
             0.0,
         ];
+        gpu[0] = self.wait.at(1.0) + self.lateness.at(gpu.iter().sum());
         let cpu = [
             self.wait.at(given(data_there, 1.0) + given(result_there, 1.0)),
             self.upload.at(given(result_there, load.output_bytes)),

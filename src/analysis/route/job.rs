@@ -61,6 +61,8 @@ pub(super) struct Load {
     pub flops: f64,
     pub input_bytes: f64,
     pub output_bytes: f64,
+    /// Steps that must follow each other.
+    pub serial_steps: f64,
 }
 
 impl Job {
@@ -109,6 +111,6 @@ impl Job {
             JobKind::Reduction => (m, m, 1.0),
             JobKind::Matmul => (2.0 * m * n * k, m * k + k * n, m * n),
         };
-        Load { flops, input_bytes: 4.0 * inputs, output_bytes: 4.0 * outputs }
+        Load { flops, input_bytes: 4.0 * inputs, output_bytes: 4.0 * outputs, serial_steps: k }
     }
 }

@@ -122,7 +122,7 @@ fn distrust(record: &Record, occasion: &Occasion) -> Option<(RouteReason, String
     })
 }
 
-/// The least size at which the GPU takes the lead.
+/// The size past which the GPU keeps the lead.
 fn crossover(costs: &Costs, job: &Job) -> Option<JobSize> {
     /// Halvings of a factor of two, which leave a millionth.
     const ROUNDS: usize = 20;
@@ -132,8 +132,8 @@ fn crossover(costs: &Costs, job: &Job) -> Option<JobSize> {
         gpu.total_ns < cpu.total_ns
     };
     let mut sizes = (0..=MOST_ELEMENTS.log2() as i32).map(|power| 2f64.powi(power));
-    let mut high = sizes.find(|&size| gpu_leads(size)).filter(|&size| size > 1.0)?;
-    let mut low = high / 2.0;
+    let mut low = sizes.rfind(|&size| !gpu_leads(size)).filter(|&size| size < MOST_ELEMENTS)?;
+    let mut high = low * 2.0;
     for _ in 0..ROUNDS {
         let middle = (low + high) / 2.0;
         *(if gpu_leads(middle) { &mut high } else { &mut low }) = middle;

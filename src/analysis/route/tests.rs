@@ -52,6 +52,23 @@ fn each_side_pays_for_the_data_that_must_cross() {
 }
 
 #[test]
+fn a_job_that_outlasts_the_browsers_first_look_pays_for_a_late_wait() {
+    let mut record = device();
+    for (side, busy_ns, waited_ns) in [(32, 3200.0, 1_003_200.0), (128, 12_800.0, 3_012_800.0)] {
+        for (id, time_ns) in ids::small_job(side).into_iter().zip([busy_ns, waited_ns]) {
+            let mut case = Measurement { id, ..record.measurements[0].clone() };
+            case.best.timing.samples_ns = vec![time_ns; 7];
+            record.measurements.push(case);
+        }
+    }
+    let launch_ns = |k: u32| {
+        let job = format!(r#"{{"kind": "matmul", "dimensions": [4, 4, {k}], "data": "gpu"}}"#);
+        route(&record, &job).gpu.unwrap().launch_ns
+    };
+    assert_eq!([16, 80, 128, 5000].map(launch_ns), [1e6, 2e6, 3e6, 3e6]);
+}
+
+#[test]
 fn the_answer_turns_at_the_crossover_whatever_size_was_asked_about() {
     let sum =
         |elements: u64| route(&device(), &format!(r#"{{"kind": "reduction", "elements": {elements}}}"#));

@@ -1,4 +1,4 @@
-// Decisions: false alarms, small regressions, routing against really doing the job, and the speed of comparing.
+// Comparisons: false alarms, small regressions, and the speed of comparing.
 import { readFileSync } from 'node:fs';
 import { compare } from '../dist/index.js';
 import { atLeast, atMost, percent, seconds } from './rows.mjs';
@@ -35,60 +35,6 @@ async function against(head, base, threshold, count) {
   return comparisons;
 }
 
-/** Runs in the page. Each job's route, and what each side really took. */
-async function routes(jobs) {
-  const { createProfiler, route } = await import('/dist/index.js');
-  const profiler = await createProfiler();
-  const report = await profiler.profileDevice();
-  profiler.dispose();
-  const time = await (await import('/bench/both-sides.js')).openSides();
-  const results = [];
-  for (const { kind, size, data } of jobs) {
-    const job =
-      kind === 'matmul' ? { kind, data, dimensions: [size, size, size] } : { kind, data, elements: size };
-    results.push({ kind, size, data, route: await route(report, job), real: await time(kind, size, data) });
-  }
-  return { report, results };
-}
-
-function jobsFor(software) {
-  const lengths = software ? [2 ** 10, 2 ** 16] : [10, 13, 16, 18, 20, 22].map((power) => 2 ** power);
-  const sides = software ? [16, 64] : [16, 32, 64, 128, 192, 256, 384, 512, 768];
-  const sizes = { elementwise: lengths, reduction: lengths, matmul: sides };
-  return Object.entries(sizes).flatMap(([kind, all]) =>
-    ['cpu', 'gpu'].flatMap((data) => all.map((size) => ({ kind, size, data }))),
-  );
-}
-
-/** A size is the elements in one array, also for a matmul. */
-function isFarFromCrossover({ kind, size, route: { crossover } }) {
-  if (!crossover) return true;
-  const over = kind === 'matmul' ? (size / crossover.dimensions[0]) ** 2 : size / crossover.elements;
-  return over > 2 || over < 0.5;
-}
-
-function routingRows(results) {
-  const right = ({ route, real }) => route.target === (real.gpu < real.cpu ? 'gpu' : 'cpu');
-  const ms = (value) => Number(value?.toPrecision(3));
-  const line = (each) => {
-    const { kind, size, data, route, real } = each;
-    const sides = ['gpu', 'cpu'].map(
-      (side) => `${side} ${ms(real[side])} ms (estimated ${ms(route[side]?.totalNs / 1e6)})`,
-    );
-    const mark = right(each) ? '' : isFarFromCrossover(each) ? ', WRONG' : ', wrong near the crossover';
-    return {
-      figure: `${kind} of ${size}, data on the ${data}`,
-      value: `${route.target}, ${route.reason}${mark}; ${sides.join(', ')}; crossover ${Object.values(route.crossover ?? ['none'])}`,
-    };
-  };
-  const far = results.filter(isFarFromCrossover);
-  const missed = far.filter((each) => !right(each)).length;
-  return [
-    atMost('Wrong routes, over twice or under half the crossover', missed, 0, String, `of ${far.length}`),
-    ...results.map(line),
-  ];
-}
-
 function describe(comparisons) {
   const results = comparisons.flatMap(({ results }) => results);
   const range = (values) => `${percent(Math.min(...values))} to ${percent(Math.max(...values))}`;
@@ -112,12 +58,7 @@ async function comparingRow() {
 }
 
 export function run({ withPackage, keep }) {
-  return withPackage({ stock: true }, async (page) => {
-    const software = await page.evaluate(
-      async () => (await navigator.gpu.requestAdapter()).info.isFallbackAdapter,
-    );
-    const { report, results } = await page.evaluate(routes, jobsFor(software));
-    keep('routing.json', JSON.stringify({ report, results }));
+  return withPackage({ stock: true }, async (page, software) => {
     // Sizes are small on a software adapter, where this only shows that the benchmark runs.
     const [count, repeats] = software ? [2 ** 10, 1] : [2 ** 20, 20];
 
@@ -131,12 +72,10 @@ export function run({ withPackage, keep }) {
     );
     const found = more.filter(({ results }) => results.some(({ verdict }) => verdict === 'slower'));
     return [
-      { figure: 'Clock step', value: `${report.clock.stepNs} ns` },
       atMost('Alarms for a kernel against itself', alarms.length, 1, String, describe(same)),
       atLeast('3% more work found', found.length, 19, String, describe(more)),
       { figure: 'One comparison of two kernels', value: seconds(took / (6 * repeats)) },
       await comparingRow(),
-      ...routingRows(results),
     ];
   });
 }
