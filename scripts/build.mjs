@@ -17,7 +17,7 @@ process.chdir(root);
 ensureBuildTools();
 const { build } = await import('esbuild');
 const { compile } = await import('json-schema-to-typescript');
-const { buildPage } = await import('./page.mjs');
+const { buildPage, buildPictures } = await import('./page.mjs');
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const GENERATED = 'js/generated';
@@ -73,8 +73,18 @@ async function generateTypes() {
 buildModules();
 await generateTypes();
 rmSync('dist', { recursive: true, force: true });
-const common = { bundle: true, format: 'esm', target: 'es2022', outdir: 'dist', logLevel: 'warning' };
-await build({ ...common, entryPoints: ['js/index.ts'], splitting: true, chunkNames: '[name]-[hash]' });
+const common = {
+  bundle: true,
+  format: 'esm',
+  target: 'es2022',
+  outdir: 'dist',
+  logLevel: 'warning',
+  external: ['./pictures.js'],
+};
+const entryPoints = { index: 'js/index.ts', capture: 'js/capture/index.ts' };
+await build({ ...common, entryPoints, splitting: true, chunkNames: '[name]-[hash]' });
+// The recorder alone, as a script that the command line puts into other people's pages.
+await build({ ...common, entryPoints: { injected: 'js/capture/injected.ts' }, format: 'iife' });
 await build({
   ...common,
   entryPoints: { cli: 'js/cli/main.ts' },
@@ -94,4 +104,5 @@ await build({
 });
 for (const name of Object.keys(MODULES)) cpSync(`${GENERATED}/${name}_bg.wasm`, `dist/${name}_bg.wasm`);
 run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'js/tsconfig.package.json']);
+await buildPictures('dist/pictures.js');
 await buildPage('dist/www');

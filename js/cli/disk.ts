@@ -11,7 +11,7 @@ import type { SlicedFile } from '../generated/ridgepoint.js';
 const MOST_TEXT_BYTES = 2 ** 27;
 
 /** Runs `work` on a path, and words a failure for the user. */
-async function onPath<T>(verb: string, path: string, work: () => T | Promise<T>): Promise<T> {
+export async function onPath<T>(verb: string, path: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (cause) {

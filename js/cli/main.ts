@@ -4,8 +4,11 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
 import { addKernelCommands } from './kernel.js';
+import { addDecisions } from './decisions.js';
+import { addCapture } from './capture.js';
 import { addMeasuringCommands } from './measuring.js';
 import { addModel } from './model.js';
+import { addProfiles } from './profiles.js';
 import { addServe } from './serve.js';
 import { addShow } from './show.js';
 import { EXIT, printable } from './output.js';
@@ -28,14 +31,17 @@ const program = new Command('ridgepoint')
   .exitOverride()
   .addHelpText(
     'afterAll',
-    '\nExit codes: 0 fine, 1 a wrong output, 2 bad input, 3 no WebGPU or the device was lost.',
+    '\nExit codes: 0 fine, 1 a wrong output, regression or broken contract, 2 bad input, 3 no WebGPU or the device was lost.',
   );
 declare const VERSION: string;
 
 addMeasuringCommands(program);
 addKernelCommands(program);
 addModel(program);
+addCapture(program);
 addShow(program);
+addDecisions(program);
+addProfiles(program);
 addServe(program);
 
 // A reader that has seen enough, such as `head`, is no failure.

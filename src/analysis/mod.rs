@@ -1,15 +1,23 @@
 //! Everything that follows from a record, with no GPU.
 
+pub(crate) mod capture;
 mod case;
+pub(crate) mod compare;
+pub(crate) mod contract;
+mod identity;
+pub(crate) mod merge;
 mod metrics;
 mod model;
 pub(crate) mod models;
 mod quant;
 mod roofs;
+pub(crate) mod route;
 mod samples;
 #[cfg(test)]
 mod tests;
 mod tuning;
+#[cfg(test)]
+mod user_tests;
 mod verdict;
 mod warnings;
 
@@ -51,6 +59,10 @@ pub(crate) struct Analysis {
     pub models: Vec<models::ModelAnalysis>,
     /// Null unless a memory budget, a least speed or a trial allocation gives something to choose by.
     pub model_choice: Option<models::ModelChoice>,
+    /// A kernel against the base that it took turns with; null in any other run.
+    pub against: Option<compare::Comparison>,
+    /// Null except in a capture of an app.
+    pub capture: Option<capture::CaptureAnalysis>,
     /// How the figure of each name was come by.
     pub basis: BTreeMap<&'static str, Basis>,
 }
@@ -123,6 +135,8 @@ impl Analysis {
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
             recommendations: quant::recommend(&quant, record.error_budget),
+            against: None,
+            capture: None,
             quant,
             roofline,
             launch,
@@ -132,6 +146,8 @@ impl Analysis {
                 .collect(),
         };
         if crate::WHOLE {
+            analysis.capture = record.capture.as_ref().map(capture::CaptureAnalysis::of);
+            analysis.against = compare::Comparison::against(record);
             analysis.models = models::analyse(record);
             analysis.model_choice = models::choose(record, &analysis.models);
             analysis.tuning = Tuning::of(record);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::record::{Measurement, Record, Stop, Subject, ids, same_work};
-use crate::stats::ratio;
+use crate::stats::{median, ratio};
 
 /// Settings this close to the winner tie with it, however sure the measurement: the next run could swap them.
 const TIE: f64 = 1.01;
@@ -32,7 +32,7 @@ pub(crate) struct Standing {
     pub setting: BTreeMap<String, f64>,
     pub status: Placing,
     pub median_ns: Option<f64>,
-    /// Its time over the winner's, for the same work.
+    /// Its time over the winner's, for the same work and while both ran.
     pub relative: Option<f64>,
     pub gbps: Option<f64>,
     pub gflops: Option<f64>,
@@ -83,7 +83,7 @@ impl Tuning {
                 setting: setting.clone(),
                 status,
                 median_ns: each.median_ns(),
-                relative: costs.map(|(own, (_, best))| ratio(own[0], best[0])),
+                relative: costs.map(|(own, (best, costs))| ratio(own[0], costs[0] * early_share(best, each))),
                 gbps: each.gbps(),
                 gflops: each.gflops(),
             }
@@ -102,4 +102,11 @@ impl Tuning {
             settings,
         })
     }
+}
+
+/// The winner's time while a dropped setting still took turns with it, over its time in all.
+fn early_share(winner: &Measurement, other: &Measurement) -> f64 {
+    let (samples, timing) = (&winner.best.timing.samples_ns, &other.best.timing);
+    let early = samples.get(..timing.samples_ns.len()).filter(|_| timing.stop == Stop::Outrun);
+    early.and_then(median).zip(median(samples)).map_or(1.0, |(early, all)| ratio(early, all))
 }

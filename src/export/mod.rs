@@ -1,7 +1,12 @@
 //! Values to text. A report becomes sections once, and every output draws those.
 
+pub(crate) mod capture;
+pub(crate) mod csv;
+pub(crate) mod decisions;
 mod device;
 mod kernel;
+pub(crate) mod markdown;
+pub(crate) mod merged;
 mod model;
 mod quant;
 pub(crate) mod text;
@@ -90,6 +95,8 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
         None => all.extend(device::sections(report)),
     }
     all.extend(quant::sections(report));
+    all.extend(decisions::sections(report));
+    all.extend(capture::sections(report));
     all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));
     all.push(Section::new("warnings", "Warnings", "", &[words("Warning"), words("What it means")], warnings));
     all.retain(|section| !section.rows.is_empty());

@@ -2,6 +2,8 @@
 
 mod bandwidth;
 #[cfg(target_arch = "wasm32")]
+mod baseline;
+#[cfg(target_arch = "wasm32")]
 pub(crate) mod context;
 mod kernel;
 pub(crate) mod model;
@@ -9,6 +11,7 @@ pub(crate) mod run;
 pub(crate) mod session;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod tune;
 pub(crate) mod weights;
 
 pub use bandwidth::MemoryBandwidthProfiler;

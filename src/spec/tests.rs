@@ -167,6 +167,22 @@ fn bad_specs_are_refused_with_their_cause() {
 }
 
 #[test]
+fn a_trial_launch_keeps_the_whole_grid_in_num_workgroups() {
+    let trial = |source: &str| {
+        job(&json!({ "source": source, "workgroups": [9] })).unwrap().launches.remove(0).trial_source
+    };
+    let direct = trial("@compute @workgroup_size(1) fn f(@builtin(num_workgroups) n: vec3u) { _ = n; }");
+    assert!(direct.unwrap().ends_with("n_launched: vec3u) { let n = vec3u(9, 1, 1); _ = n; }"));
+    let inside = trial(
+        "struct In { @builtin(num_workgroups) n: vec3u } @compute @workgroup_size(1) fn f(i: In) { _ = i; }",
+    );
+    assert!(
+        inside.unwrap().ends_with("(i_launched: In) { var i = i_launched; i.n = vec3u(9, 1, 1); _ = i; }")
+    );
+    assert_eq!(trial("@compute @workgroup_size(1) fn f() {}"), None);
+}
+
+#[test]
 fn a_sweep_is_every_combination_of_names_that_exist() {
     let settings =
         |sweep| KernelSpec::parse(&saxpy(json!({ "sweep": sweep })).to_string(), Vec::new())?.settings();

@@ -185,6 +185,9 @@ for (const name of BROWSERS) {
       assert.match(message, /force/);
     });
 
+    test('a kernel that strides by the grid is not taken for a slow one', () =>
+      passes({ ...inlined('reduction.json'), sweep: undefined }));
+
     test('a sweep leaves out wrong and invalid settings, and ranks the rest', async () => {
       const spec = example('saxpy.json', { sweep: { WG: [32, 64, 4096], EACH: [1, 2] } });
       const report = await call('tune', {
@@ -200,6 +203,12 @@ for (const name of BROWSERS) {
         [sizes.analysis.tuning.scaling, sizes.analysis.tuning.settings[0].setting],
         [true, { N: 100_000 }],
       );
+    });
+
+    test('a setting whose texture is too large costs the others nothing', async () => {
+      const report = await call('tune', example('blur.json', { sweep: { W: [64, 60_000] } }));
+      assert.deepEqual(report.analysis.tuning.winner, 'tune/blur/W=64');
+      assert.equal(report.skipped.at(-1).id, 'tune/blur/W=60000');
     });
 
     test('a drafted spec gets a verdict', async () => {
