@@ -164,7 +164,7 @@ test('a worker with no bundler', () => assertWorks(`${site.url}plain-worker.html
 function viteSettings(warnings) {
   const keep = (text) => warnings.push(text);
   const customLogger = { ...vite.createLogger('silent'), warn: keep, warnOnce: keep, error: keep };
-  return { root: app(), configFile: false, customLogger };
+  return { root: app(), configFile: false, logLevel: 'warn', customLogger };
 }
 
 test("Vite's dev server", async (context) => {
@@ -181,10 +181,12 @@ test("Vite's dev server", async (context) => {
 test("Vite's build, for a page and a worker under a sub-path", async () => {
   const warnings = [];
   const input = [app('index.html'), app('worker.html')];
+  // The charts are one chunk, loaded on demand, that is past Vite's advice of 500 kB.
+  const build = { outDir: 'vite', rolldownOptions: { input }, chunkSizeWarningLimit: 800 };
   await vite.build({
     ...viteSettings(warnings),
     base: '/vite/',
-    build: { outDir: 'vite', rolldownOptions: { input } },
+    build,
   });
   assert.deepEqual(warnings, []);
   await assertWorks(`${site.url}vite/index.html`);
