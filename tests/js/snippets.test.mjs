@@ -1,7 +1,7 @@
 // The manual's examples: its programs run, and its command lines name what exists.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, readdirSync } from 'node:fs';
 import { symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { after, test } from 'node:test';
@@ -9,8 +9,8 @@ import { promisify } from 'node:util';
 import { TINY, gguf, llama } from './gguf.mjs';
 import { cli, launch, scratch, serve } from './harness.mjs';
 
-const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter(
-  (name) => name.endsWith('.md') && existsSync(name),
+const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((name) =>
+  name.endsWith('.md'),
 );
 
 function blocksIn(...languages) {
