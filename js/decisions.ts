@@ -50,9 +50,10 @@ function checked<O extends object>(options: O, types: Record<keyof O, string>): 
   return options;
 }
 
+/** @internal */
 export type Decide = (wasm: Wasm) => Decision;
 
-/** Lends `use` a decision, which lives in the engine's memory. */
+/** @internal Lends `use` a decision, which lives in the engine's memory. */
 export function withDecision<T>(decide: Decide, use: (decision: Decision) => T): Promise<T> {
   return withWasm((wasm) => {
     const decision = decide(wasm);
@@ -66,6 +67,7 @@ export function withDecision<T>(decide: Decide, use: (decision: Decision) => T):
 
 const valueOf = <T>(decide: Decide) => withDecision(decide, (decision) => JSON.parse(decision.value()) as T);
 
+/** @internal */
 export function comparing(base: Report, head: Report, options: CompareOptions): Decide {
   return (wasm) => {
     const { threshold } = checked(options, { threshold: 'number' });
@@ -73,6 +75,7 @@ export function comparing(base: Report, head: Report, options: CompareOptions): 
   };
 }
 
+/** @internal */
 export function checking(report: Report, contract: Contract): Decide {
   return (wasm) => {
     expect(Object(contract) === contract && !Array.isArray(contract), 'A contract is an object with bounds.');
@@ -82,6 +85,7 @@ export function checking(report: Report, contract: Contract): Decide {
   };
 }
 
+/** @internal */
 export function merging(reports: readonly Report[], names?: string[]): Decide {
   return (wasm) => {
     expect(Array.isArray(reports), 'merge takes an array of reports.');

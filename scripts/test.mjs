@@ -50,7 +50,7 @@ async function wasmTests(browser) {
 
 const stages = {
   lint() {
-    cargo('fmt', '--check');
+    cargo('fmt', '--all', '--check');
     cargo('clippy', '--all-targets', '--', '-D', 'warnings');
     cargo(
       'clippy',
@@ -64,6 +64,10 @@ const stages = {
       '-D',
       'warnings',
     );
+    cargo('clippy', '--target', WASM_TARGET, '--package', 'ridgepoint-example', '--', '-D', 'warnings');
+    const env = { ...process.env, RUSTDOCFLAGS: '-D warnings' };
+    run('cargo', ['doc', '--no-deps', '--target', WASM_TARGET], { ...shown, env });
+    cargo('package', '--allow-dirty', '--no-verify');
     node('node_modules/prettier/bin/prettier.cjs', '--check', '--log-level', 'warn', '.');
     node('node_modules/eslint/bin/eslint.js', '--max-warnings', '0');
     node('node_modules/typescript/bin/tsc');

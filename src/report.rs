@@ -6,7 +6,7 @@ use crate::analysis::{
     self, Analysis, ComputeProfileSamples, KernelMetrics, KernelStats, QuantProfile, RooflineModel,
 };
 use crate::error::{Error, ErrorCode, Result};
-use crate::record::Record;
+use crate::record::{Record, Subject};
 use crate::request;
 use crate::units::{Bytes, MIB};
 
@@ -111,9 +111,14 @@ impl Report {
         self.analysis.roofline.as_ref().map(|roofline| roofline.model)
     }
 
-    /// Each case that has a speed.
+    /// Each case on the GPU that has a speed.
     pub fn kernels(&self) -> impl Iterator<Item = (&KernelStats, &KernelMetrics)> {
-        self.analysis.cases.iter().map(|case| (&case.stats, &case.metrics))
+        let on_cpu = |id| self.record.measurement(id).is_some_and(|each| each.subject == Subject::Cpu);
+        self.analysis
+            .cases
+            .iter()
+            .filter(move |case| !on_cpu(&case.id))
+            .map(|case| (&case.stats, &case.metrics))
     }
 
     /// Each weight format whose kernel was right.

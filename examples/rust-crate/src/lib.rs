@@ -21,8 +21,7 @@ pub async fn describe() -> Result<String, JsError> {
         roofs.peak_memory_bandwidth_gbps, roofs.peak_compute_gflops
     )];
 
-    // A run also times the CPU, to which the roofs of the GPU do not apply.
-    for (stats, metrics) in report.kernels().filter(|(stats, _)| !stats.name.starts_with("cpu/")) {
+    for (stats, metrics) in report.kernels() {
         let KernelMetrics { execution_time, memory_bandwidth, flops, .. } = metrics;
         if *flops > 0.0 && *memory_bandwidth > 0.0 {
             let intensity = flops / (memory_bandwidth * 1e9);
