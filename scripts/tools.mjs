@@ -14,15 +14,10 @@ process.env.PATH = [join(toolRoot, 'bin'), process.env.PATH].join(delimiter);
 function ensureCrate(program, crate, version) {
   if (output(program, ['--version'])?.includes(version ?? '')) return;
   console.error(`Installing ${crate}. This takes a few minutes, once.`);
-  run('cargo', [
-    'install',
-    crate,
-    ...(version ? ['--version', version] : []),
-    '--debug',
-    '--force',
-    '--root',
-    toolRoot,
-  ]);
+  // The newest release of a dependency may need a newer compiler than the one installed.
+  const env = { ...process.env, CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS: 'fallback' };
+  const pinned = version ? ['--version', version] : [];
+  run('cargo', ['install', crate, ...pinned, '--debug', '--force', '--root', toolRoot], { env });
 }
 
 export function ensurePackages() {

@@ -1,7 +1,7 @@
 //! The tables of a device's roofs, kernels and costs.
 
-use super::{Section, figures, numbers, or_dash, row, spelt, words};
-use crate::analysis::Basis::{Derived, Estimated, Measured};
+use super::{Column, Section, figures, numbers, or_dash, row, spelt, words};
+use crate::analysis::Basis::{self, Derived, Estimated, Measured};
 use crate::analysis::CaseAnalysis;
 use crate::record::{Arithmetic, CheckStatus, Measurement, Subject};
 use crate::report::Report;
@@ -87,17 +87,35 @@ fn bandwidth(report: &Report) -> Section {
     )
 }
 
-fn kernels(report: &Report) -> Section {
-    let columns = [
+/// The columns of a kernel on the roofline. `by_bytes` is the basis of what rests on its bytes.
+pub(super) fn placed_columns(by_bytes: Basis, last: &'static str) -> [Column; 8] {
+    [
         words("Kernel"),
         figures("Time", Measured),
-        figures("Bandwidth", Derived),
+        figures("Bandwidth", by_bytes),
         figures("Arithmetic", Derived),
-        figures("Of roof", Derived),
+        figures("Of roof", by_bytes),
         words("Bound by"),
         figures("Occupancy", Estimated),
-        words("Variant"),
-    ];
+        words(last),
+    ]
+}
+
+pub(super) fn placed(case: &CaseAnalysis, last: String) -> Vec<String> {
+    row![
+        case.id,
+        timed(case),
+        Gbps(case.gbps),
+        or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
+        or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
+        or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
+        or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
+        last,
+    ]
+}
+
+fn kernels(report: &Report) -> Section {
+    let columns = placed_columns(Derived, "Variant");
     let keep = |each: &Measurement| {
         matches!(
             each.subject,
@@ -107,18 +125,7 @@ fn kernels(report: &Report) -> Section {
                 | Subject::Kernel
         )
     };
-    let rows = rows(report, columns.len(), keep, |each, case| {
-        row![
-            each.id,
-            timed(case),
-            Gbps(case.gbps),
-            or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
-            or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
-            or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
-            or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
-            each.best.variant,
-        ]
-    });
+    let rows = rows(report, columns.len(), keep, |each, case| placed(case, each.best.variant.clone()));
     Section::new(
         "kernels",
         "Kernels",

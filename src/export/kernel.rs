@@ -1,12 +1,12 @@
 //! The tables of a user's kernel and of a sweep.
 
-use super::device::{rows, timed};
+use super::device::{placed, placed_columns, rows, timed};
 use super::{Section, figures, numbers, or_dash, row, spelt, words};
 use crate::analysis::Basis::{Derived, Estimated, Measured};
 use crate::analysis::Standing;
 use crate::record::{Check, CheckStatus, Measurement, Subject, ids};
 use crate::report::Report;
-use crate::units::{Figure, Gbps, Gflops, Share};
+use crate::units::{Figure, Gbps, Gflops};
 
 pub(super) fn sections(report: &Report) -> Vec<Section> {
     let advice = report.analysis.verdicts.iter().flat_map(|verdict| &verdict.advice);
@@ -25,8 +25,8 @@ fn is_users(measurement: &Measurement) -> bool {
 
 fn checked(check: &Check) -> String {
     match check.status {
-        CheckStatus::Passed if check.tolerance == 0.0 => format!("passed: {} exact", check.compared),
-        CheckStatus::Passed => format!("passed: {} within {:.0e}", check.compared, check.tolerance),
+        CheckStatus::Passed if check.tolerance == 0.0 => "passed, exact".to_owned(),
+        CheckStatus::Passed => format!("passed, {:e}", check.tolerance as f32),
         other => spelt(other),
     }
 }
@@ -42,29 +42,8 @@ fn verdict(report: &Report) -> Section {
         .measurements
         .iter()
         .any(|each| matches!(each.subject, Subject::User { estimated_bytes: true, .. }));
-    let by_bytes = if estimated { Estimated } else { Derived };
-    let columns = [
-        words("Case"),
-        figures("Time", Measured),
-        figures("Bandwidth", by_bytes),
-        figures("Arithmetic", Derived),
-        figures("Of roof", by_bytes),
-        words("Bound by"),
-        figures("Occupancy", Estimated),
-        words("Output"),
-    ];
-    let rows = rows(report, columns.len(), keep, |each, case| {
-        row![
-            each.id,
-            timed(case),
-            Gbps(case.gbps),
-            or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
-            or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
-            or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
-            or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
-            checked(&each.best.check),
-        ]
-    });
+    let columns = placed_columns(if estimated { Estimated } else { Derived }, "Output");
+    let rows = rows(report, columns.len(), keep, |each, case| placed(case, checked(&each.best.check)));
     let note =
         verdicts.first().map_or("A kernel whose output is wrong is not timed.", |verdict| &verdict.summary);
     Section::new("verdict", "Verdict", note, &columns, rows)

@@ -230,7 +230,7 @@ describe('the command line', () => {
       writeFileSync(at(file), `\ufeff${text(file).replaceAll('\n', '\r\n')}`);
     const { status, stdout } = await cli(['kernel', at('saxpy.json')]);
     assert.equal(status, 0);
-    assert.match(stdout, /kernel\/saxpy\/warm .* passed: 1048576 within/);
+    assert.match(stdout, /kernel\/saxpy\/warm .* passed, 1e-4/);
   });
 
   test('exits with 1 for a wrong output, and with 2 and the place for bad input', async () => {

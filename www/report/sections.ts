@@ -43,12 +43,12 @@ export function table(section: Section, half = false): Block {
 /** Rows of a name, a figure with its unit, and a basis, as large tiles. With no rows yet it keeps their place. */
 export function tiles(section: Section | undefined): Block {
   const tile = ([name, value = '', basis]: string[]) => {
-    const [figure, ...unit] = value.split(' ');
+    const [, figure, unit] = /^(\S*) ?(.*)/.exec(value.replace(/^under /, '<')) ?? [];
     return h(
       'div',
       {},
       h('dt', {}, name),
-      h('dd', {}, h('span', { className: 'figure' }, figure), ' ', unit.join(' '), ' ', basisTag(basis)),
+      h('dd', {}, h('span', { className: 'figure' }, figure), ' ', unit, ' ', basisTag(basis)),
     );
   };
   const rows = section?.rows ?? [['Roofs', '–', 'not yet measured']];
