@@ -11,13 +11,10 @@ const toolRoot = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), '
 process.env.PATH = [join(toolRoot, 'bin'), process.env.PATH].join(delimiter);
 
 /** `--debug` builds in a third of the time, and these tools do little work. */
-function ensureCrate(program, crate, version) {
-  if (output(program, ['--version'])?.includes(version ?? '')) return;
-  console.error(`Installing ${crate}. This takes a few minutes, once.`);
-  // The newest release of a dependency may need a newer compiler than the one installed.
-  const env = { ...process.env, CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS: 'fallback' };
-  const pinned = version ? ['--version', version] : [];
-  run('cargo', ['install', crate, ...pinned, '--debug', '--force', '--root', toolRoot], { env });
+function ensureCrate(program, wanted, ...install) {
+  if (output(program, ['--version'])?.includes(wanted)) return;
+  console.error(`Installing ${program}. This takes a few minutes, once.`);
+  run('cargo', ['install', ...install, '--debug', '--force', '--root', toolRoot]);
 }
 
 export function ensurePackages() {
@@ -42,7 +39,7 @@ export function ensureBuildTools() {
   const [, version] = readFileSync(join(root, 'Cargo.lock'), 'utf8').match(
     /name = "wasm-bindgen"\s+version = "(.+?)"/,
   );
-  ensureCrate('wasm-bindgen', 'wasm-bindgen-cli', version);
+  ensureCrate('wasm-bindgen', version, `wasm-bindgen-cli@${version}`);
 }
 
 export function ensureTestTools() {
@@ -54,8 +51,9 @@ export function ensureTestTools() {
     if (!output('cargo', [command, '--version'])) run('rustup', ['component', 'add', component]);
   }
   ensureBrowsers();
-  ensureCrate('wasm-pack', 'wasm-pack');
-  ensureCrate('geckodriver', 'geckodriver');
+  // Any version that is there will do. Unlocked, their newest dependencies need a newer compiler than this crate does.
+  ensureCrate('wasm-pack', '', 'wasm-pack@0.15.1', '--locked');
+  ensureCrate('geckodriver', '', 'geckodriver@0.37.1', '--locked');
 }
 
 function ensureBrowsers() {
