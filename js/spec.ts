@@ -16,7 +16,7 @@ export interface BindingSpec {
   size?: readonly Amount[];
   /** A sampled texture's format. The default is `rgba8unorm`, or its integer twin. */
   format?: string;
-  /** A sampler's filter: `linear`, the default, or `nearest`. */
+  /** A sampler's filter: `linear` or `nearest`. The default is `linear` where the textures allow it. */
   filter?: string;
   /** `random` (the default), `zeros`, `iota`, or values, which repeat if they are too few. */
   init?: Values;

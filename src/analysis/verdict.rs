@@ -157,7 +157,7 @@ fn advice(
         ""
     };
     advise(
-        share < FAR_BELOW && !(starved || idle || launch_bound),
+        share < FAR_BELOW && size > 0 && !(starved || idle || launch_bound),
         "far-below-roof",
         format!(
             "It is far below its roof, though it launches enough work. Its time goes to something that the declared costs leave out, such as loading the same data again, scattered access or waiting at barriers.{memory_note}"

@@ -3,7 +3,7 @@
 use super::stop::FEWEST;
 use super::track::Track;
 use crate::kernels::case::Case;
-use crate::record::{Stop, same_work, work};
+use crate::record::{Stop, same_work};
 use crate::stats;
 
 /// A variant whose best sample is this much behind the leader's median has lost.
@@ -28,7 +28,7 @@ pub(crate) enum Rivalry {
 
 impl Rivalry {
     pub(super) fn contest(self, cases: &[Case], index: usize) -> usize {
-        let size = |case: &Case| work(case.flops, case.bytes);
+        let size = |case: &Case| case.untimed().work();
         let first = cases.iter().position(|case| same_work(size(case), size(&cases[index])));
         first.filter(|_| self == Self::Cases).unwrap_or(index)
     }

@@ -14,6 +14,7 @@ fn case(id: String, built: &Built, setting: &Setting) -> Case {
             name: job.name.clone(),
             setting: setting.clone(),
             estimated_bytes: job.bytes.is_none(),
+            input_bytes: built.input_bytes(),
         },
         flops: job.flops.unwrap_or(0.0),
         bytes: job.bytes.unwrap_or_else(|| built.estimated_bytes()),

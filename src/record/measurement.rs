@@ -48,19 +48,20 @@ impl Measurement {
         Some(self.flops / self.median_ns()?)
     }
 
+    /// The size of its job: its arithmetic, or else its bytes. Estimated bytes also count scratch space, which
+    /// grows with how a job is done, so there the inputs tell better.
     pub fn work(&self) -> f64 {
-        work(self.flops, self.bytes)
+        match self.subject {
+            _ if self.flops > 0.0 => self.flops,
+            Subject::User { estimated_bytes: true, input_bytes: bytes @ 1.., .. } => bytes as f64,
+            _ => self.bytes,
+        }
     }
 
     /// The least time among the trials that `keep` accepts.
     pub fn fastest_ns(&self, keep: impl Fn(&Trial) -> bool) -> Option<f64> {
         self.trials().filter(|trial| keep(trial)).filter_map(Trial::median_ns).min_by(f64::total_cmp)
     }
-}
-
-/// The size of a job: its arithmetic, or where it declares none, its bytes.
-pub(crate) fn work(flops: f64, bytes: f64) -> f64 {
-    if flops > 0.0 { flops } else { bytes }
 }
 
 /// Whether two sizes are of one job. Scratch space and padding can move estimated bytes a little.
@@ -163,6 +164,9 @@ pub(crate) enum Subject {
         setting: BTreeMap<String, f64>,
         /// True when `bytes` was not declared, and comes from the sizes of the bindings.
         estimated_bytes: bool,
+        /// The size of the bindings that it only reads.
+        #[serde(default)]
+        input_bytes: u64,
     },
     /// A job on the CPU, for choosing between it and the GPU.
     Cpu,

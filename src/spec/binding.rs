@@ -1,5 +1,6 @@
 //! One binding: what the shader declares, sized and filled as the spec says.
 
+use super::bound::{Bound, Form};
 use super::contents::{Contents, Reader};
 use super::expr::Outcome;
 use super::layout::Layout;
@@ -37,27 +38,6 @@ impl Access {
     pub fn writes(self) -> bool {
         matches!(self, Self::Write | Self::WriteOnly)
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Form {
-    #[default]
-    Buffer,
-    Texture(Texture),
-    Sampler(Sampler),
-}
-
-/// A resource, shared by every dispatch that binds its name.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Bound {
-    pub name: String,
-    pub form: Form,
-    pub layout: Layout,
-    /// A multiple of 4.
-    pub bytes: u64,
-    pub uniform: bool,
-    pub contents: Contents,
-    pub expected: Option<Contents>,
 }
 
 /// A binding in one shader. `declared` is missing where the spec alone tells of it.
@@ -139,7 +119,7 @@ impl<'a> Site<'a> {
             return Err(self.refusal("expected")("the shader cannot write this binding".to_owned()));
         }
         let marked = given.output.unwrap_or(access == Access::WriteOnly).then_some(Contents::Poison);
-        let (own, theirs) = (own.or(marked), like.map(|like| like.contents.clone()));
+        let (own, theirs) = (own.or(marked), like.map(|like| like.contents_for(&layout)));
         // A reference takes the same inputs, but its settings and the start of its outputs are its own.
         let own_first = access == Access::Uniform || theirs == Some(Contents::Poison);
         let contents = if own_first { own.or(theirs) } else { theirs.or(own) }.unwrap_or(Contents::Random);
@@ -177,6 +157,9 @@ impl<'a> Site<'a> {
         let lowered = |text: &Option<String>| text.as_deref().map(|text| text.trim().to_lowercase());
         match (name, lowered(&self.given.filter).as_deref()) {
             ("sampler_comparison", _) => return Ok(Form::Sampler(Sampler::Comparison)),
+            ("sampler", None) if self.has_unfilterable_texture() => {
+                return Ok(Form::Sampler(Sampler::Nearest));
+            }
             ("sampler", None | Some("linear")) => return Ok(Form::Sampler(Sampler::Linear)),
             ("sampler", Some("nearest")) => return Ok(Form::Sampler(Sampler::Nearest)),
             ("sampler", _) => return Err(self.refusal("filter")("it must be linear or nearest".to_owned())),
@@ -199,14 +182,15 @@ impl<'a> Site<'a> {
             size[2] = size[2].next_multiple_of(6);
         }
         let first = cut(arguments, ",").0;
-        let sampled = self.shader.layout(first).map(|layout| layout.locate(0).1);
+        let sampled =
+            self.shader.layout(first).map(|layout| (layout.scalars == 1).then(|| layout.locate(0).1));
         let format =
             match (lowered(&self.given.format).or(theirs.map(|texture| texture.format.clone())), sampled) {
                 _ if name.contains("storage") => first.concat(),
                 _ if name.contains("depth") => "depth16unorm".to_owned(),
                 (Some(format), _) => format,
-                (None, Ok(Scalar::U32)) => "rgba8uint".to_owned(),
-                (None, Ok(Scalar::I32)) => "rgba8sint".to_owned(),
+                (None, Ok(Some(Scalar::U32))) => "rgba8uint".to_owned(),
+                (None, Ok(Some(Scalar::I32))) => "rgba8sint".to_owned(),
                 (None, _) => "rgba8unorm".to_owned(),
             };
         let role = match name {
@@ -215,6 +199,14 @@ impl<'a> Site<'a> {
             _ => Role::Plain,
         };
         Ok(Form::Texture(Texture { format, view, size, role }))
+    }
+
+    /// Depth and integer textures cannot be filtered.
+    fn has_unfilterable_texture(&self) -> bool {
+        let mut types = self.shader.module.bindings().flat_map(|each| self.shader.spelt_out(each.ty));
+        types.any(|(name, arguments)| {
+            name.starts_with("texture_") && (name.contains("depth") || matches!(arguments, ["u32" | "i32"]))
+        })
     }
 
     fn declared_layout(&self) -> Outcome<Layout> {
@@ -263,7 +255,10 @@ impl<'a> Site<'a> {
                 .map(|more| more.div_ceil(tail.scalars))
         };
         let by_data = data.into_iter().flatten().find_map(|contents| match contents {
-            Contents::Numbers(numbers) => filled(numbers.len() as u64),
+            // One number stands for any count of them.
+            Contents::Numbers(numbers) if numbers.len() as u64 > layout.scalars + 1 => {
+                filled(numbers.len() as u64)
+            }
             Contents::Bytes(bytes) => Some(fitting(bytes.len() as u64)),
             _ => None,
         });
@@ -282,45 +277,5 @@ impl<'a> Site<'a> {
             .next_multiple_of(layout.align.min(MOST_BYTES));
         let bytes = layout.size.max(least).max(bytes.unwrap_or(0));
         Ok((layout, bytes))
-    }
-}
-
-impl Bound {
-    /// Its size with the padding of a texture's rows left out.
-    pub fn packed_bytes(&self) -> u64 {
-        match self.form {
-            Form::Buffer => self.bytes,
-            Form::Texture(_) => self.layout.scalars * self.layout.locate(0).1.size(),
-            Form::Sampler(_) => 0,
-        }
-    }
-
-    /// Whether these values fit it. Expected ones must fill it too, unless one stands for all.
-    fn admits(&self, contents: &Contents, whole: bool) -> Outcome<()> {
-        let (given, least, room, unit) = match contents {
-            Contents::Numbers(numbers) => {
-                (numbers.len() as u64, self.layout.scalars, self.layout.scalars, "values")
-            }
-            Contents::Bytes(bytes) => (
-                bytes.len() as u64,
-                self.layout.size.min(self.packed_bytes()),
-                self.packed_bytes().next_multiple_of(16),
-                "bytes",
-            ),
-            _ => return Ok(()),
-        };
-        if given > room || (whole && given < least && (given, unit) != (1, "values")) {
-            return Err(format!("{given} {unit} are given, and it holds {least}"));
-        }
-        let Contents::Numbers(numbers) = contents else { return Ok(()) };
-        match (0..).zip(numbers.iter()).find(|(index, number)| !self.layout.locate(*index).1.holds(**number))
-        {
-            Some((index, number)) => Err(format!(
-                "{}{} is an integer that cannot hold {number}",
-                self.name,
-                self.layout.path(index)
-            )),
-            None => Ok(()),
-        }
     }
 }

@@ -8,7 +8,7 @@ use super::layout::{Layout, Shape};
 use super::shader::Shader;
 use super::texture::View;
 use super::wgsl::{Declaration, Module};
-use super::{BindingSpec, KernelSpec, MOST_SOURCE_BYTES, token, within_limit};
+use super::{BindingSpec, KernelSpec, MAX_WORKGROUPS, MOST_SOURCE_BYTES, token, within_limit};
 use crate::error::Result;
 
 /// The params that size a job of one, two and three dimensions. Each job is large enough to fill a GPU.
@@ -57,8 +57,11 @@ pub(crate) fn draft(source: &str, previous: Option<&str>) -> Result<Value> {
             written.contains(name) && module.get(name).is_none_or(|each| each.body.is_empty())
         });
         let unset = module.all("override").filter(|each| each.body.is_empty()).map(|each| (each.name, 64));
+        // Small workgroups could not cover the usual size in one dimension.
+        let first_side = shader.workgroup_size(entry).ok().and_then(|sides| sides.first().copied());
+        let most = first_side.unwrap_or(64).clamp(1, 64) << MAX_WORKGROUPS.ilog2();
         for (name, value) in needed.chain(unset) {
-            spec.params.entry(name.to_owned()).or_insert(value.into());
+            spec.params.entry(name.to_owned()).or_insert(u64::from(value).min(most).into());
         }
     }
     let mut drafted = json!(spec);

@@ -100,6 +100,7 @@ impl<'a, N: Names> Parser<'a, N> {
         let mut left = self.names.memory().nested(|| self.operand())?;
         loop {
             let (operator, rank) = match self.rest {
+                [operator @ ("&" | "|"), ..] if N::WGSL => (*operator, 0),
                 ["<", "<", ..] => ("<<", 1),
                 [">", ">", ..] => (">>", 1),
                 ["*", "*", ..] => ("**", 4),
@@ -125,6 +126,8 @@ impl<'a, N: Names> Parser<'a, N> {
                 "+" => a + b,
                 "-" => a - b,
                 "**" => a.powf(b),
+                "&" => (a as i64 & b as i64) as f64,
+                "|" => (a as i64 | b as i64) as f64,
                 "<<" => a * b.exp2(),
                 _ => (a / b.exp2()).floor(),
             };
@@ -136,6 +139,7 @@ impl<'a, N: Names> Parser<'a, N> {
         match self.next()? {
             "-" => self.binary(4).map(|number| Number { value: -number.value, ..number }),
             "(" => self.binary(0).and_then(|inner| self.close().map(|()| inner)),
+            "~" if N::WGSL => self.binary(4).map(|number| Number { value: -number.value - 1.0, ..number }),
             "true" => Ok(1.0.into()),
             "false" => Ok(0.0.into()),
             name if token::is_name(name) && self.takes("(") => {
@@ -145,6 +149,10 @@ impl<'a, N: Names> Parser<'a, N> {
                 }
                 self.close()?;
                 bounded(call(name, &arguments, N::WGSL)?)
+            }
+            name if token::is_name(name) && self.takes(".") => {
+                let component = self.next()?;
+                self.names.value_of(&format!("{name}.{component}"))
             }
             name if token::is_name(name) => self.names.value_of(name),
             text => literal(text, N::WGSL).ok_or_else(|| format!("`{text}` was not expected")),

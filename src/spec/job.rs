@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::binding::{Access, Bound, Form, Site};
+use super::binding::{Access, Site};
+use super::bound::{Bound, Form};
 use super::expr::Names;
 use super::params::Params;
 use super::shader::Shader;
@@ -19,7 +20,7 @@ pub(crate) const MAX_WORKGROUPS: u32 = 65_535;
 
 /// One value of each swept param.
 pub(crate) type Setting = BTreeMap<String, f64>;
-type Layer = BTreeMap<String, Amount>;
+pub(super) type Layer = BTreeMap<String, Amount>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Job {
@@ -81,61 +82,6 @@ impl KernelSpec {
         Ok(job)
     }
 
-    /// Every combination of the swept values.
-    pub fn settings(&self) -> Result<Vec<Setting>> {
-        if self.sweep.is_empty() {
-            return Err(Error::bad_input(
-                "There is nothing to tune. Add a sweep, such as \"sweep\": { \"WG\": [64, 128, 256] }.",
-            ));
-        }
-        let texts: Vec<_> = self
-            .stages()
-            .iter()
-            .flat_map(|stage| self.source_of(stage))
-            .map(|source| token::split(source.text))
-            .collect();
-        let modules: Vec<_> = texts.iter().map(|tokens| Module::read(tokens)).collect();
-        let declared =
-            |keyword| modules.iter().flat_map(move |module| module.all(keyword)).map(|each| each.name);
-        let layers = || [&self.params].into_iter().chain(self.dispatches.iter().map(|stage| &stage.params));
-        let known = || layers().flat_map(Layer::keys).map(String::as_str).chain(declared("override"));
-        let written =
-            serde_json::to_string(&(&self.workgroups, &self.params, &self.bindings)).unwrap_or_default();
-        let (shader, own) = (Shader::new(&modules[0], BTreeMap::new()), [&self.params]);
-        let params = Params::new(&own, &shader);
-
-        let mut settings = vec![Setting::new()];
-        for (name, amounts) in &self.sweep {
-            let place = format!("sweep.{name}");
-            let refuse = at(&place);
-            if declared("const").any(|each| each == name) {
-                return Err(refuse(format!("`{name}` is a const in the shader; declare it as an override")));
-            }
-            if known().all(|each| each != name) && !token::split(&written).contains(&name.as_str()) {
-                return Err(refuse(format!(
-                    "there is no such param or override.{}",
-                    suggestion(name, known())
-                )));
-            }
-            let mut values = Vec::new();
-            for amount in amounts {
-                let value = params.number(amount).map_err(&refuse)?;
-                values.extend(Some(value).filter(|value| !values.contains(value)));
-            }
-            if values.is_empty() {
-                return Err(refuse("it has no values".to_owned()));
-            }
-            let with = |setting: &Setting, value| {
-                setting.clone().into_iter().chain([(name.clone(), value)]).collect()
-            };
-            settings = settings
-                .iter()
-                .flat_map(|setting| values.iter().map(|&value| with(setting, value)))
-                .collect();
-        }
-        Ok(settings)
-    }
-
     /// `over` are params that go before its own. `like` is the job that this is the reference of.
     fn resolve(&self, over: &[&Layer], like: Option<&Job>) -> Result<Job> {
         // A param that only the sweep names starts at its first value.
@@ -153,7 +99,16 @@ impl KernelSpec {
             declared.extend(module.bindings().map(|variable| variable.name.to_owned()));
             let mut firsts = firsts.clone();
             firsts.retain(|name, _| module.get(name).is_none_or(|each| each.body.is_empty()));
-            let layers = [&[over[0], &stage.params], &over[1..], &[&self.params, &firsts]].concat();
+            // What a reference's shader fixes as a const is not for the kernel's params to change.
+            let mut over: Vec<Layer> = over.iter().map(|&layer| layer.clone()).collect();
+            let is_fixed =
+                |name: &str| like.is_some() && module.get(name).is_some_and(|each| each.keyword == "const");
+            over.iter_mut().for_each(|layer| layer.retain(|name, _| !is_fixed(name)));
+            let layers: Vec<&Layer> = [&over[0], &stage.params]
+                .into_iter()
+                .chain(&over[1..])
+                .chain([&self.params, &firsts])
+                .collect();
             let (shader, overrides) = with_overrides(&module, &layers)?;
             let params = Params::new(&layers, &shader);
             let entry = self.entry_of(stage, &module)?;
@@ -164,7 +119,9 @@ impl KernelSpec {
             let used = module.names_used_by(entry);
             if used.contains("dot4I8Packed") || used.contains("dot4U8Packed") {
                 job.arithmetic = Arithmetic::Int8;
-            } else if tokens.contains(&"f16") && job.arithmetic == Arithmetic::F32 {
+            } else if ["f16", "vec2h", "vec3h", "vec4h"].iter().any(|name| used.contains(name))
+                && job.arithmetic == Arithmetic::F32
+            {
                 job.arithmetic = Arithmetic::F16;
             }
             let shared = module
@@ -196,16 +153,36 @@ impl KernelSpec {
                 }),
                 slots: Vec::new(),
             };
-            let variables = module.bindings().filter(|variable| used.contains(variable.name));
+            // An output that the kernel forgot to write must still be there to be found wrong.
+            let last = like.is_none() && job.launches.len() + 1 == self.stages().len();
+            let forgotten = module.bindings().filter(|each| {
+                last && !used.contains(each.name) && job.place_of(each.name).is_none() && self.promises(each)
+            });
+            let variables: Vec<_> =
+                module.bindings().filter(|each| used.contains(each.name)).chain(forgotten).collect();
             // A misspelt name is the likelier cause of a binding that lacks its size.
-            let slots = self.slots(variables, &shader, &params, &mut job.resources, like);
+            let slots = self.slots(variables.into_iter(), &shader, &params, &mut job.resources, like);
             if slots.is_err() && self.stages().len() == 1 {
                 self.check_names(&declared)?;
             }
             job.launches.push(Launch { slots: slots?, ..launch });
         }
         self.check_names(&declared)?;
+        if job.arithmetic == Arithmetic::F32 && job.resources.iter().any(|bound| bound.form == Form::Buffer && bound.holds_f16()) {
+            job.arithmetic = Arithmetic::F16;
+        }
         Ok(job)
+    }
+
+    /// Whether the spec means a binding to be written and checked.
+    fn promises(&self, variable: &Declaration) -> bool {
+        let writable =
+            variable.template.iter().chain(variable.ty).any(|word| ["read_write", "write"].contains(word));
+        let checked = |given: &BindingSpec| {
+            let sized = given.length.is_some() || given.bytes.is_some() || given.size.is_some();
+            given.expected.is_some() || given.output == Some(true) || (sized && self.reference.is_some())
+        };
+        writable && self.bindings.get(variable.name).is_some_and(checked)
     }
 
     fn entry_of<'a>(&self, stage: &DispatchSpec, module: &'a Module<'a>) -> Result<&'a Declaration<'a>> {
@@ -265,11 +242,18 @@ impl KernelSpec {
             if slots.iter().any(|slot| (slot.group, slot.index) == (group, index)) {
                 continue;
             }
-            let resource = resources.iter().position(|bound| bound.name == name).unwrap_or(resources.len());
-            if resource == resources.len() {
-                let like = like.and_then(|job| Some(&job.resources[job.place_of(name)?]));
-                resources.push(site.resolve(params, &self.arrays, like)?);
-            }
+            // A uniform is worked out again for each dispatch, whose params and type may be its own.
+            let own_uniform = site.access()? == Access::Uniform;
+            let shared =
+                resources.iter().position(|bound| bound.name == name && !(own_uniform && bound.uniform));
+            let resource = match shared {
+                Some(place) => place,
+                None => {
+                    let like = like.and_then(|job| Some(&job.resources[job.place_of(name)?]));
+                    resources.push(site.resolve(params, &self.arrays, like)?);
+                    resources.len() - 1
+                }
+            };
             slots.push(Slot { group, index, access: site.access()?, resource });
         }
         let linear = slots.iter().any(|slot| resources[slot.resource].form == Form::Sampler(Sampler::Linear));

@@ -1,6 +1,7 @@
 //! A user's kernel as data: the spec, what its shader declares, and the job that the two make.
 
 mod binding;
+mod bound;
 mod contents;
 mod draft;
 mod expr;
@@ -10,6 +11,7 @@ pub(crate) mod outline;
 mod params;
 pub(crate) mod scalar;
 mod shader;
+mod sweep;
 #[cfg(test)]
 mod tests;
 pub(crate) mod texture;
@@ -23,7 +25,8 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use binding::{Access, Bound, Form};
+pub(crate) use binding::Access;
+pub(crate) use bound::{Bound, Form};
 pub(crate) use contents::Contents;
 pub(crate) use draft::draft;
 pub(crate) use job::{Job, Launch, MAX_WORKGROUPS, Setting, Slot};

@@ -28,7 +28,8 @@ impl Names for Params<'_> {
     }
 
     fn define(&self, name: &str) -> Outcome<Number> {
-        let declared = self.shader.module.get(name).map(|each| each.keyword);
+        let declared =
+            self.shader.module.get(name.split('.').next().unwrap_or(name)).map(|each| each.keyword);
         match self.given(name) {
             Some(amount) => self.number(amount),
             None if matches!(declared, Some("const" | "override")) => {

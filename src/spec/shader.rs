@@ -25,6 +25,11 @@ impl Names for Shader<'_> {
     }
 
     fn define(&self, name: &str) -> Outcome<Number> {
+        if let Some((vector, component)) = name.split_once('.') {
+            return self
+                .component(vector, component)
+                .unwrap_or_else(|| Err(format!("`{name}` is not a constant")));
+        }
         let constant = self.module.get(name).filter(|each| matches!(each.keyword, "const" | "override"));
         let constant = constant.ok_or_else(|| format!("`{name}` is not a constant"))?;
         let written = match constant.body {
@@ -43,6 +48,14 @@ impl Names for Shader<'_> {
 impl<'a> Shader<'a> {
     pub fn new(module: &'a Module<'a>, overrides: BTreeMap<&'a str, f64>) -> Self {
         Self { module, overrides, memory: Memory::default(), structs: RefCell::default() }
+    }
+
+    /// One number of a const such as `vec2u(8, 4)`.
+    fn component(&self, vector: &str, component: &str) -> Option<Outcome<Number>> {
+        let body = self.module.get(vector).filter(|each| each.keyword == "const")?.body;
+        let arguments: Vec<_> = token::list(cut(cut(body, "(").1, ")").0).collect();
+        let place = ["x", "y", "z", "w"].iter().position(|each| *each == component)?;
+        Some(self.evaluate(arguments.get(if arguments.len() == 1 { 0 } else { place })?))
     }
 
     fn count(&self, tokens: Tokens) -> Outcome<u64> {
@@ -81,7 +94,7 @@ impl<'a> Shader<'a> {
         let inner = || self.memory.nested(|| self.layout(inner));
         let unknown = || format!("the type `{name}` is not known");
         let scalar = |suffix: &[u8]| match suffix {
-            [] => Ok(inner()?.locate(0).1),
+            [] => Ok(sized(inner()?)?.locate(0).1),
             letter => str::from_utf8(letter).ok().and_then(Scalar::named).ok_or_else(unknown),
         };
         let digit = |digit: &u8| u64::from(digit - b'0');
@@ -119,5 +132,5 @@ impl<'a> Shader<'a> {
 }
 
 fn sized(layout: Layout) -> Outcome<Layout> {
-    if layout.scalars > 0 { Ok(layout) } else { Err("an array in it is empty".to_owned()) }
+    if layout.scalars > 0 { Ok(layout) } else { Err("an array or struct in it is empty".to_owned()) }
 }

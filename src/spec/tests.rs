@@ -182,6 +182,94 @@ fn a_trial_launch_keeps_the_whole_grid_in_num_workgroups() {
     assert_eq!(trial("@compute @workgroup_size(1) fn f() {}"), None);
 }
 
+/// A kernel with these declarations and this body, and what else its spec says.
+fn kernel(declarations: &str, body: &str, mut spec: Value) -> Value {
+    spec["source"] = format!("{declarations} @compute @workgroup_size(1) fn f() {{ {body} }}").into();
+    spec["workgroups"] = spec.get("workgroups").cloned().unwrap_or(json!([1]));
+    spec
+}
+
+fn numbers(bound: &Bound) -> Vec<f64> {
+    let Contents::Numbers(numbers) = &bound.contents else { panic!("{bound:?}") };
+    numbers.to_vec()
+}
+
+#[test]
+fn only_bindings_that_are_used_or_promised_are_bound() {
+    let declarations = "@group(0) @binding(0) var<storage, read_write> a: f32; @group(0) @binding(1) var<storage, read_write> b: f32;";
+    let names = |body, spec| {
+        job(&kernel(declarations, body, spec))
+            .unwrap()
+            .resources
+            .iter()
+            .map(|bound| bound.name.clone())
+            .collect::<String>()
+    };
+    assert_eq!(names("let b = 1.0; a = b;", json!({})), "a");
+    assert_eq!(names("for (var b = 0; b < 2; b++) { a += 1; } { let a = 2; }", json!({})), "a");
+    assert_eq!(names("{ let b = 1.0; } let a = a; b = a;", json!({})), "ab");
+    assert_eq!(names("for (var b = 0; b < 2; b++) {} b = 1;", json!({})), "b");
+    assert_eq!(names("a = 1;", json!({ "bindings": { "b": { "expected": 2 } } })), "ab");
+}
+
+#[test]
+fn a_header_is_not_repeated_into_its_array() {
+    let spec = writing(
+        "struct S { n: u32, d: array<u32> }",
+        "S",
+        json!({ "length": 3, "value": { "n": 9 }, "expected": { "n": 9, "d": 0 } }),
+    );
+    let (kernel, words) = (built(&spec), bytemuck::cast_slice(&[9u32, 0, 0, 0]).to_vec());
+    assert_eq!(contents(&kernel, 0), words);
+    assert_eq!(kernel.inspect(1 << 20, None, &[words], &[]).check.status, CheckStatus::Passed);
+}
+
+#[test]
+fn each_dispatch_has_its_own_uniforms() {
+    let spec = json!({ "bindings": { "a": { "value": "STEP" } }, "dispatches": [{ "params": { "STEP": 1 } }, { "params": { "STEP": 2 } }] });
+    let job = job(&kernel("@group(0) @binding(0) var<uniform> a: f32;", "_ = a;", spec)).unwrap();
+    let given: Vec<_> =
+        job.launches.iter().flat_map(|launch| numbers(&job.resources[launch.slots[0].resource])).collect();
+    assert_eq!(given, [1.0, 2.0]);
+}
+
+#[test]
+fn a_reference_inherits_by_name_and_by_value_and_keeps_its_consts() {
+    let declarations = |members, ty| {
+        format!(
+            "struct S {{ {members} }} @group(0) @binding(0) var<uniform> s: S; @group(0) @binding(1) var<storage> x: array<{ty}>;"
+        )
+    };
+    let reference = kernel(
+        &(declarations("b: f32, a: f32", "f32") + "const WG = 4u;"),
+        "_ = s; _ = x[0];",
+        json!({ "workgroups": ["8 / WG"] }),
+    );
+    let bindings = json!({ "s": { "value": { "a": 1, "b": 2 } }, "x": { "words": [0x4000_3c00] } });
+    let spec = kernel(
+        &declarations("a: f32, b: f32", "f16"),
+        "_ = s; _ = x[0];",
+        json!({ "params": { "WG": 8 }, "bindings": bindings, "reference": reference }),
+    );
+    let reference = job(&spec).unwrap().reference.unwrap();
+    assert_eq!(reference.resources.iter().map(numbers).collect::<Vec<_>>(), [[2.0, 1.0], [1.0, 2.0]]);
+    assert_eq!(reference.launches[0].workgroups, [2, 1, 1]);
+}
+
+#[test]
+fn sizes_may_use_const_vectors_and_masks_and_a_draft_stays_launchable() {
+    let bound = &job(&writing("const D = vec2<u32>(2, 3);", "array<f32, (D.x * D.y + 3u) & ~3u>", json!({})))
+        .unwrap()
+        .resources[0];
+    assert_eq!(bound.bytes, 32);
+    for size in ["1", "16", "W.x"] {
+        let source = format!("const W = vec3u(4); @compute @workgroup_size({size}) fn f() {{}}");
+        assert_eq!(job(&draft(&source, None).unwrap()).unwrap().launches[0].workgroups, [32_768, 1, 1]);
+    }
+    let empty = writing("struct S {}", "vec4<S>", json!({}));
+    assert!(draft(empty["source"].as_str().unwrap(), None).is_ok() && job(&empty).is_err());
+}
+
 #[test]
 fn a_sweep_is_every_combination_of_names_that_exist() {
     let settings =

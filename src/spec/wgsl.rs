@@ -27,6 +27,38 @@ impl<'a> Declaration<'a> {
         self.attributes.iter().find(|(own, _)| *own == name).map(|(_, arguments)| *arguments)
     }
 
+    /// The names in a function's body that no parameter or local shadows.
+    fn free_names(&self) -> Vec<&'a str> {
+        // Locals with the depth of their block, and how many of each name are in scope.
+        let mut locals: Vec<(&str, usize)> = Vec::new();
+        let mut shadowed: BTreeMap<&str, usize> =
+            self.members().map(|parameter| (parameter.name, 1)).collect();
+        let (mut free, mut declared, mut depth, mut brackets) = (Vec::new(), None, 0, 0usize);
+        for (at, &token) in self.body.iter().enumerate() {
+            match (token, &self.body[..at]) {
+                ("(", _) => brackets += 1,
+                (")", _) => brackets = brackets.saturating_sub(1),
+                ("{", _) => depth += 1,
+                ("}", _) => {
+                    while let Some((name, _)) = locals.pop_if(|(_, own)| *own >= depth) {
+                        shadowed.entry(name).and_modify(|count| *count -= 1);
+                    }
+                    depth = depth.saturating_sub(1);
+                }
+                // A local comes into scope after its statement. One in a loop's brackets belongs to the loop's body.
+                (";", _) => locals.extend(declared.take().map(|name| {
+                    *shadowed.entry(name).or_default() += 1;
+                    (name, depth + brackets.min(1))
+                })),
+                (name, _) if !token::is_name(name) => {}
+                (name, [.., "let" | "var" | "const"] | [.., "var", "<", _, ">"]) => declared = Some(name),
+                (_, [.., "."]) => {}
+                (name, _) => free.extend(shadowed.get(name).is_none_or(|&count| count == 0).then_some(name)),
+            }
+        }
+        free
+    }
+
     /// A struct's members, or a function's parameters.
     pub fn members(&self) -> impl Iterator<Item = Self> + use<'a> {
         token::list(if self.keyword == "fn" { self.template } else { self.body }).map(|member| {
@@ -99,14 +131,12 @@ impl<'a> Module<'a> {
         self.all("var").filter(|variable| variable.attribute("binding").is_some())
     }
 
-    /// Every name that a function, or one that it calls, mentions. A local that shadows a global counts too.
+    /// Every name that a function, or one that it calls, takes from outside itself.
     pub fn names_used_by(&self, function: &Declaration<'a>) -> BTreeSet<&'a str> {
-        let (mut used, mut bodies) = (BTreeSet::new(), vec![function.body]);
-        while let Some(body) = bodies.pop() {
-            for (&before, &name) in [""].iter().chain(body).zip(body) {
-                if token::is_name(name) && ![".", "let", "var"].contains(&before) && used.insert(name) {
-                    bodies.extend(self.get(name).filter(|each| each.keyword == "fn").map(|each| each.body));
-                }
+        let (mut used, mut functions) = (BTreeSet::new(), vec![function]);
+        while let Some(function) = functions.pop() {
+            for name in function.free_names().into_iter().filter(|&name| used.insert(name)) {
+                functions.extend(self.get(name).filter(|each| each.keyword == "fn"));
             }
         }
         used

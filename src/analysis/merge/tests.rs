@@ -8,8 +8,12 @@ use crate::report::Report;
 fn swept(vendor: &str, name: &str, times: &[(&str, f64)]) -> Report {
     let case = |&(setting, time_ns): &(&str, f64)| {
         let mut case = Measurement { id: format!("tune/{name}/{setting}"), ..Measurement::default() };
-        case.subject =
-            Subject::User { name: name.into(), setting: Default::default(), estimated_bytes: false };
+        case.subject = Subject::User {
+            name: name.into(),
+            setting: Default::default(),
+            estimated_bytes: false,
+            input_bytes: 0,
+        };
         case.best.timing.samples_ns = vec![time_ns; 7];
         case.best.check.status = if time_ns > 0.0 { CheckStatus::Passed } else { CheckStatus::Failed };
         case

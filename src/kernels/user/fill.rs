@@ -55,8 +55,8 @@ pub(super) fn fills(bound: &Bound) -> Result<Vec<Fill>> {
 }
 
 fn cycling(bound: &Bound, values: &[f64]) -> Result<Vec<Fill>> {
-    let period = values.len().max(1) as u64;
-    numbered(bound, period, |index, _| values.get((index % period) as usize).copied().unwrap_or(0.0))
+    let (period, place) = bound.repetition(values.len());
+    numbered(bound, period, |index, _| values.get(place(index)).copied().unwrap_or(0.0))
 }
 
 /// Gives each number `value(index)`, which repeats after `period`. Only one cycle of a long array is made.

@@ -117,6 +117,9 @@ impl Built {
         own: &[Vec<u8>],
         reference: &[Vec<u8>],
     ) -> Findings {
+        let both = [self].into_iter().chain(self.reference.as_deref());
+        let halves = both.flat_map(|built| &built.job.resources).any(Bound::holds_f16);
+        let tolerance = tolerance.or(halves.then_some(F16_TOLERANCE));
         let (mut checks, mut doubts) = (Vec::new(), Vec::new());
         for ((_, bound), bytes) in self.outputs().zip(own) {
             let seen = || numbers(bound, most, bytes);
@@ -156,7 +159,7 @@ impl Built {
 fn expected(bound: &Bound, contents: &Contents, index: u64) -> f64 {
     let (offset, scalar) = bound.layout.locate(index);
     match contents {
-        Contents::Numbers(numbers) => numbers[(index % numbers.len() as u64) as usize],
+        Contents::Numbers(numbers) => numbers[bound.repetition(numbers.len()).1(index)],
         Contents::Bytes(bytes) if bound.form == Form::Buffer => scalar.read(&bytes[offset as usize..]),
         Contents::Bytes(bytes) => scalar.read(&bytes[(index * scalar.size()) as usize..]),
         _ => 0.0,
@@ -173,11 +176,10 @@ fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
     let layout = &bound.layout;
     let reals =
         expected().filter(|(index, _)| !layout.locate(*index).1.is_integer()).filter_map(|(_, value)| value);
-    let scale = reals.filter(|value| value.is_finite()).fold(0.0, |largest, value| value.abs().max(largest));
     let usual = if layout.any(|scalar| scalar == Scalar::F16) { F16_TOLERANCE } else { F32_TOLERANCE };
     // Two right kernels can round a normalised channel to neighbouring steps.
     let step = 1.01 * layout.locate(0).1.step() / if scale > 0.0 { scale } else { 1.0 };
-    let mut tallies = [Tally::new(tolerance.unwrap_or(usual.max(step)), scale), Tally::new(0.0, scale)];
+    let mut tallies = [Tally::new(tolerance.unwrap_or(F32_TOLERANCE.max(step)), scale), Tally::new(0.0, scale)];
     for (each, (_, expected)) in seen.zip(expected()) {
         let actual = if each.unwritten { f64::NAN } else { each.value };
         if expected.is_some_and(|value| !(value.is_nan() && each.value.is_nan())) || !actual.is_nan() {

@@ -106,6 +106,10 @@ impl Built {
         self.data().map(|(_, bound)| bound.packed_bytes()).sum()
     }
 
+    pub fn input_bytes(&self) -> u64 {
+        self.data().filter(|(place, _)| !self.job.writes(*place)).map(|(_, bound)| bound.packed_bytes()).sum()
+    }
+
     /// Each binding is taken to be crossed once, and twice if it is written and not marked as an output.
     pub fn estimated_bytes(&self) -> f64 {
         let crossings = |place, bound: &Bound| {
