@@ -1,5 +1,6 @@
 // Bind groups: what a dispatch is given, in the terms of a kernel spec.
 
+import { holdsSettings } from './resources.js';
 import type { CapturedBinding } from '../generated/types.js';
 import { amended } from './hooks.js';
 import type { GroupFacts, Session } from './session.js';
@@ -64,7 +65,7 @@ export function watchGroups({ hooks, devices, buffers, groups }: Session): void 
           const bound = { buffer, facts, offset: Number(offset), dynamic: place < 0 ? undefined : place };
           described.entries.push({ record: { binding, bytes }, bound });
           described.sizes += `${binding}:${bytes},`;
-          if (facts.uniform) described.uniforms.push(facts);
+          if (holdsSettings(facts)) described.uniforms.push(facts);
         } else {
           const shape = resource instanceof GPUTexture ? viewShape(resource) : shapes.get(resource);
           described.entries.push({ record: { binding, ...shape } });

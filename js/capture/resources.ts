@@ -1,7 +1,7 @@
 // Buffers and textures: their memory, and the data that goes to and from them.
 
 import { MAP_READ, USAGE, amended } from './hooks.js';
-import type { Session } from './session.js';
+import type { BufferFacts, Session } from './session.js';
 import { regionBytes, textureBytes, type Sides } from './texture-size.js';
 
 /** The buffers whose contents an exported dispatch may need. */
@@ -25,6 +25,16 @@ function hash(bytes: Uint8Array): number {
     sum = Math.imul(sum ^ (bytes[at] as number), 0x01000193);
   }
   return sum;
+}
+
+/** Whether its contents tell one dispatch of a kernel from another. */
+export const holdsSettings = ({ uniform, bytes }: BufferFacts) => uniform || bytes <= HASHED_BYTES;
+
+/** Members may be written one by one, so the start of the buffer is kept whole. Past it, the last write counts. */
+function note(facts: BufferFacts, at: number, bytes: Uint8Array): void {
+  const start = (facts.start ??= new Uint8Array(Math.min(facts.bytes, HASHED_BYTES)));
+  if (at < start.length) start.set(bytes.subarray(0, start.length - at), at);
+  facts.written = hash(start) ^ (at < start.length ? 0 : hash(bytes) + at);
 }
 
 function sidesOf(extent: GPUExtent3D | Iterable<number>): Sides {
@@ -87,12 +97,12 @@ export function watchResources({ hooks, devices, buffers, ledger, timeline }: Se
   });
   hooks.watch(GPUQueue, 'writeBuffer', {
     before,
-    after(_, [buffer, , data, offset, size], __, startMs) {
+    after(_, [buffer, at, data, offset, size], __, startMs) {
       const facts = buffers.get(buffer);
       if (!facts) return;
       const bytes = bytesOf(data, offset, size);
       timeline.call('upload', buffer.label, startMs, bytes.length);
-      if (facts.uniform) facts.written = hash(bytes);
+      if (holdsSettings(facts)) note(facts, Number(at), bytes);
     },
   });
 

@@ -20,8 +20,9 @@ export interface BufferFacts {
   uniform: boolean;
   /** Whether it can be copied from. */
   readable: boolean;
-  /** Of a uniform buffer, a hash of what was last written to it. */
+  /** Of a uniform or small buffer: a hash of what was written to it, and its first bytes. */
   written: number;
+  start?: Uint8Array;
   /** Bytes mapped for writing, which are uploaded when it is unmapped. */
   mappedBytes: number;
 }

@@ -1,6 +1,6 @@
 // The user's files.
 
-import { accessSync, constants, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { open, readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
@@ -54,12 +54,14 @@ export function checkWritable(path: string): Promise<void> {
 /** Whole or not at all. It blocks, so that no signal handler can end the process halfway. */
 export function writeAtomically(path: string, text: string): Promise<void> {
   return onPath('write', path, () => {
-    // Renaming over a device or a pipe would replace it.
-    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, text);
-    const draft = `${path}.${process.pid}.tmp`;
+    // Renaming over a device, a pipe or a link would replace it.
+    const found = statSync(path, { throwIfNoEntry: false });
+    if (found?.isFile() === false) return writeFileSync(path, text);
+    const target = found ? realpathSync(path) : path;
+    const draft = `${target}.${process.pid}.tmp`;
     try {
       writeFileSync(draft, text);
-      renameSync(draft, path);
+      renameSync(draft, target);
     } finally {
       rmSync(draft, { force: true });
     }

@@ -44,8 +44,20 @@ addDecisions(program);
 addProfiles(program);
 addServe(program);
 
-// A reader that has seen enough, such as `head`, is no failure.
-process.stdout.on('error', () => process.exit());
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader that has seen enough, such as `head`, is no failure.
+  if (error.code === 'EPIPE') process.exit();
+  console.error(`ridgepoint: Cannot write the output: ${error.message}.`);
+  process.exit(EXIT.badInput);
+});
+
+// `device` is the default command, and would take a misspelt one for its own argument.
+program.hook('preSubcommand', () => {
+  const [word = '-'] = process.argv.slice(2);
+  const names = program.commands.map((command) => command.name());
+  if (!word.startsWith('-') && !names.includes(word))
+    program.error(`error: unknown command '${printable(word)}'. The commands are ${names.join(', ')}.`);
+});
 
 try {
   await program.parseAsync();

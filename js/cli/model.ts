@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { inspectModel } from '../model/inspect.js';
 import { measure, measuring, type MeasuringFlags } from './measuring.js';
 import { emitReport } from './output.js';
+import { storeOrWarn } from './store.js';
 
 interface ModelFlags extends MeasuringFlags {
   inspect?: boolean;
@@ -32,7 +33,10 @@ async function model(sources: string[], flags: ModelFlags): Promise<void> {
   const question = { context, kvType, memoryBudget };
   // Headers are read here and not in the browser, so CORS has no say and a bad file costs no launch.
   const inspected = await inspectModel(sources, question);
-  if (flags.inspect) return emitReport(inspected, flags);
+  if (flags.inspect) {
+    if (flags.save !== undefined) await storeOrWarn(flags.save, inspected);
+    return emitReport(inspected, flags);
+  }
   const options = { ...question, minTokensPerSec: minSpeed, trialAllocation, trialRun, only };
   await measure(flags, 'profileModel', inspected, options);
 }

@@ -4,7 +4,7 @@ import { expect, failure, messageOf } from '../errors.js';
 import type { Report } from '../generated/types.js';
 import { toJson, withWasm } from '../wasm.js';
 import type { InspectOptions, ModelInput } from './options.js';
-import { placeOf, shardsBeside, type Fetching, type Place } from './sources.js';
+import { namer, placeOf, shardsBeside, type Fetching, type Place } from './sources.js';
 
 /** Above the shards of the largest models. */
 const MOST_FILES = 1024;
@@ -49,6 +49,7 @@ function headersOf(given: HeadersInit | undefined): Headers {
 /** The files that were given keep their places, and the shards that they bring in follow them. */
 async function readFiles(places: Place[], { signal }: Fetching): Promise<string[]> {
   const files: string[] = [];
+  const nameOf = namer(places);
   const read = async (place: Place, subject: string) => {
     expect(
       Math.max(files.length + 1, places.length) <= MOST_FILES,
@@ -56,7 +57,7 @@ async function readFiles(places: Place[], { signal }: Fetching): Promise<string[
     );
     try {
       signal?.throwIfAborted();
-      files.push(await place.lend((file) => withWasm((wasm) => wasm.readModelFile(place.name, file))));
+      files.push(await place.lend((file) => withWasm((wasm) => wasm.readModelFile(nameOf(place), file))));
     } catch (cause) {
       if (signal?.aborted) throw failure('cancelled', 'The reading was cancelled.');
       if ((cause as { code?: unknown }).code === 'internal') throw cause;

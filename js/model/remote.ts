@@ -17,7 +17,7 @@ export function downloadUrl(url: URL): URL {
 
 function refusal({ status }: Response): string {
   if (status === 401 || status === 403)
-    return `The server refused access (${status}). The model may be gated or private, or its name misspelt. Send an Authorization header, or use a local copy.`;
+    return `The server refused access (${status}). The model may be gated or private, or its name misspelt. Use a local copy, or from code give an Authorization header in the options.`;
   if (status === 404 || status === 410)
     return `The server has no such file (${status}). Check the address and its letter case.`;
   return `The server answered with status ${status}.`;

@@ -48,6 +48,10 @@ export function placeOf(source: unknown, index: number, fetching: Fetching): Pla
     ['http:', 'https:', 'blob:'].includes(url.protocol),
     `A model cannot be read from a ${url.protocol} URL. Use an https one, or a file.`,
   );
+  expect(
+    url.username + url.password === '',
+    `The link to ${url.host} holds a user name or password. Give an Authorization header in its place.`,
+  );
   return onServer(downloadUrl(url), fetching);
 }
 
@@ -100,4 +104,16 @@ export function* shardsBeside({ name, renamed }: Place): Generator<[Place, strin
     const digits = String(number).padStart(5, '0');
     yield [renamed((path) => path.replace(SHARD, `-${digits}$2`)), `Shard ${number} of ${count}`];
   }
+}
+
+/** Names files as they are called, with their folders where two folders hold models of one name. */
+export function namer(given: Place[]): (place: Place) => string {
+  const folders = ({ address = '' }: Place) => address.split(/[/\\]/).slice(0, -1);
+  const stem = ({ name }: Place) => name.replace(SHARD, '');
+  return (place) => {
+    const own = folders(place);
+    const rivals = given.filter((other) => stem(other) === stem(place)).map(folders);
+    const parting = own.findIndex((folder, depth) => rivals.some((rival) => rival[depth] !== folder));
+    return [...(parting < 0 ? [] : own.slice(parting)), place.name].join('/');
+  };
 }

@@ -16,6 +16,9 @@ const KEPT_CHARACTERS: usize = 160;
 /// The table that turns a token into a vector, and with tied embeddings a vector into scores.
 pub(super) const TOKEN_TABLE: &str = "token_embd.weight";
 
+/// The code of the caveat on a file that is never recommended.
+pub(crate) const NOT_A_MODEL: &str = "not-a-model";
+
 /// A whole model, or one shard of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ModelFile {
@@ -75,6 +78,13 @@ impl ModelFile {
         };
         cache::describe(&keys, &mut facts);
 
+        let kind = text("general.type");
+        if keys.architecture == "clip" || !(kind.is_empty() || kind.eq_ignore_ascii_case("model")) {
+            facts.doubt(
+                NOT_A_MODEL,
+                "It is a companion to a model, such as a projector, an adapter or an importance matrix.",
+            );
+        }
         if let Some(size) = size.filter(|&size| size < end) {
             let (size, end) = (Bytes(size), Bytes(end));
             let message = format!(

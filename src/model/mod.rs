@@ -10,7 +10,7 @@ pub(crate) mod tests;
 mod work;
 
 pub(crate) use facts::{Allocation, CacheLayers, ModelFacts, ModelRun, Role, TensorGroup};
-pub(crate) use file::ModelFile;
+pub(crate) use file::{ModelFile, NOT_A_MODEL};
 pub(crate) use request::ModelRequest;
 pub(crate) use shards::join;
 pub(crate) use work::{AttentionShape, Matrix};

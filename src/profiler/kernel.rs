@@ -53,10 +53,13 @@ impl<D: Device> Session<D> {
                 let pair = user::cold_and_warm(role, built, &scale);
                 cases.extend(pair.into_iter().map(|case| (case, check.clone())));
             }
-            let unwanted =
-                |id: &str| request.only.as_deref().is_some_and(|only| !crate::request::matches(only, id));
+            // The two sides of a comparison are kept or left out together.
             let all: Vec<_> = cases.iter().map(|(case, _)| case.id.clone()).collect();
-            cases.retain(|(case, _)| !unwanted(&case.id));
+            let wanted =
+                |id: &str| request.only.as_deref().is_none_or(|only| crate::request::matches(only, id));
+            let caches: Vec<_> =
+                cases.iter().filter(|(case, _)| wanted(&case.id)).map(|(case, _)| case.cache).collect();
+            cases.retain(|(case, _)| caches.contains(&case.cache));
             if cases.is_empty() {
                 return Err(Error::bad_input(format!("No case matches. The cases are {}.", all.join(", "))));
             }

@@ -168,7 +168,9 @@ impl KernelSpec {
             job.launches.push(Launch { slots: slots?, ..launch });
         }
         self.check_names(&declared)?;
-        if job.arithmetic == Arithmetic::F32 && job.resources.iter().any(|bound| bound.form == Form::Buffer && bound.holds_f16()) {
+        if job.arithmetic == Arithmetic::F32
+            && job.resources.iter().any(|bound| bound.form == Form::Buffer && bound.holds_f16())
+        {
             job.arithmetic = Arithmetic::F16;
         }
         Ok(job)

@@ -51,8 +51,13 @@ fn open(name: &str, text: &str) -> Result<Report> {
 #[wasm_bindgen]
 pub fn compare(base: &str, head: &str, threshold: Option<f64>) -> Result<Decision, Thrown> {
     check_share("threshold", threshold)?;
-    let comparison =
-        Comparison::of(&open("The base", base)?.record, &open("The head", head)?.record, threshold);
+    let timed = |name, text| match open(name, text)?.record {
+        record if record.measurements.is_empty() => Err(Error::bad_input(format!(
+            "{name} has no timed case to compare. A capture has none: export its kernels, and profile those."
+        ))),
+        record => Ok(record),
+    };
+    let comparison = Comparison::of(&timed("The base", base)?, &timed("The head", head)?, threshold);
     Ok(decision(&comparison, export::decisions::comparison(&comparison)))
 }
 

@@ -334,3 +334,37 @@ test('a dispatch with textures, a sampler and a small table exports whole, and r
     steps: { bytes: 8, words: [1, 2] },
   });
 });
+
+test('launches are told apart by every member of a uniform, whichever was written last', async () => {
+  const report = await inPage(async ({ startCapture }) => {
+    const capture = startCapture();
+    const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+    const code =
+      '@group(0) @binding(0) var<uniform> u: vec2u; @compute @workgroup_size(1) fn main() { _ = u; }';
+    const pipeline = device.createComputePipeline({
+      layout: 'auto',
+      compute: { module: device.createShaderModule({ code }) },
+    });
+    const buffer = device.createBuffer({ size: 8, usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST });
+    const group = device.createBindGroup({
+      layout: pipeline.getBindGroupLayout(0),
+      entries: [{ binding: 0, resource: { buffer } }],
+    });
+    for (const count of [1, 500, 500]) {
+      device.queue.writeBuffer(buffer, 0, Uint32Array.of(count));
+      device.queue.writeBuffer(buffer, 4, Uint32Array.of(7));
+      const encoder = device.createCommandEncoder();
+      const pass = encoder.beginComputePass();
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, group);
+      pass.dispatchWorkgroups(1);
+      pass.end();
+      device.queue.submit([encoder.finish()]);
+    }
+    return capture.stop();
+  });
+  const exported = dispatchesOf(report, 'main').map(async ({ id }) =>
+    (await exportDispatch(report, id)).bindings.u.words.join(),
+  );
+  assert.deepEqual((await Promise.all(exported)).sort(), ['1,7', '500,7']);
+});

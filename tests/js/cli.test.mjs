@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { cli, scratch } from './harness.mjs';
 
@@ -72,7 +72,8 @@ test('bad input exits with 2 and its cause, before any browser is needed', async
     [['show', path('none.json')], /no such file/],
     [['show', 'package.json'], /package.json: This is JSON, but not a Ridgepoint report/],
     [['--preset', 'slow'], /quick, full/],
-    [['devcie'], /device|too many arguments/],
+    [['devcie'], /unknown command 'devcie'/],
+    [['compare', FIXTURE, 'tests/fixtures/reports/format-1-capture.json'], /The head has no timed case/],
     [['--browser', 'lynx'], /chromium, firefox/],
     [['--out', path('none/report.json')], /Cannot write/],
     [['quant', '--formats', 'Q4_K_M'], /Q4_K/],
@@ -88,6 +89,13 @@ test('bad input exits with 2 and its cause, before any browser is needed', async
   }
   const missing = await cli(['device'], { env });
   assert.deepEqual([missing.status, /RIDGEPOINT_CHROMIUM/.test(missing.stderr)], [3, true]);
+});
+
+test('--out writes through a link', async () => {
+  writeFileSync(path('real.json'), '');
+  symlinkSync(path('real.json'), path('link.json'));
+  await cli(['show', FIXTURE, '--out', path('link.json')]);
+  assert.equal(JSON.parse(readFileSync(path('real.json'), 'utf8')).schemaVersion, 1);
 });
 
 test('serve gives the page and nothing outside it', async (t) => {

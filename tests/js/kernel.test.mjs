@@ -211,6 +211,12 @@ for (const name of BROWSERS) {
       assert.equal(report.skipped.at(-1).id, 'tune/blur/W=60000');
     });
 
+    test('`only` keeps both sides of a comparison', async () => {
+      const spec = example('saxpy-simple.json');
+      const report = await call('profileKernel', spec, { against: spec, only: 'kernel/' });
+      assert.equal(report.analysis.against.results.length, 1);
+    });
+
     test('a drafted spec gets a verdict', async () => {
       const spec = await page.evaluate(
         (source) => globalThis.ridgepoint.draftSpec(source),

@@ -1,6 +1,6 @@
 // Model headers from disk, Blobs and a loopback server. None of this needs a browser.
 import assert from 'node:assert/strict';
-import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { gunzipSync } from 'node:zlib';
@@ -104,6 +104,25 @@ test('any shard brings in the others, and a missing one is named', async () => {
     /Shard 3 of 3 is missing.*some-00003-of-00003.gguf.*404/,
   );
   await refused([blobs[0], blobs[2]], /shard 2 is missing/);
+});
+
+test('models of one name keep to their folders, and a companion file is never chosen', async () => {
+  const [a, b] = ['a', 'b'].map((folder) => {
+    mkdirSync(path(folder));
+    return shards.map((shard, index) => save(`${folder}/${shardName('all', index)}`, shard));
+  });
+  const projector = save('mmproj.gguf', gguf({ 'general.architecture': 'clip' }, tensors));
+  const { models, modelChoice } = (await inspectModel([projector, a[1], b[0]], { memoryBudget: 2 ** 30 }))
+    .analysis;
+  assert.deepEqual(
+    models.map(({ name }) => name),
+    ['mmproj.gguf', 'a/all.gguf', 'b/all.gguf'],
+  );
+  assert.deepEqual(modelChoice.objections, ['it is not a language model', null, null]);
+  await assert.rejects(
+    inspectModel('http://me:secret@127.0.0.1/m.gguf'),
+    ({ message }) => !message.includes('secret'),
+  );
 });
 
 test('each bad file and each refusal names its cause', async () => {

@@ -124,7 +124,11 @@ impl Judge<'_> {
                 }
             }
         }
-        if ids.is_empty() { vec![&bound.id] } else { ids }
+        // An unfinished run may not have reached all that a pattern covers.
+        if ids.is_empty() || (!record.complete && bound.id.contains('*')) {
+            ids.push(&bound.id);
+        }
+        ids
     }
 
     fn finding(&self, id: &str, rule: Rule, limit: f64) -> Finding {

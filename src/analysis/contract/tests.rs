@@ -152,3 +152,10 @@ fn seeded_damage_to_a_contract_gives_an_outcome_or_a_clear_error() {
     }
     assert!(judged > 100);
 }
+
+#[test]
+fn a_pattern_is_not_met_by_an_unfinished_run() {
+    let unfinished = || Record { complete: false, ..real() };
+    assert_eq!(standings(unfinished(), "quant/Q4_K/*14336", r#""maxTimeNs": 1e9"#), [Met, Missing]);
+    assert_eq!(standings(unfinished(), Q4_K, r#""maxTimeNs": 1e9"#), [Met]);
+}

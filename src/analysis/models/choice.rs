@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::ModelAnalysis;
-use crate::model::ModelRun;
+use crate::model::{ModelFacts, ModelRun, NOT_A_MODEL};
 use crate::record::Record;
 use crate::units::{Bytes, Figure};
 
@@ -33,7 +33,8 @@ pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelC
     }
     let terms = terms.join(" and ");
 
-    let objections: Vec<_> = models.iter().map(|model| objection(run, model)).collect();
+    let objections: Vec<_> =
+        run.headers.iter().zip(models).map(|(header, model)| objection(run, header, model)).collect();
     // Reversed, so that the first of equals wins.
     let fitting = (0..models.len()).rev().filter(|&index| objections[index].is_none());
     let best = fitting.max_by_key(|&index| (models[index].parameters, models[index].weight_bytes));
@@ -57,7 +58,10 @@ pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelC
 }
 
 /// Speed is judged by the portable kernels, as an engine is seldom tuned for the visitor's GPU.
-fn objection(run: &ModelRun, model: &ModelAnalysis) -> Option<String> {
+fn objection(run: &ModelRun, header: &ModelFacts, model: &ModelAnalysis) -> Option<String> {
+    if header.caveats.iter().any(|caveat| caveat.code == NOT_A_MODEL) {
+        return Some("it is not a language model".to_owned());
+    }
     if let Some(budget) = run.memory_budget.filter(|_| model.fit.within_budget == Some(false)) {
         return Some(format!("it is {} over the budget", Bytes(model.fit.total_bytes - budget)));
     }

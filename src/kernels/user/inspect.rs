@@ -176,10 +176,11 @@ fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
     let layout = &bound.layout;
     let reals =
         expected().filter(|(index, _)| !layout.locate(*index).1.is_integer()).filter_map(|(_, value)| value);
-    let usual = if layout.any(|scalar| scalar == Scalar::F16) { F16_TOLERANCE } else { F32_TOLERANCE };
+    let scale = reals.filter(|value| value.is_finite()).fold(0.0, |largest, value| value.abs().max(largest));
     // Two right kernels can round a normalised channel to neighbouring steps.
     let step = 1.01 * layout.locate(0).1.step() / if scale > 0.0 { scale } else { 1.0 };
-    let mut tallies = [Tally::new(tolerance.unwrap_or(F32_TOLERANCE.max(step)), scale), Tally::new(0.0, scale)];
+    let mut tallies =
+        [Tally::new(tolerance.unwrap_or(F32_TOLERANCE.max(step)), scale), Tally::new(0.0, scale)];
     for (each, (_, expected)) in seen.zip(expected()) {
         let actual = if each.unwritten { f64::NAN } else { each.value };
         if expected.is_some_and(|value| !(value.is_nan() && each.value.is_nan())) || !actual.is_nan() {
