@@ -1,4 +1,6 @@
 // Runs every check. `npm test -- rust browser` runs only the stages named.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fail, root, run } from './shell.mjs';
@@ -32,7 +34,7 @@ async function wasmTests(browser) {
       },
     }),
   };
-  const settings = join(root, 'build/webdriver.json');
+  const settings = join(root, `build/webdriver-${browser}.json`);
   mkdirSync(join(root, 'build'), { recursive: true });
   writeFileSync(settings, JSON.stringify(capabilities[browser]()));
   const env = {
@@ -42,10 +44,9 @@ async function wasmTests(browser) {
     WASM_BINDGEN_TEST_NO_ORIGIN_ISOLATION: '1',
     WASM_BINDGEN_TEST_TIMEOUT: '1200',
   };
-  run('wasm-pack', ['test', '--mode', 'no-install', '--headless', `--${browser}`, '--lib'], {
-    ...shown,
-    env,
-  });
+  const args = ['test', '--mode', 'no-install', '--headless', `--${browser}`, '--lib'];
+  const [status] = await once(spawn('wasm-pack', args, { ...shown, cwd: root, env }), 'exit');
+  return status === 0 ? [] : [browser];
 }
 
 const stages = {
@@ -74,8 +75,9 @@ const stages = {
   },
   rust: () => cargo('test'),
   async wasm() {
-    await wasmTests('chrome');
-    await wasmTests('firefox');
+    // Side by side: their time goes to compiling shaders, which each browser does on one core.
+    const failed = (await Promise.all(['chrome', 'firefox'].map(wasmTests))).flat();
+    if (failed.length > 0) fail(`wasm-pack test failed in ${failed.join(' and ')}.`);
   },
   browser() {
     const files = readdirSync(join(root, 'tests/js')).filter((name) => name.endsWith('.test.mjs'));

@@ -4,6 +4,7 @@
 
 const UNIT = 1u;
 alias Unit = f32;
+alias Input = f32;
 
 fn prepare_codes(lane: u32) {}
 
