@@ -172,7 +172,7 @@ fn a_trial_launch_keeps_the_whole_grid_in_num_workgroups() {
         job(&json!({ "source": source, "workgroups": [9] })).unwrap().launches.remove(0).trial_source
     };
     let direct = trial("@compute @workgroup_size(1) fn f(@builtin(num_workgroups) n: vec3u) { _ = n; }");
-    assert!(direct.unwrap().ends_with("n_launched: vec3u) { let n = vec3u(9, 1, 1); _ = n; }"));
+    assert!(direct.unwrap().ends_with("n_launched: vec3u) { var n = vec3u(9, 1, 1); _ = n; }"));
     let inside = trial(
         "struct In { @builtin(num_workgroups) n: vec3u } @compute @workgroup_size(1) fn f(i: In) { _ = i; }",
     );

@@ -18,7 +18,8 @@ pub(super) fn with_fixed_grid(
     let (name, opening) = entry.members().find_map(|parameter| {
         let name = parameter.name;
         if is_grid(&parameter) {
-            return Some((name, format!("let {name} = {fixed};")));
+            // As a `let` it would be folded, and Firefox crashes when that constant meets an override.
+            return Some((name, format!("var {name} = {fixed};")));
         }
         let declared = shader.module.get(shader.spelt_out(parameter.ty).ok()?.0)?;
         let member = declared.members().find(is_grid)?.name;
