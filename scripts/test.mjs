@@ -81,10 +81,10 @@ const stages = {
   },
   browser() {
     const files = readdirSync(join(root, 'tests/js')).filter((name) => name.endsWith('.test.mjs'));
-    // One file at a time: each keeps a software adapter, and so every core, busy.
+    // Two files at a time: a software adapter keeps every core busy, but only between long waits.
     node(
       '--test',
-      '--test-concurrency=1',
+      '--test-concurrency=2',
       '--test-reporter=spec',
       ...files.map((name) => `tests/js/${name}`),
     );

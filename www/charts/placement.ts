@@ -27,6 +27,8 @@ const REACHES = [9, 18, 28, 40, 54, 70, 90, 115];
 /** As a share of the chart's width. On a phone a longer one would put a name among the wrong dots. */
 const LONGEST_LEADER = 0.25;
 const DIRECTIONS = 24;
+/** Distances from a line to its label. The second clears the dots that lie on the line. */
+const LINE_GAPS = [3, 9];
 /** Places tried along a line, on each side of it. */
 const STOPS = 20;
 /** What each flaw costs, in pixels of extra distance that are worth going to avoid it. */
@@ -82,13 +84,14 @@ function alongLine(
 ): Candidate[] {
   const angle = Math.atan2(y2 - y1, x2 - x1);
   const length = Math.hypot(x2 - x1, y2 - y1);
-  return [-1, 1].flatMap((side) =>
+  return [...LINE_GAPS.map((gap) => -gap), ...LINE_GAPS].flatMap((gap) =>
     Array.from({ length: STOPS + 1 }, (_, stop): Candidate => {
       const run = width / 2 + 4 + ((length - width - 8) * stop) / STOPS;
-      const rise = side * (HEIGHT / 2 + 3);
+      const rise = (Math.sign(gap) * HEIGHT) / 2 + gap;
       const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
       const centre: Point = [x1 + run * cos - rise * sin, y1 + run * sin + rise * cos];
-      const cost = COST.offPreferred * Math.abs(stop / STOPS - prefer) + (side > 0 ? COST.below : 0);
+      const cost =
+        COST.offPreferred * Math.abs(stop / STOPS - prefer) + (gap > 0 ? COST.below : 0) + 3 * Math.abs(gap);
       return { centre, angle, body: box(centre, width, HEIGHT, angle), cost };
     }),
   );
