@@ -73,14 +73,28 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     let smaller = [16 * KIB, 256 * KIB, 4 * MIB].into_iter().filter(|&bytes| full && bytes < largest);
     steps.extend(smaller.chain([largest]).map(transfers));
 
-    steps.extend(kernels(full));
-    let formats = Format::all().filter(|format| full || CORE_FORMATS.contains(&format.name));
-    steps.extend(quant::steps(&formats.collect::<Vec<_>>(), &[scale.shape()], Source::synthetic(), full));
+    let formats: Vec<_> =
+        Format::all().filter(|format| full || CORE_FORMATS.contains(&format.name)).collect();
+    let mut kernels = kernels(full).into_iter();
+    if !full && !scale.environment.software {
+        steps.extend(kernels.next().map(|step| compiling_ahead(step, formats.clone())));
+    }
+    steps.extend(kernels);
+    steps.extend(quant::steps(&formats, &[scale.shape()], Source::synthetic(), full));
     steps.push(Step::one("Drift", ids::DRIFT, |scale, id| Case {
         subject: Subject::Control { of: ids::READ.to_owned() },
         ..read::bandwidth(id, scale.stream_bytes)
     }));
     steps
+}
+
+/// Compiling the formats takes longer than timing them. It starts with `step`, after every case that the wall clock times.
+fn compiling_ahead(step: Step, formats: Vec<&'static Format>) -> Step {
+    let build = move |scale: &Scale| {
+        let ahead = formats.iter().flat_map(|format| quant::stand_in(format, scale.shape(), scale)).collect();
+        Ok(Group { ahead, ..(step.build)(scale)? })
+    };
+    Step { build: Box::new(build), ..step }
 }
 
 fn kernels(full: bool) -> Vec<Step> {
@@ -177,7 +191,7 @@ fn intensity() -> Step {
             let affordable = scale.invocations() as u64 * u64::from(ROUNDS) * 1024 / u64::from(steps);
             arithmetic::intensity(id.clone(), &noise, &source, bytes.min(affordable), steps)
         };
-        Ok(Group { cases: own.iter().zip(&steps).map(case).collect(), encoding: None })
+        Ok(Group { cases: own.iter().zip(&steps).map(case).collect(), ..Group::default() })
     };
     Step { label: "Intensity sweep".to_owned(), ids, reusable: false, build: Box::new(build) }
 }

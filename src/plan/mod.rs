@@ -31,6 +31,8 @@ pub(crate) type Build = Box<dyn Fn(&Scale) -> Result<Group>>;
 pub(crate) struct Group {
     pub cases: Vec<Case>,
     pub encoding: Option<Encoding>,
+    /// Cases like those of later steps, whose shaders can compile in the meantime.
+    pub ahead: Vec<Case>,
 }
 
 impl Step {
@@ -39,7 +41,7 @@ impl Step {
         let own = ids.clone();
         let build = move |scale: &Scale| {
             let cases = own.iter().enumerate().map(|(index, id)| case(scale, id, index)).collect();
-            Ok(Group { cases, encoding: None })
+            Ok(Group { cases, ..Group::default() })
         };
         Self { label: label.to_owned(), ids, reusable: false, build: Box::new(build) }
     }

@@ -204,6 +204,10 @@ impl<D: Device> Run<'_, D> {
                 Err(error) => skips.push((id, error)),
             }
         }
+        // The step's own shaders go first in the queue.
+        let ahead: Vec<_> =
+            group.ahead.into_iter().flat_map(|case| scale.fit(case, self.most_variants)).collect();
+        cases.iter().chain(&ahead).for_each(|case| self.session.bench.device.compile_ahead(&case.variants));
         let measured = self.session.bench.measure(&cases, self.policy, self.listener).await?;
         for (case, outcome) in cases.into_iter().zip(measured) {
             match outcome {

@@ -164,3 +164,23 @@ fn the_round_trip_rate_counts_both_ways() {
         );
     }
 }
+
+#[test]
+fn settings_that_share_their_memory_race_in_one_batch() {
+    let steps = |values: &[u32]| {
+        let kernel = |ty, length: u32| {
+            let source = format!(
+                "@group(0) @binding(0) var<storage, read_write> x: array<{ty}>; override W = 1; @compute @workgroup_size(W) fn f() {{ _ = x[0]; }}"
+            );
+            serde_json::json!({ "source": source, "workgroups": [1], "bindings": { "x": { "length": length } } })
+        };
+        let mut spec = kernel("vec4f", 1 << 20);
+        (spec["reference"], spec["sweep"]) = (kernel("f32", 1 << 22), serde_json::json!({ "W": values }));
+        let spec = crate::spec::KernelSpec::parse(&spec.to_string(), Vec::new()).unwrap();
+        let caller = Caller::default();
+        let report = block_on(Session::new(large()).tune(&spec, &Default::default(), &caller)).unwrap();
+        assert_eq!(report.analysis.tuning.unwrap().settings.len(), values.len());
+        caller.steps.get()
+    };
+    assert_eq!(steps(&[1, 2, 4, 8]), steps(&[1]));
+}

@@ -1,5 +1,8 @@
 //! Sweeping a user's kernel over its settings.
 
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
 use super::kernel::{Care, MOST_COMPARED};
 use super::run::{Failure, Listener, Run, Session};
 use crate::error::{Error, Result};
@@ -55,12 +58,18 @@ impl<D: Device> Run<'_, D> {
         while !waiting.is_empty() {
             let done = total - 2 * waiting.len();
             let (mut shelf, mut batch, mut held) = (Shelf::default(), Vec::new(), 0);
+            let mut counted = BTreeSet::new();
             while let Some((setting, rest)) = waiting.split_first().filter(|_| held < BATCH_BYTES) {
-                let before = shelf.bytes();
                 match self.build(spec, setting, &mut shelf) {
                     Ok(built) => {
                         let copies = user::setting(&built, setting, &scale).variants[0].copies.max(1);
-                        held += (shelf.bytes() - before) * u64::from(copies);
+                        let own = built.resources.iter().map(|resource| (resource, copies));
+                        let theirs = built.reference.iter().flat_map(|reference| &reference.resources);
+                        for (resource, copies) in own.chain(theirs.map(|resource| (resource, 1))) {
+                            held += u64::from(counted.insert(Rc::as_ptr(resource)))
+                                * resource.bytes
+                                * u64::from(copies);
+                        }
                         batch.push((setting, built));
                     }
                     Err(error) => self.skip(&id(setting), &error),

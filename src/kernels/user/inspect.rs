@@ -166,7 +166,8 @@ fn expected(bound: &Bound, contents: &Contents, index: u64) -> f64 {
     }
 }
 
-/// `expected` gives each index with its value, which is `None` where the reference wrote nothing, and then the kernel must not have either.
+/// `expected` gives each index with its value, which is `None` where the reference wrote nothing.
+/// The kernel must then have written nothing there either.
 fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
     bound: &Bound,
     tolerance: Option<f64>,

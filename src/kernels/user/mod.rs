@@ -27,10 +27,6 @@ impl Shelf {
         self.0.push((bound.clone(), resource.shared()));
         self.resource(bound)
     }
-
-    pub fn bytes(&self) -> u64 {
-        self.0.iter().map(|(bound, _)| bound.bytes).sum()
-    }
 }
 
 /// A job with its resources made.
