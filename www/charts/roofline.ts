@@ -111,6 +111,17 @@ function roofs({ memoryRoofs, computeRoofs }: Roofline, [left, right]: Range, fl
   return [...slopes, ...flats].sort((a, b) => Number(b.main) - Number(a.main));
 }
 
+export function rooflineAxes(x: Range, y: Range): Pick<Drawing, 'x' | 'y'> {
+  const axis = (label: string, domain: Range): Drawing['x'] => ({
+    label,
+    type: 'log',
+    domain,
+    ticks: (most) => logTicks(domain, most / 1.5),
+    format: plain,
+  });
+  return { x: axis('Arithmetic intensity (FLOP per byte)', x), y: axis('GFLOP/s', y) };
+}
+
 function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
   const { ridgePoint, peakComputeGflops: peak, peakMemoryBandwidthGbps: gbps } = model;
   const ridge: Point = [ridgePoint, peak];
@@ -142,14 +153,7 @@ function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
   };
   const rimmed = { ...XY, stroke: COLOR.surface, strokeWidth: 1 };
   return {
-    x: {
-      label: 'Arithmetic intensity (FLOP per byte)',
-      type: 'log',
-      domain: x,
-      ticks: (most) => logTicks(x, most / 1.5),
-      format: plain,
-    },
-    y: { label: 'GFLOP/s', type: 'log', domain: y, ticks: (most) => logTicks(y, most / 1.5), format: plain },
+    ...rooflineAxes(x, y),
     dots: [...dots, ridgeDot],
     marks: [
       Plot.areaY(outline, { x: '0', y2: '1', y1: y[0], fill: 'var(--wash)' }),

@@ -2,10 +2,11 @@
 
 import * as Plot from '@observablehq/plot';
 import type { Report, Section } from 'ridgepoint';
-import { around, bandwidth, logTicks, plain, rate } from '../../charts/axes.js';
+import { around, bandwidth, rate } from '../../charts/axes.js';
 import { COLOR, XY, figure, type Dot, type Drawing, type LegendEntry } from '../../charts/figure.js';
 import type { Point } from '../../charts/geometry.js';
 import { labelMark, type Label } from '../../charts/labels.js';
+import { rooflineAxes } from '../../charts/roofline.js';
 import type { Block } from '../../report/pane.js';
 import { details } from '../../report/sections.js';
 
@@ -77,14 +78,7 @@ function drawing(base: Layer, head: Layer, changed: string[]): Drawing {
     ...named.map(({ id, at }) => ({ at, text: id.replace(/\/\d+x\d+x\d+$/, ''), color: COLOR.ink })),
   );
   return {
-    x: {
-      label: 'Arithmetic intensity (FLOP per byte)',
-      type: 'log',
-      domain: x,
-      ticks: (most) => logTicks(x, most / 1.5),
-      format: plain,
-    },
-    y: { label: 'GFLOP/s', type: 'log', domain: y, ticks: (most) => logTicks(y, most / 1.5), format: plain },
+    ...rooflineAxes(x, y),
     dots,
     marks: [
       // The base is wider, and the head dashed, so that both show where they lie on each other.
