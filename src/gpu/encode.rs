@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use futures::future::try_join_all;
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, try_join_all};
 
 use super::wait::{Scratch, work_done};
 use super::{Gpu, Loaded};
@@ -10,6 +11,19 @@ use crate::error::Result;
 use crate::kernels::case::{Packing, Work};
 use crate::kernels::resource::Resource;
 use crate::measure::{Batch, Device, Round, Timer};
+
+/// A round that has been submitted.
+pub(super) struct Sent {
+    /// The wall clock before its first launch, and after its last.
+    started: f64,
+    waited: f64,
+    mapped: LocalBoxFuture<'static, Result<Vec<()>>>,
+    /// Maps when all is done, and then holds the timestamps.
+    fence: Scratch,
+    /// Those that are still to be read.
+    downloads: Vec<Scratch>,
+    _resolved: Scratch,
+}
 
 impl Gpu {
     fn loaded(&self, variant: usize) -> &Loaded {
@@ -48,7 +62,7 @@ impl Gpu {
         }
     }
 
-    pub(super) async fn run_round(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
+    pub(super) async fn send(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Sent> {
         let queries = if timer == Timer::Stamps { 2 * submits.iter().flatten().count() as u32 } else { 0 };
         let size = u64::from(queries.max(1)) * 8;
         let resolved = Scratch::new(
@@ -76,9 +90,17 @@ impl Gpu {
         }
         encoder.copy_buffer_to_buffer(&resolved.0, 0, &fence.0, 0, size);
         self.queue.submit([encoder.finish()]);
-        let unread = if timer == Timer::WaitEach { &[][..] } else { &downloads };
-        try_join_all(unread.iter().chain([&fence]).map(Scratch::map)).await?;
-        for staging in unread {
+        if timer == Timer::WaitEach {
+            self.staging.append(&mut downloads);
+        }
+        let mapped = try_join_all(downloads.iter().chain([&fence]).map(Scratch::map)).boxed_local();
+        Ok(Sent { started, waited, mapped, fence, downloads, _resolved: resolved })
+    }
+
+    pub(super) async fn collect(&mut self, sent: Sent, timer: Timer) -> Result<Round> {
+        let Sent { started, waited, mapped, fence, mut downloads, _resolved } = sent;
+        mapped.await?;
+        for staging in &downloads {
             staging.read(copy_out)?;
         }
         let wall_ns = if timer == Timer::WaitEach { waited } else { self.now_ns() } - started;

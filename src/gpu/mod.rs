@@ -13,10 +13,10 @@ mod wait;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use futures::future::join_all;
+use futures::future::{JoinAll, join_all};
 
 use self::memory::Memory;
-use self::pipelines::{Pipeline, Pipelines};
+use self::pipelines::{Compiling, Pipeline, Pipelines};
 use self::wait::{Scope, Scratch};
 pub(crate) use open::SOFTWARE_NAMES;
 
@@ -80,6 +80,12 @@ impl Gpu {
         outcome
     }
 
+    /// Starts at once. The future gives the pipeline of each dispatch of each variant.
+    fn compile(&self, variants: &[&Variant]) -> JoinAll<JoinAll<Compiling>> {
+        let pipeline = |dispatch| self.pipelines.get(&self.device, dispatch);
+        join_all(variants.iter().map(|variant| join_all(variant.dispatches().iter().map(pipeline))))
+    }
+
     fn step(&self, dispatch: &Dispatch, pipeline: Rc<Pipeline>, copies: u32) -> Step {
         let turn = |copy| {
             let group = |(layout, group): (&wgpu::BindGroupLayout, u32)| {
@@ -123,10 +129,7 @@ impl Device for Gpu {
         self.unload();
         self.alive()?;
         self.pipelines.make_room();
-        let compiling = variants.iter().map(|variant| {
-            join_all(variant.dispatches().iter().map(|dispatch| self.pipelines.get(&self.device, dispatch)))
-        });
-        let compiled = join_all(compiling.collect::<Vec<_>>());
+        let compiled = self.compile(variants);
 
         let scope = Scope::open(&self.device);
         let allocated = self.memory.allocate(&self.device, variants, &self.environment.limits);
@@ -160,10 +163,16 @@ impl Device for Gpu {
         self.settle(filled, Ok(outcomes)).await
     }
 
-    fn compile_ahead(&self, variants: &[Variant]) {
-        for dispatch in variants.iter().flat_map(Variant::dispatches) {
-            drop(self.pipelines.get(&self.device, dispatch));
-        }
+    async fn start_compiling(&self, variants: &[&Variant]) {
+        // A browser sends nothing to its GPU process until the page yields. This reply comes as soon as that
+        // process has read the shaders before these.
+        let reply = Scope::open(&self.device).close();
+        drop(self.compile(variants));
+        drop(reply.await);
+    }
+
+    async fn finish_compiling(&self, variants: &[&Variant]) {
+        self.compile(variants).await;
     }
 
     fn unload(&mut self) {
@@ -185,10 +194,12 @@ impl Device for Gpu {
 
     async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
         // A rejected submit leaves the previous pass's timestamps to be read, so a round counts only
-        // when its scope is clean.
+        // when its scope is clean. The scope's answer and the readings are waited for together.
         let scope = Scope::open(&self.device);
-        let round = self.run_round(submits, timer).await;
-        self.settle(scope.close(), round).await
+        let sent = self.send(submits, timer).await;
+        let caught = scope.close();
+        let round = async { self.collect(sent?, timer).await }.await;
+        self.settle(caught, round).await
     }
 }
 

@@ -14,7 +14,7 @@ use crate::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::kernels::case::{Access, Dispatch, Shader};
 use crate::spec::Form;
 
-/// More than a full run compiles. Past this the cache starts over, so a long-lived profiler stays bounded.
+/// More than a full run compiles. Past this the oldest go, so a long-lived profiler stays bounded.
 const MOST_KEPT: usize = 400;
 
 pub(super) struct Pipeline {
@@ -23,7 +23,7 @@ pub(super) struct Pipeline {
     pub layouts: Vec<wgpu::BindGroupLayout>,
 }
 
-type Compiling = Shared<LocalBoxFuture<'static, Result<Rc<Pipeline>>>>;
+pub(super) type Compiling = Shared<LocalBoxFuture<'static, Result<Rc<Pipeline>>>>;
 /// A shader, and the layout entries of each of its groups.
 type Key = (Rc<Shader>, Vec<Vec<wgpu::BindGroupLayoutEntry>>);
 
@@ -33,9 +33,7 @@ pub(super) struct Pipelines(RefCell<Vec<(Key, Compiling)>>);
 impl Pipelines {
     pub fn make_room(&mut self) {
         let kept = self.0.get_mut();
-        if kept.len() > MOST_KEPT {
-            kept.clear();
-        }
+        kept.drain(..kept.len().saturating_sub(MOST_KEPT));
     }
 
     /// Starts compiling at once, unless that has been done.

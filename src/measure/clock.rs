@@ -61,6 +61,8 @@ pub(crate) struct Bench<D> {
     /// The spin kernel's size and its launches in one submit.
     spin: (u32, u32),
     busy_until_ns: f64,
+    /// The time of all rounds so far.
+    worked_ns: f64,
 }
 
 impl<D: Device> Bench<D> {
@@ -73,6 +75,7 @@ impl<D: Device> Bench<D> {
             stamps: Stamps::default(),
             spin: (0, 0),
             busy_until_ns: 0.0,
+            worked_ns: 0.0,
         }
     }
 
@@ -83,11 +86,11 @@ impl<D: Device> Bench<D> {
         }
         let mut gflops = self.calibrate(watcher).await?;
         let ramp_ns = if self.device.environment().software { 0.0 } else { RAMP_NS };
-        let mut worked_ns = 0.0;
-        while worked_ns < ramp_ns {
+        // Calibrating was work too, but its rate may be from before the clocks rose.
+        let until_ns = ramp_ns.max(self.worked_ns + 1.0);
+        while ramp_ns > 0.0 && self.worked_ns < until_ns {
             watcher.proceed()?;
             let round = self.run(&[vec![Batch::new(0, self.spin.1)]], Timer::OneWait).await?;
-            worked_ns += round.wall_ns.max(MS);
             gflops = gflops.max(spin_flops(self.spin) / round.wall_ns.max(MS));
         }
         self.gflops = gflops;
@@ -102,6 +105,7 @@ impl<D: Device> Bench<D> {
 
     pub(super) async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
         let round = self.device.run(submits, timer).await;
+        self.worked_ns += round.as_ref().map_or(0.0, |round| round.wall_ns.max(MS));
         // Work that is waited for launch by launch leaves the GPU idle most of the time.
         if timer != Timer::WaitEach {
             self.busy_until_ns = self.device.now_ns();

@@ -69,8 +69,11 @@ pub(crate) trait Device {
     /// whether it can run.
     async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>>;
 
-    /// Starts compiling variants that will be loaded later.
-    fn compile_ahead(&self, _: &[Variant]) {}
+    /// Starts compiling variants that will be loaded later, and lets other tasks run.
+    async fn start_compiling(&self, variants: &[&Variant]);
+
+    /// Waits until these variants have compiled, or failed to.
+    async fn finish_compiling(&self, variants: &[&Variant]);
 
     /// Frees every resource.
     fn unload(&mut self);

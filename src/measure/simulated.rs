@@ -106,6 +106,10 @@ impl Device for Simulated {
         Ok(vec![Ok(()); variants.len()])
     }
 
+    async fn start_compiling(&self, _: &[&Variant]) {}
+
+    async fn finish_compiling(&self, _: &[&Variant]) {}
+
     fn unload(&mut self) {
         self.loaded.clear();
     }

@@ -18,7 +18,7 @@ pub(crate) struct Policy {
     /// Or when the samples have taken this long.
     pub budget_ns: f64,
     pub most_samples: usize,
-    /// Work to run and throw away first.
+    /// Work to run and throw away first. The batches that find a sample's size count.
     pub warm_up_ns: f64,
     /// Clock steps that a sample spans.
     pub steps: f64,
@@ -30,7 +30,7 @@ impl Policy {
         noise: 0.01,
         budget_ns: 100.0 * MS,
         most_samples: 200,
-        warm_up_ns: 4.0 * MS,
+        warm_up_ns: 2.0 * MS,
         steps: 100.0,
         rivalry: Rivalry::Variants,
     };
@@ -43,6 +43,11 @@ impl Policy {
     /// For two kernels that may differ by a percent. No noise target ends it early, which would bias the ratio.
     pub const LOCKSTEP: Self =
         Self { rivalry: Rivalry::Lockstep, noise: 0.0, budget_ns: 150.0 * MS, ..Self::QUICK };
+
+    /// For figures that only place a threshold, at a third of the cost.
+    pub fn rough(self) -> Self {
+        Self { noise: 0.03, steps: 33.0, ..self }
+    }
 }
 
 /// Takes samples one at a time, and says when to stop.

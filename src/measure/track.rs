@@ -35,6 +35,8 @@ pub(super) struct Track {
     most_launches: u32,
     /// Warm-up still to run.
     warming_ns: f64,
+    /// Whether a batch of the present size has been long enough.
+    settled: bool,
     rejected: u32,
     rejected_in_a_row: u32,
     hidden: u32,
@@ -75,6 +77,7 @@ impl Track {
             step_ns,
             most_launches,
             warming_ns: policy.warm_up_ns,
+            settled: false,
             rejected: 0,
             rejected_in_a_row: 0,
             hidden: 0,
@@ -83,7 +86,7 @@ impl Track {
 
     /// Whether its batch is settled and its warm-up over.
     pub fn is_sampling(&self) -> bool {
-        self.warming_ns <= 0.0
+        self.settled && self.warming_ns <= 0.0
     }
 
     /// Whether its batch is so far from its final size that one reading a round is all that is of use.
@@ -113,10 +116,15 @@ impl Track {
         if span < enough && self.launches < self.most_launches {
             let growth = (1.1 * self.span_ns / span.max(1.0)).min(4.0);
             self.launches = ((launches * growth).ceil() as u32).min(self.most_launches);
-            self.warming_ns = self.warming_ns.max(1.0);
+            self.warming_ns -= valid.iter().sum::<f64>().max(0.0);
+            self.settled = false;
             self.rule.restart();
             self.hidden = 0;
         } else {
+            // The first reading by a slope lacks its smaller batch, and one by the wall clock may pay for staging memory.
+            if !std::mem::replace(&mut self.settled, true) && self.method != Method::Timestamp {
+                self.warming_ns = self.warming_ns.max(1.0);
+            }
             for span in valid {
                 if self.is_sampling() {
                     self.rule.add(span / launches, span.max(0.0) + overhead_ns);

@@ -37,8 +37,8 @@ pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
                 _ => arithmetic::packed_dot(id, scale.invocations()),
             },
         ),
-        Step::one("Dispatch cost", ids::DISPATCH, |_, id| host::launch(id, Packing::OnePass)),
-        saturation(scale, 2),
+        Step::one("Dispatch cost", ids::DISPATCH, |_, id| host::launch(id, Packing::OnePass)).rough(),
+        saturation(scale, 2).rough(),
     ];
     steps.map(|step| Step { reusable: true, ..step }).into()
 }
@@ -59,6 +59,28 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
                 arithmetic::workgroup_memory(id, scale.invocations() / 2)
             }),
             intensity(),
+        ]);
+    }
+    steps.push(working_sets(scale, if full { 1 } else { 3 }).rough());
+
+    let formats: Vec<_> =
+        Format::all().filter(|format| full || CORE_FORMATS.contains(&format.name)).collect();
+    steps.extend(kernels(full));
+    steps.extend(quant::steps(&formats, &[scale.shape()], Source::synthetic(), full));
+    steps.push(Step::one("Drift", ids::DRIFT, |scale, id| Case {
+        subject: Subject::Control { of: ids::READ.to_owned() },
+        ..read::bandwidth(id, scale.stream_bytes)
+    }));
+    steps.extend(trips(full, scale));
+    steps.into_iter().map(|step| Step { rough: step.rough && !full, ..step }).collect()
+}
+
+/// What the wall clock times. These leave the GPU idle, and any kernel after them would have to warm it again.
+fn trips(full: bool, scale: &Scale) -> Vec<Step> {
+    let mut steps = Vec::new();
+    steps.extend((!scale.environment.software).then(|| small_jobs(scale).rough()));
+    if full {
+        steps.extend([
             Step::one("Pass cost", ids::PASS, |_, id| host::launch(id, Packing::PassEach)),
             Step::one("Submit cost", ids::SUBMIT, |_, id| host::launch(id, Packing::SubmitEach)),
             Step::one("Readback cost", ids::READBACK, |_, id| {
@@ -66,35 +88,11 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
             }),
         ]);
     }
-    steps.push(working_sets(scale, if full { 1 } else { 3 }));
     steps.push(Step::one("Launch round trip", ids::ROUND_TRIP, |_, id| host::launch(id, Packing::WaitEach)));
-    steps.extend((!scale.environment.software).then(|| small_jobs(scale)));
     let largest = scale.stream_bytes.min(if full { 64 * MIB } else { 16 * MIB });
     let smaller = [16 * KIB, 256 * KIB, 4 * MIB].into_iter().filter(|&bytes| full && bytes < largest);
     steps.extend(smaller.chain([largest]).map(transfers));
-
-    let formats: Vec<_> =
-        Format::all().filter(|format| full || CORE_FORMATS.contains(&format.name)).collect();
-    let mut kernels = kernels(full).into_iter();
-    if !full && !scale.environment.software {
-        steps.extend(kernels.next().map(|step| compiling_ahead(step, formats.clone())));
-    }
-    steps.extend(kernels);
-    steps.extend(quant::steps(&formats, &[scale.shape()], Source::synthetic(), full));
-    steps.push(Step::one("Drift", ids::DRIFT, |scale, id| Case {
-        subject: Subject::Control { of: ids::READ.to_owned() },
-        ..read::bandwidth(id, scale.stream_bytes)
-    }));
     steps
-}
-
-/// Compiling the formats takes longer than timing them. It starts with `step`, after every case that the wall clock times.
-fn compiling_ahead(step: Step, formats: Vec<&'static Format>) -> Step {
-    let build = move |scale: &Scale| {
-        let ahead = formats.iter().flat_map(|format| quant::stand_in(format, scale.shape(), scale)).collect();
-        Ok(Group { ahead, ..(step.build)(scale)? })
-    };
-    Step { build: Box::new(build), ..step }
 }
 
 fn kernels(full: bool) -> Vec<Step> {
@@ -193,5 +191,5 @@ fn intensity() -> Step {
         };
         Ok(Group { cases: own.iter().zip(&steps).map(case).collect(), ..Group::default() })
     };
-    Step { label: "Intensity sweep".to_owned(), ids, reusable: false, build: Box::new(build) }
+    Step::new("Intensity sweep", ids, build)
 }

@@ -13,8 +13,8 @@ use crate::error::Result;
 use crate::kernels::case::Case;
 use crate::record::Encoding;
 
-/// Cases that are loaded together and take turns. They are built when their time comes, so that they
-/// hold memory no longer than that, and again if the device runs out of it.
+/// Cases that are loaded together and take turns. They are built shortly before their time comes,
+/// and again if the device runs out of memory.
 pub(crate) struct Step {
     /// What to tell someone who is waiting.
     pub label: String,
@@ -22,6 +22,8 @@ pub(crate) struct Step {
     pub ids: Vec<String>,
     /// Whether a measurement from an earlier call on the same device will do.
     pub reusable: bool,
+    /// Whether a few percent is near enough for what its figures are used for.
+    pub rough: bool,
     pub build: Build,
 }
 
@@ -31,11 +33,17 @@ pub(crate) type Build = Box<dyn Fn(&Scale) -> Result<Group>>;
 pub(crate) struct Group {
     pub cases: Vec<Case>,
     pub encoding: Option<Encoding>,
-    /// Cases like those of later steps, whose shaders can compile in the meantime.
-    pub ahead: Vec<Case>,
 }
 
 impl Step {
+    pub fn new(label: &str, ids: Vec<String>, build: impl Fn(&Scale) -> Result<Group> + 'static) -> Self {
+        Self { label: label.to_owned(), ids, reusable: false, rough: false, build: Box::new(build) }
+    }
+
+    fn rough(self) -> Self {
+        Self { rough: true, ..self }
+    }
+
     /// A step with a case for each id, which `case` makes from the id and its place in the list.
     fn each(label: &str, ids: Vec<String>, case: impl Fn(&Scale, &str, usize) -> Case + 'static) -> Self {
         let own = ids.clone();
@@ -43,7 +51,7 @@ impl Step {
             let cases = own.iter().enumerate().map(|(index, id)| case(scale, id, index)).collect();
             Ok(Group { cases, ..Group::default() })
         };
-        Self { label: label.to_owned(), ids, reusable: false, build: Box::new(build) }
+        Self::new(label, ids, build)
     }
 
     fn one(label: &str, id: &str, case: impl Fn(&Scale, &str) -> Case + 'static) -> Self {

@@ -95,7 +95,7 @@ pub(crate) fn cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>
 pub(crate) fn step(label: String, case: Rc<Case>) -> Step {
     let ids = vec![case.id.clone()];
     let build = move |_: &Scale| Ok(Group { cases: vec![Case::clone(&case)], ..Group::default() });
-    Step { label, ids, reusable: false, build: Box::new(build) }
+    Step::new(&label, ids, build)
 }
 
 pub(super) fn product_id(format: &Format, [m, n, k]: [impl std::fmt::Display; 3]) -> String {

@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use super::{Group, Scale, Step};
 use crate::error::{Error, Result};
-use crate::kernels::case::Case;
 use crate::kernels::product::{Product, Weights};
 use crate::kernels::resource::Noise;
 use crate::quant::accuracy::QuantError;
@@ -109,24 +108,12 @@ pub(crate) fn steps(
                         source.row_length.unwrap_or(k.into()) as usize,
                     ),
                 });
-                Ok(Group { cases, encoding, ahead: Vec::new() })
+                Ok(Group { cases, encoding })
             };
-            steps.push(Step {
-                label: format!("{} at {m}×{n}×{k}", format.name),
-                ids,
-                reusable: false,
-                build: Box::new(build),
-            });
+            steps.push(Step::new(&format!("{} at {m}×{n}×{k}", format.name), ids, build));
         }
     }
     steps
-}
-
-/// A case with the shaders that a format has on a shape, and no weights worth timing.
-pub(super) fn stand_in(format: &'static Format, shape: [u32; 3], scale: &Scale) -> Result<Case> {
-    let (weights, limits) =
-        (Weights::new(format, &vec![0; format.block_bytes as usize])?, &scale.environment.limits);
-    Ok(Product::new(&weights, &vec![0.0; 4].into(), shape, limits).case(String::new(), limits))
 }
 
 /// The shape itself, or an error when it is too large. A baseline that nobody asked for takes fewer rows instead.

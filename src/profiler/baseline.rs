@@ -21,8 +21,7 @@ const BATCH_FLOPS: usize = 1 << 18;
 
 /// It gives the GPU nothing to do.
 pub(super) fn step() -> Step {
-    let build = Box::new(|_: &_| Ok(Group::default()));
-    Step { label: "CPU baseline".to_owned(), ids: Job::all().map(Job::id).collect(), reusable: false, build }
+    Step::new("CPU baseline", Job::all().map(Job::id).collect(), |_| Ok(Group::default()))
 }
 
 impl<D: Device> Run<'_, D> {

@@ -9,6 +9,7 @@ mod kernel;
 pub(crate) mod model;
 pub(crate) mod run;
 pub(crate) mod session;
+mod steps;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod tune;

@@ -11,12 +11,11 @@ use crate::model::{Allocation, ModelFacts, ModelFile, ModelRequest, ModelRun};
 use crate::plan::{model, trial};
 use crate::record::{Record, RunKind};
 use crate::report::Report;
-use crate::units::MS;
 
 /// Slices grow to this, so that a long header takes few requests and little is read past its end.
 const LARGEST_SLICE_BYTES: u64 = 4 * SLICE_BYTES;
 /// A token's time is a sum of many cases, whose errors mostly cancel, so each takes few and short samples.
-const POLICY: Policy = Policy { most_samples: 5, warm_up_ns: 2.0 * MS, steps: 30.0, ..Policy::QUICK };
+const POLICY: Policy = Policy { most_samples: 5, steps: 30.0, ..Policy::QUICK };
 
 /// Reads a file up to the end of its header.
 pub(crate) async fn read_file(name: &str, file: &impl ByteSource) -> Result<ModelFile> {
@@ -69,12 +68,6 @@ impl<D: Device> Run<'_, D> {
             let case = Rc::new(case);
             steps.push(model::step(label, case.clone()));
             cases.push(case);
-        }
-        // Compiles take longer than the timing does. So they all start now, in the order that they are needed.
-        for case in steps.iter().flat_map(|step| (step.build)(&scale)).flat_map(|group| group.cases) {
-            if let Ok(fitted) = scale.fit(case, self.most_variants) {
-                self.session.bench.device.compile_ahead(&fitted.variants);
-            }
         }
         self.take(steps, request.only.as_deref()).await?;
 

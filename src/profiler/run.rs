@@ -1,16 +1,15 @@
-//! One call's way through its steps.
+//! One call, from preparing the device to its report.
 
 use serde::Serialize;
 
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, Result};
 use crate::kernels::read;
 use crate::measure::clock::Bench;
 use crate::measure::{Device, Policy, Watcher};
-use crate::plan::{ALL_VARIANTS, Scale, Step};
+use crate::plan::{ALL_VARIANTS, Scale};
 use crate::record::{Measurement, Record, RunKind, Skip};
 use crate::report::Report;
-use crate::request;
-use crate::units::{Bytes, MS};
+use crate::units::MS;
 
 /// Where a run has got to.
 #[derive(Clone, Debug, Serialize)]
@@ -50,7 +49,7 @@ impl From<Error> for Failure {
 /// A device, and what has been learnt about it.
 pub(crate) struct Session<D> {
     pub bench: Bench<D>,
-    scale: Option<Scale>,
+    pub(super) scale: Option<Scale>,
     /// The latest measurement of each id that a later call may reuse.
     pub kept: Vec<Measurement>,
 }
@@ -125,109 +124,6 @@ impl<D: Device> Run<'_, D> {
         }
         self.session.scale = Some(scale.clone());
         Ok(scale)
-    }
-
-    /// Measures the cases whose ids match `only`, and the steps that those are judged against.
-    pub async fn take(&mut self, mut steps: Vec<Step>, only: Option<&str>) -> Result<()> {
-        if let Some(pattern) = only {
-            let all: Vec<String> = steps.iter().flat_map(|step| step.ids.clone()).collect();
-            if !all.iter().any(|id| request::matches(pattern, id)) {
-                return Err(Error::bad_input(format!(
-                    "No case matches {pattern:?}. The cases are {}.",
-                    all.join(", ")
-                )));
-            }
-            for step in steps.iter_mut().filter(|step| !step.reusable) {
-                step.ids.retain(|id| request::matches(pattern, id));
-            }
-            steps.retain(|step| !step.ids.is_empty());
-        }
-        self.take_steps(&steps).await?;
-        self.announce(steps.len(), steps.len(), "Done");
-        Ok(())
-    }
-
-    pub async fn take_steps(&mut self, steps: &[Step]) -> Result<()> {
-        for (done, step) in steps.iter().enumerate() {
-            self.announce(done, steps.len(), &step.label);
-            self.listener.proceed()?;
-            if !(step.reusable && self.reuse(step)) {
-                self.step(step).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Copies in what an earlier call measured for this step, if it measured any of it.
-    fn reuse(&mut self, step: &Step) -> bool {
-        let before = self.record.measurements.len();
-        let earlier = self.session.kept.iter().filter(|kept| step.ids.contains(&kept.id));
-        self.record.measurements.extend(earlier.map(|kept| Measurement { reused: true, ..kept.clone() }));
-        self.record.measurements.len() > before
-    }
-
-    /// Measures a step, at smaller sizes if memory runs out. What cannot run becomes a skip.
-    async fn step(&mut self, step: &Step) -> Result<()> {
-        let mut scale = self.session.scale.clone().expect("a run is prepared before it takes steps");
-        let error = loop {
-            match self.attempt(step, &scale).await {
-                Ok(()) => {
-                    if !scale.rotates_fully() && !scale.environment.software {
-                        let through = Bytes(scale.rotation_bytes);
-                        self.record.warn("small-rotation", format!("To fit this device, some cold cases rotated through only {through}. A cache that large would make them look faster than they are."));
-                    }
-                    self.session.scale = Some(scale);
-                    return Ok(());
-                }
-                Err(error) if error.is_fatal() => return Err(error),
-                Err(error) => match scale.shrunk().filter(|_| error.code == ErrorCode::OutOfMemory) {
-                    Some(smaller) => scale = smaller,
-                    None => break error,
-                },
-            }
-        };
-        step.ids.iter().for_each(|id| self.skip(id, &error));
-        Ok(())
-    }
-
-    async fn attempt(&mut self, step: &Step, scale: &Scale) -> Result<()> {
-        #[cfg(target_arch = "wasm32")]
-        if self.measure_on_cpu(step)? {
-            return Ok(());
-        }
-        let group = (step.build)(scale)?;
-        let (mut cases, mut skips) = (Vec::new(), Vec::new());
-        for case in group.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {
-            let id = case.id.clone();
-            match scale.fit(case, self.most_variants) {
-                Ok(case) => cases.push(case),
-                Err(error) => skips.push((id, error)),
-            }
-        }
-        // The step's own shaders go first in the queue.
-        let ahead: Vec<_> =
-            group.ahead.into_iter().flat_map(|case| scale.fit(case, self.most_variants)).collect();
-        cases.iter().chain(&ahead).for_each(|case| self.session.bench.device.compile_ahead(&case.variants));
-        let measured = self.session.bench.measure(&cases, self.policy, self.listener).await?;
-        for (case, outcome) in cases.into_iter().zip(measured) {
-            match outcome {
-                Ok(measurement) => self.keep(measurement),
-                Err(error) => skips.push((case.id, error)),
-            }
-        }
-        skips.iter().for_each(|(id, error)| self.skip(id, error));
-        self.record
-            .encodings
-            .extend(group.encoding.filter(|encoding| !self.record.encodings.contains(encoding)));
-        Ok(())
-    }
-
-    fn keep(&mut self, measurement: Measurement) {
-        if measurement.subject.is_about_the_device() {
-            self.session.kept.retain(|kept| kept.id != measurement.id);
-            self.session.kept.push(measurement.clone());
-        }
-        self.record.measurements.push(measurement);
     }
 
     pub fn skip(&mut self, id: &str, error: &Error) {
