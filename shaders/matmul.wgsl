@@ -109,14 +109,12 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
     workgroupBarrier();
     for (var stage = 0u; stage < stages; stage++) {
         let next = load(corner, min(stage + 1u, stages - 1u), lane);
-        if UNROLLED == 1u {
-            four_steps(&sums, 0u, place);
-            four_steps(&sums, 4u, place);
-            four_steps(&sums, 8u, place);
-            four_steps(&sums, 12u, place);
-        } else {
-            for (var i = 0u; i < 4u; i++) {
-                four_steps(&sums, i * 4u, place);
+        for (var i = 0u; i < 16u / UNROLL; i++) {
+            four_steps(&sums, i * UNROLL, place);
+            if UNROLL > 4u { four_steps(&sums, i * UNROLL + 4u, place); }
+            if UNROLL > 8u {
+                four_steps(&sums, 8u, place);
+                four_steps(&sums, 12u, place);
             }
         }
         workgroupBarrier();

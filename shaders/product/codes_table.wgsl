@@ -14,6 +14,6 @@ fn prepare_codes(lane: u32) {
 }
 
 fn widen(codes: u32) -> vec4f {
-    let at = (vec4u(codes) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(15u);
+    let at = (vec4u(codes) >> NIBBLES) & vec4u(15u);
     return vec4f(levels[at.x], levels[at.y], levels[at.z], levels[at.w]);
 }

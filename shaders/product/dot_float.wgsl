@@ -11,10 +11,8 @@ fn total(half: mat4x4f) -> f32 {
 }
 
 fn load_input(column: u32, unit: u32) -> Input {
-    let starts = unit_columns(unit);
-    let low = load_half(column, starts.x);
-    let high = load_half(column, starts.y);
-    return Input(low, high, vec2f(total(low), total(high)));
+    let halves = load_halves(column, unit);
+    return Input(halves[0], halves[1], vec2f(total(halves[0]), total(halves[1])));
 }
 
 fn half_dot(codes: vec4u, x: mat4x4f, x_sum: f32) -> f32 {

@@ -34,12 +34,10 @@ fn half_dot(a: vec4u, b: vec4u) -> f32 {
 }
 
 fn load_input(column: u32, unit: u32) -> Input {
-    let starts = unit_columns(unit);
-    let first = load_half(column, starts.x);
-    let second = load_half(column, starts.y);
-    let steps = vec2f(step_of(first), step_of(second));
-    let low = round_half(first, steps.x);
-    let high = round_half(second, steps.y);
+    let halves = load_halves(column, unit);
+    let steps = vec2f(step_of(halves[0]), step_of(halves[1]));
+    let low = round_half(halves[0], steps.x);
+    let high = round_half(halves[1], steps.y);
     // Sums of the rounded inputs, so that an offset cancels the same rounding that the codes meet.
     let ones = vec4u(0x01010101u);
     return Input(low, high, steps, steps * vec2f(half_dot(low, ones), half_dot(high, ones)));

@@ -2,12 +2,10 @@
 // the rows' length between them. Each invocation keeps its slice of the input in registers while it walks
 // down the rows, so the input is read and prepared once for all of them.
 //
-// The dot_* file gives UNIT, load_unit, load_input and unit_dot.
+// The dot_* file gives UNIT, load_unit, load_input and unit_dot. The parts_* file gives takes_part, Part,
+// part_of, row_total, and TEAM, the invocations that first add up one quad's parts.
 
-// Invocations that first add up one quad's partial sums.
-const TEAM = 8u;
-
-var<workgroup> partial: array<array<vec4f, LANES>, QUADS * COLUMNS>;
+var<workgroup> partial: array<array<Part, LANES>, QUADS * COLUMNS>;
 
 fn load_row(row: u32, unit: u32) -> Unit {
     return load_unit(min(row, shape.rows - 1u) * shape.row_bytes, unit);
@@ -17,11 +15,13 @@ fn load_quad(row: u32, unit: u32) -> array<Unit, 4> {
     return array(load_row(row, unit), load_row(row + 1u, unit), load_row(row + 2u, unit), load_row(row + 3u, unit));
 }
 
-fn quad_dot(w: array<Unit, 4>, x: Input) -> vec4f {
-    return vec4f(unit_dot(w[0], x), unit_dot(w[1], x), unit_dot(w[2], x), unit_dot(w[3], x));
+fn add_quad(slot: u32, lane: u32, w: array<Unit, 4>, x: Input, counts: bool) {
+    let sums = vec4f(unit_dot(w[0], x), unit_dot(w[1], x), unit_dot(w[2], x), unit_dot(w[3], x));
+    partial[slot][lane] += part_of(select(vec4f(), sums, counts), lane);
 }
 
-fn multiply(first_row: u32, first_column: u32, unit: u32, lane: u32) {
+fn multiply(first_row: u32, first_column: u32, place: u32, lane: u32) {
+    let unit = min(place, shape.depth / UNIT - 1u);
     // Written out: a loop that the driver declined to unroll would push the inputs out of registers.
     let columns = min(first_column + vec4u(0u, 1u, 2u, 3u), vec4u(shape.columns - 1u));
     var x: array<Input, COLUMNS>;
@@ -32,10 +32,10 @@ fn multiply(first_row: u32, first_column: u32, unit: u32, lane: u32) {
 
     for (var quad = 0u; quad < QUADS; quad++) {
         let w = load_quad(first_row + quad * 4u, unit);
-        partial[quad * COLUMNS][lane] += quad_dot(w, x[0]);
-        if COLUMNS > 1u { partial[quad * COLUMNS + 1u][lane] += quad_dot(w, x[1 % COLUMNS]); }
-        if COLUMNS > 2u { partial[quad * COLUMNS + 2u][lane] += quad_dot(w, x[2 % COLUMNS]); }
-        if COLUMNS > 3u { partial[quad * COLUMNS + 3u][lane] += quad_dot(w, x[3 % COLUMNS]); }
+        add_quad(quad * COLUMNS, lane, w, x[0], unit == place);
+        if COLUMNS > 1u { add_quad(quad * COLUMNS + 1u, lane, w, x[1 % COLUMNS], unit == place); }
+        if COLUMNS > 2u { add_quad(quad * COLUMNS + 2u, lane, w, x[2 % COLUMNS], unit == place); }
+        if COLUMNS > 3u { add_quad(quad * COLUMNS + 3u, lane, w, x[3 % COLUMNS], unit == place); }
     }
 }
 
@@ -49,18 +49,15 @@ fn main(grid: Grid) {
     let first_column = (group_index(grid) % across) * COLUMNS;
     let first_row = (group_index(grid) / across) * QUADS * 4u;
 
-    let units = shape.depth / UNIT;
-    let trips = (units + LANES - 1u) / LANES;
-    for (var trip = 0u; trip < trips; trip++) {
-        let unit = trip * LANES + lane;
-        if unit < units {
-            multiply(first_row, first_column, unit, lane);
+    for (var first = 0u; first < shape.depth / UNIT; first += LANES) {
+        if takes_part(first + lane) {
+            multiply(first_row, first_column, first + lane, lane);
         }
     }
     workgroupBarrier();
 
     if lane < QUADS * COLUMNS * TEAM {
-        var sum = vec4f();
+        var sum = Part();
         for (var i = 0u; i < LANES / TEAM; i++) {
             sum += partial[lane / TEAM][i * TEAM + lane % TEAM];
         }
@@ -72,10 +69,6 @@ fn main(grid: Grid) {
     let row = first_row + (slot / COLUMNS) * 4u + lane % 4u;
     let column = first_column + slot % COLUMNS;
     if slot < QUADS * COLUMNS && row < shape.rows && column < shape.columns {
-        var sum = 0.0;
-        for (var i = 0u; i < TEAM; i++) {
-            sum += partial[slot][i][lane % 4u];
-        }
-        output[column * shape.rows + row] = sum;
+        output[column * shape.rows + row] = row_total(slot, lane % 4u);
     }
 }

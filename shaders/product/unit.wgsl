@@ -3,24 +3,20 @@
 //   fn unit_columns(unit: u32) -> vec2u        where each half starts in its row
 //   fn load_unit(row: u32, unit: u32) -> Unit  `row` is the byte offset of the row
 //
-// and, when its codes index a table, `const LEVELS: array<f32, 16>`.
+// and, when its codes index a table, `const LEVELS: array<f32, 16>`, and `const NIBBLES: vec4u`, the bits at
+// which a word's four codes start.
 
 @group(0) @binding(2) var<storage, read> input: array<vec4f>;
 
 const UNIT = 32u;
 
-// A weight is scale * code + offset, or scale * LEVELS[code]. Codes are signed bytes.
+// A weight is scale * code + offset, or scale * LEVELS[code]. Each word holds four codes: signed bytes,
+// or nibbles among bits that are ignored.
 struct Unit {
     low: vec4u,
     high: vec4u,
     scale: vec2f,
     offset: vec2f,
-}
-
-// The 16 inputs that one half multiplies.
-fn load_half(column: u32, start: u32) -> mat4x4f {
-    let at = (column * shape.depth + start) / 4u;
-    return mat4x4f(input[at], input[at + 1u], input[at + 2u], input[at + 3u]);
 }
 
 // The same bit field of each of 16 bytes.

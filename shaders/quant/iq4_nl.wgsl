@@ -7,7 +7,8 @@ fn unit_columns(unit: u32) -> vec2u {
 fn load_unit(row: u32, unit: u32) -> Unit {
     let block = row + unit * BLOCK_BYTES;
     let codes = quad_at(block + 2u, 0u);
-    return Unit(field(codes, 0u, 4u), field(codes, 4u, 4u), vec2f(f16_at(block)), vec2f());
+    return Unit(codes, codes >> vec4u(4u), vec2f(f16_at(block)), vec2f());
 }
 
+const NIBBLES = vec4u(0u, 8u, 16u, 24u);
 const LEVELS = array<f32, 16>(-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113);

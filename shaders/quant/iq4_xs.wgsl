@@ -12,7 +12,8 @@ fn load_unit(row: u32, unit: u32) -> Unit {
     let steps = ((word_at(block + 4u) >> (sub * 4u)) & 15u) | (((header >> (16u + sub * 2u)) & 3u) << 4u);
     let scale = unpack2x16float(header).x * (f32(steps) - 32.0);
     let codes = quad_at(block + 8u + sub * 16u, 0u);
-    return Unit(field(codes, 0u, 4u), field(codes, 4u, 4u), vec2f(scale), vec2f());
+    return Unit(codes, codes >> vec4u(4u), vec2f(scale), vec2f());
 }
 
+const NIBBLES = vec4u(0u, 8u, 16u, 24u);
 const LEVELS = array<f32, 16>(-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113);

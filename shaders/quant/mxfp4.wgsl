@@ -8,7 +8,8 @@ fn load_unit(row: u32, unit: u32) -> Unit {
     let block = row + unit * BLOCK_BYTES;
     let scale = bitcast<f32>(byte_at(block) << 23u);
     let codes = quad_at(block + 1u, 0u);
-    return Unit(field(codes, 0u, 4u), field(codes, 4u, 4u), vec2f(scale), vec2f());
+    return Unit(codes, codes >> vec4u(4u), vec2f(scale), vec2f());
 }
 
+const NIBBLES = vec4u(0u, 8u, 16u, 24u);
 const LEVELS = array<f32, 16>(0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6);

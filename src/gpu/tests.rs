@@ -13,7 +13,7 @@ use crate::kernels::stream::{self, Operation};
 use crate::kernels::{arithmetic, expect, read, reduce, transpose};
 use crate::measure::Device;
 use crate::quant::{Family, Format, fixture};
-use crate::record::{Arithmetic, Check, CheckStatus, Limits};
+use crate::record::{Arithmetic, Check, CheckStatus, Environment};
 use crate::units::{KIB, MIB};
 use crate::{Context, MemoryBandwidthProfiler};
 
@@ -105,34 +105,34 @@ fn real_weights(format: &'static Format) -> Weights {
     Weights::new(format, &fixture::ggml_blocks(format).map_or_else(ours, <[u8]>::to_vec)).unwrap()
 }
 
-fn product(format: &'static Format, input: &Noise, dimensions: [u32; 3], limits: &Limits) -> Case {
-    Product::new(&real_weights(format), input, dimensions, limits)
-        .case(format!("{} {dimensions:?}", format.name), limits)
+fn product(format: &'static Format, input: &Noise, dimensions: [u32; 3], on: &Environment) -> Case {
+    Product::new(&real_weights(format), input, dimensions, &on.limits)
+        .case(format!("{} {dimensions:?}", format.name), on)
 }
 
 #[wasm_bindgen_test]
 async fn every_format_is_right_on_ggml_blocks_odd_rows_and_large_inputs() {
     let gpu = &mut open().await;
-    let limits = gpu.environment().limits.clone();
+    let here = gpu.environment().clone();
     let input = Noise::seeded(2);
     // Far past what f16 holds.
     let large = input.map(|value| value * 3e7);
     for format in Format::all() {
-        pass(gpu, product(format, &input, [16, 1, 1536], &limits)).await;
-        pass(gpu, product(format, &large, [37, 1, 1536], &limits)).await;
+        pass(gpu, product(format, &input, [16, 1, 1536], &here)).await;
+        pass(gpu, product(format, &large, [37, 1, 1536], &here)).await;
     }
 }
 
 #[wasm_bindgen_test]
 async fn every_format_is_right_in_batches_and_tiles() {
     let gpu = &mut open().await;
-    let limits = gpu.environment().limits.clone();
+    let here = gpu.environment().clone();
     let large = Noise::seeded(3).map(|value| value * 3e7);
     for format in Format::all() {
         // Rows of an odd count of blocks start at every alignment that the format can have.
         let depth = format.block_weights.max(16) * 3;
         for columns in [5, 67] {
-            let mut case = product(format, &large, [261, columns, depth], &limits);
+            let mut case = product(format, &large, [261, columns, depth], &here);
             // The variants after these join the same files at other sizes, which one format of each family covers.
             if !["F16", "Q6_K", "NF4"].contains(&format.name) {
                 case.variants.truncate(if columns == 5 && format.family == Family::Affine { 3 } else { 2 });
@@ -145,15 +145,16 @@ async fn every_format_is_right_in_batches_and_tiles() {
 #[wasm_bindgen_test]
 async fn long_rows_ragged_rows_and_split_matrices_are_right() {
     let gpu = &mut open().await;
-    let limits = gpu.environment().limits.clone();
+    let here = gpu.environment().clone();
     let input = Noise::seeded(4);
     let named = |name| Format::named(name).unwrap();
-    pass(gpu, product(named("Q4_K"), &input, [4099, 1, 9216], &limits)).await;
-    pass(gpu, product(named("Q4_0"), &input, [9, 9, 96], &limits)).await;
+    pass(gpu, product(named("Q4_K"), &input, [4099, 1, 9216], &here)).await;
+    pass(gpu, product(named("Q4_0"), &input, [9, 9, 96], &here)).await;
     for name in ["F32", "F16", "BF16"] {
-        pass(gpu, product(named(name), &input, [3, 9, 77], &limits)).await;
+        pass(gpu, product(named(name), &input, [3, 9, 77], &here)).await;
     }
-    let small = Limits { max_storage_buffer_binding_size: 16 * KIB, ..limits };
+    let mut small = here;
+    small.limits.max_storage_buffer_binding_size = 16 * KIB;
     for name in ["NF4", "MXFP4"] {
         let case = product(named(name), &input, [45, 1, 1536], &small);
         assert_eq!(case.variants[0].dispatches().len(), 3);

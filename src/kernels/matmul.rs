@@ -16,16 +16,19 @@ struct Tile {
     across: u32,
     tall: u32,
     wide: u32,
-    unrolled: bool,
+    /// Steps of depth that are written out: 4, 8 or 16.
+    unroll: u32,
 }
 
-/// The first is the portable one, with few enough sums for a phone's registers.
-const TILES: [Tile; 5] = [
-    Tile { down: 16, across: 16, tall: 1, wide: 1, unrolled: false },
-    Tile { down: 8, across: 16, tall: 2, wide: 2, unrolled: true },
-    Tile { down: 16, across: 8, tall: 2, wide: 4, unrolled: true },
-    Tile { down: 8, across: 16, tall: 4, wide: 2, unrolled: false },
-    Tile { down: 16, across: 16, tall: 4, wide: 2, unrolled: false },
+/// The first is the portable one, with few enough sums for a phone's registers. The last takes seconds to
+/// compile, so it stands past those that a quick run tries.
+const TILES: [Tile; 6] = [
+    Tile { down: 16, across: 16, tall: 1, wide: 1, unroll: 4 },
+    Tile { down: 8, across: 16, tall: 2, wide: 2, unroll: 8 },
+    Tile { down: 16, across: 8, tall: 2, wide: 4, unroll: 4 },
+    Tile { down: 16, across: 16, tall: 2, wide: 2, unroll: 4 },
+    Tile { down: 16, across: 16, tall: 4, wide: 2, unroll: 4 },
+    Tile { down: 8, across: 16, tall: 4, wide: 2, unroll: 16 },
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,13 +66,13 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
         let outputs = vec![expected.within(tolerance, &result)];
         Variant { arithmetic, needs: needs.clone(), tuned, ..Variant::new(name, vec![dispatch], outputs) }
     };
-    let tiled = |Tile { down, across, tall, wide, unrolled }| {
+    let tiled = |Tile { down, across, tall, wide, unroll }| {
         let ragged = !depth.is_multiple_of(16);
         let constants = [
             ("ACROSS", across),
             ("TALL", tall),
             ("WIDE", wide),
-            ("UNROLLED", unrolled.into()),
+            ("UNROLL", unroll),
             ("RAGGED", ragged.into()),
         ];
         let tile = [down * tall * 4, across * wide * 4];

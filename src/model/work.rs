@@ -51,7 +51,7 @@ fn timed_format(group: &TensorGroup) -> Option<&'static Format> {
     let distance = |format: &Format| (format.bits_per_weight() / bits_per_weight(group).max(1.0)).ln().abs();
     usable().find(|format| format.name == group.format).or_else(|| {
         usable()
-            .filter(|format| format.family != Family::Table)
+            .filter(|format| matches!(format.family, Family::Dense | Family::Affine))
             .min_by(|a, b| distance(a).total_cmp(&distance(b)))
     })
 }

@@ -71,7 +71,7 @@ pub(crate) fn cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>
             encoded.push(Weights::new(format, &format.quantize(&values)?)?);
         }
         let mut case = Product::new(&encoded[known], &input, dimensions, limits)
-            .case(product_id(format, dimensions), limits);
+            .case(product_id(format, dimensions), &scale.environment);
         if n > 1 {
             case.variants.truncate(PREFILL_VARIANTS);
         }

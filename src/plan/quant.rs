@@ -95,7 +95,7 @@ pub(crate) fn steps(
                     affordable(format, shape, asked, scale)?,
                     &scale.environment.limits,
                 );
-                let mut cases = vec![product.case(id.clone(), &scale.environment.limits)];
+                let mut cases = vec![product.case(id.clone(), &scale.environment)];
                 cases.extend(with_floor.then(|| product.floor(id.clone())));
                 let encoding = asked.then(|| Encoding {
                     format: format.name.to_owned(),

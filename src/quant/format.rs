@@ -14,6 +14,8 @@ pub(crate) enum Family {
     Affine,
     /// A scale times one of 16 fixed levels.
     Table,
+    /// A scale times a four-bit float, which needs no table.
+    Float4,
 }
 
 /// A way to store weights, in blocks of a fixed size.

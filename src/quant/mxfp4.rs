@@ -8,7 +8,7 @@ use super::{Family, Format, QuantKernel};
 pub(super) const FORMAT: Format = Format {
     name: "MXFP4",
     kernel: QuantKernel::Mxfp4Gemv,
-    family: Family::Table,
+    family: Family::Float4,
     block_weights: 32,
     block_bytes: 17,
     trailing_bytes: 0,

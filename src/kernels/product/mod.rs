@@ -10,7 +10,7 @@ use super::read;
 use super::resource::{Fill, Noise, Resource};
 use crate::error::Result;
 use crate::quant::Format;
-use crate::record::{Arithmetic, Limits, Subject, ids};
+use crate::record::{Arithmetic, Environment, Limits, Subject, ids};
 use crate::units::GIB;
 
 /// Byte offsets in the shaders are u32, with room to spare for the scales behind NF4's rows.
@@ -96,7 +96,7 @@ impl Product {
         Self { format: weights.format, dimensions, input: input.floats(n * k).shared(), parts }
     }
 
-    pub fn case(&self, id: String, limits: &Limits) -> Case {
+    pub fn case(&self, id: String, environment: &Environment) -> Case {
         let [m, n, k] = self.dimensions.map(u64::from);
         let [_, columns, depth] = self.dimensions;
         let format = self.format;
@@ -127,7 +127,10 @@ impl Product {
             flops: (2 * m * n * k) as f64,
             bytes: bytes as f64,
             working_set_bytes: bytes,
-            variants: variants::recipes(format, self.dimensions, limits).into_iter().map(variant).collect(),
+            variants: variants::recipes(format, self.dimensions, environment)
+                .into_iter()
+                .map(variant)
+                .collect(),
             ..Case::default()
         }
     }

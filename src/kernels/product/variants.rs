@@ -1,9 +1,9 @@
 //! Which kernels compete for a product, and the WGSL files that each is joined from.
 
-use crate::kernels::PACKED_DOT;
 use crate::kernels::case::Shader;
+use crate::kernels::{PACKED_DOT, SUBGROUPS};
 use crate::quant::{Family, Format};
-use crate::record::{Arithmetic, Limits};
+use crate::record::{Arithmetic, Environment, Limits};
 
 macro_rules! wgsl {
     ($name:literal) => {
@@ -19,6 +19,8 @@ const TILED_ONLY_PAST: u32 = 64;
 const MOST_LANES: u32 = 512;
 /// With fewer rows than this, 16 rows a workgroup leaves the cores of a large GPU idle.
 const FEW_ROWS: u32 = 4096;
+/// Under this many multiply-adds, the time goes to waiting for loads, and trading sums keeps fewer of them in flight.
+const SMALL_PRODUCT: u64 = 1 << 25;
 
 /// One kernel, and the block of outputs that each of its workgroups makes.
 pub(super) struct Recipe {
@@ -51,9 +53,9 @@ enum Fetch {
 pub(super) fn recipes(
     format: &'static Format,
     [rows, columns, depth]: [u32; 3],
-    limits: &Limits,
+    environment: &Environment,
 ) -> Vec<Recipe> {
-    let kit = Kit { format, depth };
+    let kit = Kit { format, depth, subgroups: environment.has(SUBGROUPS) };
     let mut recipes = Vec::new();
     let tiled = columns >= TILED_FROM && depth.is_multiple_of(16);
     if tiled {
@@ -67,7 +69,8 @@ pub(super) fn recipes(
         recipes.extend(tiles.map(|(dot, lanes, wide)| kit.tiled(dot, lanes, wide)));
     }
     if !tiled || columns <= TILED_ONLY_PAST {
-        recipes.extend(kit.gemv_candidates(rows, columns, limits).into_iter().skip(tiled.into()));
+        recipes
+            .extend(kit.gemv_candidates(rows, columns, &environment.limits).into_iter().skip(tiled.into()));
     }
     let mut names = Vec::new();
     recipes.retain(|recipe| {
@@ -83,6 +86,7 @@ pub(super) fn recipes(
 struct Kit {
     format: &'static Format,
     depth: u32,
+    subgroups: bool,
 }
 
 impl Kit {
@@ -92,36 +96,46 @@ impl Kit {
         let lanes = |most: u32| units.div_ceil(units.div_ceil(most)).next_multiple_of(32);
         let wide = lanes(limits.lanes().min(MOST_LANES));
         let narrow = lanes((wide / 2).next_multiple_of(32));
-        let gemv = |dot, fetch, lanes: u32, quads: u32| {
+        let gemv = |kit: Self, dot, fetch, lanes: u32, quads: u32| {
             // An f32 slice takes 34 registers a column, and an int8 one 12.
             let columns = columns.min(if dot == Dot::Int8 { 4 } else { 2 });
             let room = if dot == Dot::Portable { Limits::default() } else { limits.clone() }
                 .max_compute_workgroup_storage_size;
-            let slots = ((room - 64) / (lanes * 16)).min(lanes / 8);
-            self.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
+            let slots = ((room - 64) / (lanes * kit.part_bytes())).min(lanes / 8);
+            kit.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
         };
 
-        let mut recipes = vec![gemv(Dot::Portable, Fetch::Words, lanes(128), 2)];
+        let plain = Self { subgroups: false, ..self };
+        let mut recipes = vec![gemv(plain, Dot::Portable, Fetch::Words, lanes(128), 2)];
         let shapes = match self.format.family {
             Family::Dense if self.unit() == 1 => vec![],
-            Family::Dense => vec![(Fetch::Quads, lanes(256), 1), (Fetch::Quads, lanes(128), 2)],
-            Family::Affine | Family::Table => {
+            Family::Dense => vec![(plain, Fetch::Quads, lanes(256), 1), (self, Fetch::Quads, lanes(128), 2)],
+            _ => {
                 let (many, few) = if rows < FEW_ROWS { (2, 1) } else { (4, 2) };
                 // Where blocks are not aligned, shifting wide loads into place can cost more than it saves.
                 let other = if self.align() < 16 { Fetch::Words } else { Fetch::Quads };
-                vec![
-                    (Fetch::Quads, wide, many),
-                    (other, narrow, few),
-                    (other, wide, many),
-                    (Fetch::Quads, wide, few),
-                ]
+                if u64::from(rows) * u64::from(columns) * u64::from(self.depth) < SMALL_PRODUCT {
+                    vec![
+                        (plain, other, wide, few),
+                        (plain, other, wide, many),
+                        (self, other, wide, few),
+                        (self, Fetch::Quads, wide, few),
+                    ]
+                } else {
+                    vec![
+                        (self, other, wide, many),
+                        (self, Fetch::Quads, wide, many),
+                        (self, other, narrow, few),
+                        (plain, Fetch::Quads, wide, few),
+                    ]
+                }
             }
         };
-        for (fetch, lanes, quads) in shapes {
+        for (kit, fetch, lanes, quads) in shapes {
             if self.format.family == Family::Affine {
-                recipes.push(gemv(Dot::Int8, fetch, lanes, quads));
+                recipes.push(gemv(kit, Dot::Int8, fetch, lanes, quads));
             }
-            recipes.push(gemv(Dot::Float, fetch, lanes, quads));
+            recipes.push(gemv(kit, Dot::Float, fetch, lanes, quads));
         }
         recipes
     }
@@ -132,7 +146,7 @@ impl Kit {
         match self.format.family {
             Family::Dense if self.depth.is_multiple_of(run) => run,
             Family::Dense => 1,
-            Family::Affine | Family::Table => 32,
+            _ => 32,
         }
     }
 
@@ -140,32 +154,47 @@ impl Kit {
         self.format.block_bytes - self.format.trailing_bytes
     }
 
+    /// What an invocation keeps in workgroup memory for each four rows.
+    fn part_bytes(self) -> u32 {
+        if self.subgroups { 4 } else { 16 }
+    }
+
     fn align(self) -> u32 {
         1 << self.block_bytes().trailing_zeros().min(4)
     }
 
-    /// The files that read and decode the format, then `more`.
-    fn shader(self, dot: Dot, fetch: Fetch, more: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
+    /// `own`, then the files that read and decode the format.
+    fn shader(self, dot: Dot, fetch: Fetch, own: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
         let fetch = if fetch == Fetch::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
-        let decode: &[&str] = match (self.format.family, dot) {
-            (Family::Dense, _) if self.unit() == 1 => &[wgsl!("dot_scalars")],
-            (Family::Dense, _) => &[wgsl!("dot_runs")],
-            (Family::Table, _) => &[wgsl!("unit"), wgsl!("codes_table"), wgsl!("dot_float")],
-            (Family::Affine, Dot::Portable) => &[wgsl!("unit"), wgsl!("codes_convert"), wgsl!("dot_float")],
-            (Family::Affine, Dot::Float) => &[wgsl!("unit"), wgsl!("codes_halves"), wgsl!("dot_float")],
-            (Family::Affine, Dot::Int8) => &[wgsl!("unit"), wgsl!("codes_convert"), wgsl!("dot_int8")],
+        let halves = if dot == Dot::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
+        let multiply = if dot == Dot::Int8 { wgsl!("dot_int8") } else { wgsl!("dot_float") };
+        let units = |codes| vec![wgsl!("unit"), halves, codes, multiply];
+        let decode = match (self.format.family, dot) {
+            (Family::Dense, _) if self.unit() == 1 => vec![wgsl!("dot_scalars")],
+            (Family::Dense, _) => vec![wgsl!("dot_runs")],
+            (Family::Table, _) | (Family::Float4, Dot::Portable) => units(wgsl!("codes_table")),
+            (Family::Float4, _) => units(wgsl!("codes_e2m1")),
+            (Family::Affine, Dot::Float) => units(wgsl!("codes_halves")),
+            (Family::Affine, _) => units(wgsl!("codes_convert")),
         };
-        let parts = [&[wgsl!("operands"), fetch, self.format.wgsl], decode, more].concat();
+        let parts = [own, &[wgsl!("operands"), fetch, self.format.wgsl], &decode].concat();
         let layout = [("BLOCK_BYTES", self.block_bytes()), ("ALIGN", self.align())];
         Shader::built_in(&parts, lanes, &[&layout, constants].concat())
     }
 
     fn gemv(self, dot: Dot, fetch: Fetch, lanes: u32, quads: u32, columns: u32) -> Recipe {
-        let shader =
-            self.shader(dot, fetch, &[wgsl!("gemv")], lanes, &[("QUADS", quads), ("COLUMNS", columns)]);
+        let (parts, note) = match self.subgroups {
+            true => (wgsl!("parts_traded"), ", subgroups"),
+            false => (wgsl!("parts_whole"), ""),
+        };
+        let shader = self
+            .shader(dot, fetch, &[parts, wgsl!("gemv")], lanes, &[("QUADS", quads), ("COLUMNS", columns)])
+            .using_memory(quads * columns * lanes * self.part_bytes() + 64);
         let loads = if fetch == Fetch::Words { "u32" } else { "vec4" };
-        let name = format!("{lanes} lanes × {} rows, {loads} loads", quads * 4);
-        recipe(dot, &name, shader.using_memory(quads * columns * lanes * 16 + 64), quads * 4, columns)
+        let name = format!("{lanes} lanes × {} rows, {loads} loads{note}", quads * 4);
+        let mut recipe = recipe(dot, &name, shader, quads * 4, columns);
+        recipe.needs.extend(self.subgroups.then_some(SUBGROUPS));
+        recipe
     }
 
     fn tiled(self, dot: Dot, lanes: u32, wide: u32) -> Recipe {

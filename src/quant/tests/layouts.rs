@@ -71,7 +71,8 @@ fn sizes_follow_the_blocks() {
 fn the_table_has_every_family_and_stable_kernel_names() {
     let names = |family| Format::all().filter(|f| f.family == family).map(|f| f.name).collect::<Vec<_>>();
     assert_eq!(names(Family::Dense), ["F32", "F16", "BF16"]);
-    assert_eq!(names(Family::Table), ["IQ4_NL", "IQ4_XS", "MXFP4", "NF4"]);
+    assert_eq!(names(Family::Table), ["IQ4_NL", "IQ4_XS", "NF4"]);
+    assert_eq!(names(Family::Float4), ["MXFP4"]);
     assert_eq!(serde_json::to_string(&format("Q4_K").kernel).unwrap(), r#""Q4kGemv""#);
     assert_eq!(format("Q8_0").kernel, QuantKernel::Q8Gemv);
     assert!(Format::all().all(|format| !format.wgsl.is_empty()));

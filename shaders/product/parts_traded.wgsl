@@ -1,0 +1,27 @@
+enable subgroups;
+
+// Four neighbours trade their sums until each has one row of a quad. That takes a quarter of the workgroup
+// memory, and leaves the rest to the cache. No subgroup is smaller than four.
+
+alias Part = f32;
+const TEAM = select(8u, 32u, QUADS * COLUMNS * 32u <= LANES);
+
+// An invocation past the row's end repeats the last unit for nothing, since its neighbours trade with it.
+fn takes_part(unit: u32) -> bool {
+    return true;
+}
+
+fn part_of(sums: vec4f, lane: u32) -> Part {
+    let upper = (lane & 2u) != 0u;
+    let pair = select(sums.xy, sums.zw, upper) + subgroupShuffleXor(select(sums.zw, sums.xy, upper), 2u);
+    let odd = (lane & 1u) != 0u;
+    return select(pair.x, pair.y, odd) + subgroupShuffleXor(select(pair.y, pair.x, odd), 1u);
+}
+
+fn row_total(slot: u32, row: u32) -> f32 {
+    var sum = 0.0;
+    for (var i = 0u; i < TEAM / 4u; i++) {
+        sum += partial[slot][i * 4u + row];
+    }
+    return sum;
+}

@@ -1,0 +1,20 @@
+// Each invocation keeps its part of all four rows of a quad.
+
+alias Part = vec4f;
+const TEAM = 8u;
+
+fn takes_part(unit: u32) -> bool {
+    return unit < shape.depth / UNIT;
+}
+
+fn part_of(sums: vec4f, lane: u32) -> Part {
+    return sums;
+}
+
+fn row_total(slot: u32, row: u32) -> f32 {
+    var sum = 0.0;
+    for (var i = 0u; i < TEAM; i++) {
+        sum += partial[slot][i][row];
+    }
+    return sum;
+}
