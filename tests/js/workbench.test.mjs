@@ -217,6 +217,15 @@ test('a link carries the kernel, runs nothing, and leaves the reader’s own wor
   await reader.reload();
   await reader.waitForSelector(field('name'));
   assert.equal(await valueOf(reader, 'name'), 'mine');
+
+  // Going back to a link opens it a second time.
+  await reader.goto(link);
+  const first = await reader.waitForSelector(`${MESSAGES} .notice`);
+  await press(reader, 'Device');
+  await reader.goBack();
+  await reader.waitForFunction((notice) => !notice.isConnected, {}, first);
+  await press(reader, 'Bring back');
+  assert.equal(await valueOf(reader, 'name'), 'mine');
 });
 
 test('a link that is damaged, too large or not a kernel is refused with the cause', async (t) => {
@@ -251,8 +260,10 @@ test('every example is offered with its shader, and what it replaced can be brou
   await fill(page, field('params.N'), '64');
   await run(page);
   await says(page, `${SHOWN} [data-block=verdict]`, 'passed');
-  await page.select('[name=example]', 'blur');
-  await press(page, 'Load example');
+  for (const name of ['blur', 'reduction']) {
+    await page.select('[name=example]', name);
+    await press(page, 'Load example');
+  }
   await press(page, 'Bring back');
   assert.deepEqual([await valueOf(page, 'name'), await valueOf(page, 'params.N')], ['matmul-tiled', '64']);
 });

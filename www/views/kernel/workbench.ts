@@ -41,6 +41,8 @@ export class Workbench {
   #drafter = new Drafter();
   #drafting: Promise<void> = Promise.resolve();
   #again: (() => void) | undefined;
+  /** The example or link last put on the bench, and the user's own work that it displaced. */
+  #visitor: { work: Work; displaced: Work } | undefined;
 
   constructor(
     readonly host: Host,
@@ -55,7 +57,7 @@ export class Workbench {
       this.#edited();
     };
     const load = (spec: KernelSpec) => {
-      this.#replace(workOf(spec), 'The example is loaded.', '');
+      this.#receive(workOf(spec), 'The example is loaded.', '');
       this.#edited();
     };
     this.element = form(
@@ -92,7 +94,7 @@ export class Workbench {
     if (!isWorkbenchLink(hash)) return;
     try {
       const work = workOf(await readWorkbenchLink(hash));
-      this.#replace(
+      this.#receive(
         work,
         'This kernel came in a link.',
         'It has not been run. Read it before you profile it.',
@@ -171,6 +173,15 @@ export class Workbench {
       this.#edited();
     };
     this.host.say('info', title, text, ' ', button('Bring back what was here', restore));
+  }
+
+  /** One that was only looked at is not the work to bring back. */
+  #receive(work: Work, title: string, text: string): void {
+    const [here, last] = [this.#work, this.#visitor];
+    const displaced =
+      here.source === last?.work.source && here.spec === last.work.spec ? last.displaced : here;
+    this.#replace(work, title, text, displaced);
+    this.#visitor = { work: this.#work, displaced };
   }
 
   #showFields(): void {
