@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, readdirSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { deflateSync } from 'node:zlib';
-import { MARKUP, SHOWN, checkLooks, drawn, fill, pageIn, press, saved, says } from './page.mjs';
+import { MARKUP, SHOWN, checkLooks, drawn, fill, openFile, pageIn, press, saved, says } from './page.mjs';
 
 const SCALE = `struct Settings { factor: f32, count: u32 }
 override WG: u32 = 64;
@@ -274,15 +274,32 @@ test('work that is refused as too slow runs when the user insists', async (t) =>
     const { postMessage } = Worker.prototype;
     Worker.prototype.postMessage = function (message, ports) {
       if (!message.job || message.job.args.at(-1).force) return postMessage.call(this, message, ports);
-      ports[0].postMessage({ failure: { code: 'too-slow', message: 'One launch would take about 9 s.' } });
+      const failure = { code: 'too-slow', message: 'One launch would take about 9 s.' };
+      globalThis.refuse = () => ports[0].postMessage({ failure });
     };
   };
   const page = await chromium.visit(t, { hash: hashOf(JSON.stringify(SPEC)), setUp });
   await says(page, MESSAGES, 'came in a link');
-  await run(page);
+  await press(page, 'Profile kernel');
+  await page.waitForFunction(() => globalThis.refuse);
+  // What is typed during the run is not what was refused.
+  await fill(page, field('name'), 'later');
+  await page.click('.editor');
+  await withControl(page, 'Enter');
+  await page.evaluate(() => (globalThis.refuse(), delete globalThis.refuse));
   assert.match(await says(page, MESSAGES, 'refused as too slow'), /about 9 s/);
   await run(page, 'Run it anyway');
-  await page.waitForSelector('.verdict');
-  await run(page);
+  assert.match(await says(page, '.verdict', ' takes '), /^scale /);
+  await press(page, 'Profile kernel');
+  await page.waitForFunction(() => globalThis.refuse);
+  await page.evaluate(() => globalThis.refuse());
   await says(page, MESSAGES, 'refused as too slow');
+});
+
+test('the winner of another kernel’s sweep is kept out of the spec', async (t) => {
+  const page = await workbench(t, SPEC);
+  await openFile(page, 'tests/fixtures/reports/format-1-tune.json');
+  await press(page, 'Use these params');
+  await says(page, MESSAGES, 'has no DEPTH');
+  assert.deepEqual(JSON.parse(await valueOf(page, 'spec')).params, SPEC.params);
 });

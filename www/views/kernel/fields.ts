@@ -62,6 +62,17 @@ function nameOf([, binding, part, ...inner]: Path): string {
   return `${binding}${part === 'value' ? '' : ` ${part}`}${steps}`;
 }
 
+export function paramsOf(spec: KernelSpec, source: string): string[] {
+  const overrides = [...source.replace(/\/\/.*/g, '').matchAll(/\boverride\s+([\p{XID_Continue}]+)/gu)];
+  return [
+    ...new Set([
+      ...keysOf(spec.params),
+      ...overrides.flatMap(([, name]) => name ?? []),
+      ...keysOf(spec.sweep),
+    ]),
+  ];
+}
+
 export function fieldsOf(spec: KernelSpec, source: string, change: Change): HTMLElement[] {
   const input = (label: string, path: Path, placeholder = '', read: (text: string) => unknown = amountOf) => {
     const value = [valueAt(spec, path) ?? []]
@@ -89,14 +100,7 @@ export function fieldsOf(spec: KernelSpec, source: string, change: Change): HTML
   };
   const word = (text: string) => text.trim() || undefined;
 
-  const overrides = [...source.replace(/\/\/.*/g, '').matchAll(/\boverride\s+([\p{XID_Continue}]+)/gu)];
-  const params = [
-    ...new Set([
-      ...keysOf(spec.params),
-      ...overrides.flatMap(([, name]) => name ?? []),
-      ...keysOf(spec.sweep),
-    ]),
-  ];
+  const params = paramsOf(spec, source);
   const sizes = keysOf(spec.bindings).flatMap((name) =>
     BINDING_FIELDS.flatMap((each) =>
       leaves(valueAt(spec, ['bindings', name, each]), ['bindings', name, each]),

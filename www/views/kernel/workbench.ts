@@ -8,7 +8,7 @@ import { button, form } from '../../widgets.js';
 import { Drafter } from './drafter.js';
 import { Editor, type Diagnostic } from './editor.js';
 import { examplePicker } from './examples.js';
-import { fieldsOf, withValue } from './fields.js';
+import { fieldsOf, paramsOf, withValue } from './fields.js';
 import { isWorkbenchLink, readWorkbenchLink, workbenchLink } from './link.js';
 import { keepWork, keptWork, parseSpec, specText, wholeSpec, workOf, type Work } from './work.js';
 
@@ -34,6 +34,7 @@ export class Workbench {
     rows: 14,
     spellcheck: false,
   });
+  readonly #profile: HTMLButtonElement;
   readonly #fields = h('div', { className: 'spec-fields' });
   readonly #problem = h('p', { className: 'hint problem', role: 'status' });
   /** The work as it was when its spec last suited its shader. */
@@ -48,6 +49,7 @@ export class Workbench {
     readonly host: Host,
     examples: KernelSpec[],
   ) {
+    this.#profile = host.measureButton('Profile kernel');
     const tune = Object.assign(host.measureButton('Tune'), { type: 'button', className: '' });
     tune.onclick = () => void this.#run('tune');
     // Not when the editor loses the focus: new fields would move a button from under the pointer in mid-click.
@@ -78,7 +80,7 @@ export class Workbench {
       h(
         'div',
         { className: 'whole-row workbench-actions' },
-        host.measureButton('Profile kernel'),
+        this.#profile,
         tune,
         button('Share as a link', () => void this.#share()),
         h('div', { className: 'examples' }, ...examplePicker(examples, load)),
@@ -108,6 +110,14 @@ export class Workbench {
   adopt(setting: Record<string, number>): void {
     const spec = this.#spec();
     if (!spec) return;
+    const known = paramsOf(spec, this.#editor.text);
+    const foreign = Object.keys(setting).filter((name) => !known.includes(name));
+    if (foreign.length > 0)
+      return this.host.say(
+        'warning',
+        'This sweep is of another kernel.',
+        `The one in the editor has no ${foreign.join(' or ')}.`,
+      );
     this.#json.value = specText({ ...spec, params: { ...spec.params, ...setting } });
     this.#showFields();
     this.#edited();
@@ -231,6 +241,8 @@ export class Workbench {
 
   async #run(method: Method): Promise<void> {
     await this.#draft();
+    // The editor's shortcut comes here even while the buttons are off.
+    if (this.#profile.disabled) return;
     try {
       const spec = wholeSpec(this.#work);
       if (method === 'tune' && !spec.sweep)
