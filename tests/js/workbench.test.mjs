@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { readFileSync, readdirSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { after, test } from 'node:test';
 import { deflateSync } from 'node:zlib';
 import { MARKUP, SHOWN, checkLooks, drawn, fill, openFile, pageIn, press, saved, says } from './page.mjs';
@@ -302,4 +303,23 @@ test('the winner of another kernel’s sweep is kept out of the spec', async (t)
   await press(page, 'Use these params');
   await says(page, MESSAGES, 'has no DEPTH');
   assert.deepEqual(JSON.parse(await valueOf(page, 'spec')).params, SPEC.params);
+});
+
+test('the editor takes a dropped shader, and leaves a dropped report to the page', async (t) => {
+  const page = await workbench(t, { ...SPEC, source: '' });
+  const session = await page.createCDPSession();
+  const drop = async (path) => {
+    const editor = await page.$('.editor');
+    await editor.scrollIntoView();
+    const data = { items: [], files: [resolve(path)], dragOperationsMask: 1 };
+    const at = await editor.clickablePoint();
+    for (const type of ['dragEnter', 'dragOver', 'drop'])
+      await session.send('Input.dispatchDragEvent', { type, data, ...at });
+  };
+  await drop('examples/kernels/saxpy.wgsl');
+  await says(page, MESSAGES, 'A spec is drafted');
+  const shader = await inEditor(page, '.cm-line');
+  await drop('tests/fixtures/reports/format-1-kernel.json');
+  await drawn(page);
+  assert.deepEqual(await inEditor(page, '.cm-line'), shader);
 });

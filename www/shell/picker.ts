@@ -17,20 +17,28 @@ export function onReportFile(open: (file: File) => void): void {
   part('#open').after(input);
   part('#open').onclick = () => input.click();
 
-  // A view's own file input keeps what is dropped on it.
-  const isOurs = ({ dataTransfer, target }: DragEvent) =>
-    Boolean(dataTransfer?.types.includes('Files')) &&
-    !(target instanceof HTMLInputElement && target.type === 'file');
+  const isOurs = (event: DragEvent) => {
+    const { dataTransfer } = event;
+    const [target] = event.composedPath();
+    if (!dataTransfer?.types.includes('Files')) return false;
+    // A view's own file input keeps what is dropped on it, and its editor keeps all but reports.
+    if (target instanceof HTMLInputElement) return target.type !== 'file';
+    const inEditor = target instanceof HTMLElement && target.isContentEditable;
+    return !inEditor || [...dataTransfer.items].some(({ type }) => type === 'application/json');
+  };
   const highlight = (on: boolean) => document.body.classList.toggle('dropping', on);
   addEventListener('dragover', (event) => {
     if (highlight(isOurs(event))) event.preventDefault();
   });
   addEventListener('dragleave', () => highlight(false));
-  addEventListener('drop', (event) => {
+  const drop = (event: DragEvent) => {
     highlight(false);
     if (!isOurs(event)) return;
     event.preventDefault();
+    event.stopPropagation();
     const file = event.dataTransfer?.files[0];
     if (file) open(file);
-  });
+  };
+  // Ahead of the editor, which would put the report's text into the shader.
+  addEventListener('drop', drop, { capture: true });
 }
