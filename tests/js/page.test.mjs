@@ -19,6 +19,7 @@ import {
 } from './page.mjs';
 
 const example = JSON.parse(readFileSync('www/example.json', 'utf8'));
+const fixture = (kind) => `tests/fixtures/reports/format-1-${kind}.json`;
 const inScratch = scratch();
 const chromium = await pageIn('chromium');
 after(chromium.close);
@@ -78,7 +79,43 @@ test('the keyboard starts and cancels a run, which keeps what it had', async (t)
   await page.keyboard.press('Enter');
   await says(page, `${SHOWN} .messages`, 'The run was cancelled.');
   await says(page, `${SHOWN} .badge`, 'Partial');
+  await says(page, '.spoken', 'did not finish');
   assert.equal(await page.evaluate(() => document.activeElement.textContent), 'Measure this GPU');
+});
+
+test('a file is refused during a run, and the refusal goes when the run ends', async (t) => {
+  // Holds the run after its first step.
+  const setUp = () => {
+    Worker.prototype.postMessage = (message, ports) => message.job && ([globalThis.port] = ports);
+  };
+  const page = await chromium.visit(t, { setUp });
+  await press(page, 'Measure this GPU');
+  await page.waitForFunction(() => globalThis.port);
+  const send = (message) => page.evaluate((message) => globalThis.port.postMessage(message), message);
+  await send({ progress: { done: 1, total: 2, label: '', report: example } });
+  await openFile(page, fixture('kernel'));
+  await says(page, `${SHOWN} .messages`, 'A run is in progress');
+  await press(page, 'Compare');
+  await says(page, `${SHOWN} .badge`, 'Measuring');
+  await (await page.$('[name=head]')).uploadFile(fixture('kernel'));
+  await says(page, `${SHOWN} .messages`, 'A run is in progress');
+  await send({ report: example });
+  await says(page, `${SHOWN} .badge`, 'Measured here');
+  assert.deepEqual(await textsOf(page, '.messages > *'), []);
+});
+
+test('a report that is slow to arrive does not push out a later one', async (t) => {
+  const page = await chromium.visit(t);
+  await page.evaluate((text) => {
+    const arrival = new Promise((resolve) => (globalThis.arrive = resolve));
+    globalThis.fetch = () => arrival.then(() => ({ ok: true, text: () => text }));
+  }, JSON.stringify(example));
+  await press(page, 'See an example');
+  await openFile(page, fixture('device'));
+  await drawn(page);
+  await page.evaluate(() => globalThis.arrive());
+  await drawn(page);
+  assert.deepEqual(await textsOf(page, `${SHOWN} span.badge`), ['From format-1-device.json']);
 });
 
 test('chosen formats are measured, a bad shape is explained, and a blocked store costs a warning', async (t) => {

@@ -23,6 +23,7 @@ export class Screen {
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });
   readonly #pane: ReportPane;
+  #refusal: Element | null = null;
   #drawing = false;
   #stale = false;
   #revealing = false;
@@ -36,7 +37,12 @@ export class Screen {
       measureButton: actions.measureButton,
       fail: (title, thrown) => this.fail(title, thrown),
       say: (...message) => this.say(...message),
-      show: (shown) => (this.clearMessages(), this.show(shown)),
+      show: (shown) => {
+        // The run's next step would put it out again.
+        if (this.shown?.origin.kind === 'running') return this.refuse();
+        this.clearMessages();
+        this.show(shown);
+      },
       clearMessages: () => this.clearMessages(),
       redraw: () => void this.draw(),
     });
@@ -77,6 +83,16 @@ export class Screen {
 
   fail(title: string, thrown: unknown): void {
     this.say('error', title, ...prose(failureOf(thrown).message));
+  }
+
+  /** Says that no report can be opened during a run. */
+  refuse(): void {
+    this.say('info', 'A run is in progress.', 'Cancel it, or open the report after it.');
+    this.#refusal = this.#messages.lastElementChild;
+  }
+
+  withdrawRefusal(): void {
+    this.#refusal?.remove();
   }
 
   clearMessages(): void {

@@ -26,6 +26,8 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   const announcer = h('p', { className: 'spoken', role: 'status' });
   const buttons: HTMLButtonElement[] = [];
   let available = true;
+  /** Counts openings and runs, so that a report which is slow to read does not push out a later one. */
+  let turns = 0;
 
   const actions: Actions = {
     measure: (screen, job) => void measure(screen, job),
@@ -81,10 +83,11 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
 
   async function open(name: string, origin: Origin, read: () => Promise<Report>): Promise<void> {
     const screen = router.current;
-    if (bar.running)
-      return screen.say('info', 'A run is in progress.', 'Cancel it, or open the report after it.');
+    if (bar.running) return screen.refuse();
+    const turn = ++turns;
     try {
       const report = await read();
+      if (turn !== turns) return;
       const takers = publish({ report, origin }, screen);
       [screen, ...takers].forEach((each) => each.clearMessages());
       const home = takers.find(({ view }) => makes(view, report)) ?? takers[0];
@@ -98,6 +101,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
 
   async function measure(screen: Screen, job: Job): Promise<void> {
     if (bar.running) return;
+    turns++;
     const pressed = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;
     const signal = bar.start();
     refreshButtons();
@@ -120,6 +124,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
       announcer.textContent = 'The run is finished.';
     } catch (thrown) {
       failure = failureOf(thrown);
+      announcer.textContent = 'The run did not finish.';
       latest = failure.report ?? latest;
       const kept = latest?.measurements.length ? 'What was measured until then is below.' : '';
       if (failure.code === 'cancelled') screen.say('info', 'The run was cancelled.', kept);
@@ -129,6 +134,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     screen.mounted.ended?.(latest, failure);
     if (latest) publish({ report: latest, origin: { kind: 'run' } }, screen);
     const hadFocus = bar.stop();
+    router.screens.forEach((each) => each.withdrawRefusal());
     refreshButtons();
     // With the focus elsewhere, the user is at work on something else.
     if (hadFocus && !failure) screen.reveal();
