@@ -5,6 +5,7 @@ import { after, test } from 'node:test';
 import { scratch } from './harness.mjs';
 import {
   MARKUP,
+  PHONE,
   SHOWN,
   checkLooks,
   drawn,
@@ -206,6 +207,22 @@ test('a file opens, with a byte-order mark too, and a bad one is refused with it
   await openFile(page, fileOf('good.json', `\ufeff${text}`));
   await says(page, `${SHOWN} .badge`, 'From good.json');
   assert.deepEqual(await textsOf(page, `${SHOWN} .messages`), ['']);
+});
+
+test('an opened report is brought into sight, and Back returns to the view before', async (t) => {
+  const page = await chromium.visit(t, { viewport: PHONE });
+  await openFile(page, fixture('model'));
+  await drawn(page);
+  const inSight = (header) => header.getBoundingClientRect().bottom < innerHeight;
+  assert.ok(await page.$eval('#view-model .identity', inSight));
+  await page.goBack();
+  await page.waitForSelector('#view-device:not([hidden])');
+});
+
+test('the example is offered only by the views that show it', async (t) => {
+  const page = await chromium.visit(t);
+  const offering = await page.$$eval('.screen:has(.placeholder button)', (all) => all.map(({ id }) => id));
+  assert.deepEqual(offering, ['view-device', 'view-quant', 'view-compare']);
 });
 
 test('markup in every name stays text, in the views and in the history', async (t) => {

@@ -12,17 +12,20 @@ export class Router {
     part('nav').append(...this.#links.values());
     part('main').append(...screens.map((screen) => screen.element));
     this.#follow();
-    addEventListener('hashchange', () => {
-      this.#follow();
-      scrollTo(0, 0);
-      this.current.heading.focus({ preventScroll: true });
-    });
+    addEventListener('hashchange', () => this.#arrive());
   }
 
   go(screen: Screen): void {
     if (screen === this.current) return;
-    location.hash = hashOf(screen);
+    // Setting the hash would raise its event later, and that would undo the scroll to a report.
+    history.pushState(null, '', hashOf(screen));
+    this.#arrive();
+  }
+
+  #arrive(): void {
     this.#follow();
+    scrollTo(0, 0);
+    this.current.heading.focus({ preventScroll: true });
   }
 
   #follow(): void {

@@ -93,6 +93,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
       const home = takers.find(({ view }) => makes(view, report)) ?? takers[0];
       if (!home) throw new Error(`This page has no view of ${report.kind} reports.`);
       if (!takers.includes(screen)) router.go(home);
+      router.current.reveal();
       announcer.textContent = `${name} is open.`;
     } catch (thrown) {
       screen.fail(`${name} could not be opened.`, thrown);

@@ -90,5 +90,6 @@ export const model: View = {
   title: 'Model',
   heading: 'Will this model run?',
   lede: 'Whether a GGUF model fits and how fast it can go on this GPU, before you download it.',
+  withoutExample: true,
   mount: (host) => ({ controls: controls(host), layout: layoutOf(host) }),
 };
