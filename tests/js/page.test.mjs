@@ -183,6 +183,12 @@ test('the error budget changes the recommendation, with no new run', async (t) =
   await says(page, '.advice strong', 'F32');
   await fill(page, '[name=budget]', '1');
   await says(page, '.advice strong', 'Q8_0');
+  await press(page, 'History');
+  await fill(page, '[name=profile]', 'strict');
+  await press(page, 'Keep');
+  await press(page, 'Open strict');
+  await says(page, `${SHOWN} .badge`, 'From strict');
+  assert.deepEqual(await textsOf(page, '.advice strong'), ['Q8_0']);
 });
 
 test('both views are legible and accessible, light and dark, wide and narrow', async (t) => {

@@ -30,7 +30,8 @@ export class ReportPane {
   readonly element: HTMLElement;
   /** A block's slot outlives its contents, which gives the browser something to hold the scroll position by. */
   readonly #slots = new Map<string, { element: HTMLElement; state?: string }>();
-  #report: Report | undefined;
+  /** The report as it was last drawn. */
+  report: Report | undefined;
 
   constructor(
     readonly layout: Layout,
@@ -44,7 +45,7 @@ export class ReportPane {
     const sections = await summarize(shown.report);
     const header = identity(shown, sections, (format) => this.#save(format));
     const blocks = [header, ...(await this.layout(shown, sections))].filter((block) => !!block);
-    this.#report = shown.report;
+    this.report = shown.report;
     this.element.dataset.source = sourceOf(shown.report, sections);
     this.placeholder.remove();
     for (const [key, slot] of this.#slots) {
@@ -57,7 +58,7 @@ export class ReportPane {
 
   #save(format: ExportFormat): void {
     const failed = (thrown: unknown) => this.fail('The report could not be saved.', thrown);
-    if (this.#report) saveReport(this.#report, format).catch(failed);
+    if (this.report) saveReport(this.report, format).catch(failed);
   }
 
   #place(block: Block, index: number): void {

@@ -20,9 +20,9 @@ export class Screen {
   /** Where the shell says what it knows of this browser's GPU. */
   readonly adapter = h('div', { className: 'adapter', hidden: true });
   readonly mounted: Mounted;
+  readonly pane: ReportPane;
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });
-  readonly #pane: ReportPane;
   #refusal: Element | null = null;
   #drawing = false;
   #stale = false;
@@ -46,7 +46,7 @@ export class Screen {
       clearMessages: () => this.clearMessages(),
       redraw: () => void this.draw(),
     });
-    this.#pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
+    this.pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
       this.fail(title, thrown),
     );
     this.heading = h('h1', { tabIndex: -1 }, view.heading);
@@ -57,7 +57,7 @@ export class Screen {
       h('div', { className: 'intro' }, words, this.mounted.controls),
       this.adapter,
       this.#messages,
-      this.#pane.element,
+      this.pane.element,
     );
   }
 
@@ -109,14 +109,14 @@ export class Screen {
       this.#stale = false;
       const shown = this.shown;
       try {
-        await this.#pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
+        await this.pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
       } catch (thrown) {
         this.fail('The report could not be drawn.', thrown);
       }
     }
-    const first = this.#revealing ? this.#pane.element.children.item(1) : null;
+    const first = this.#revealing ? this.pane.element.children.item(1) : null;
     if (first && first.getBoundingClientRect().top > innerHeight * HIDDEN_BELOW)
-      this.#pane.element.scrollIntoView();
+      this.pane.element.scrollIntoView();
     this.#revealing = false;
     this.element.ariaBusy = null;
     this.#drawing = false;

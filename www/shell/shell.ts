@@ -43,7 +43,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   part('main').append(bar.element, announcer);
   onReportFile((file) => void open(file.name, { kind: 'file', name: file.name }, () => readFile(file)));
   startHistory(
-    () => (bar.running ? undefined : router.current.shown?.report),
+    () => (bar.running ? undefined : router.current.pane.report),
     (name) =>
       void open(name, { kind: 'file', name }, async () => {
         const report = await loadProfile(name);
