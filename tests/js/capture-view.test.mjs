@@ -35,5 +35,10 @@ test("an app's labels stay text", async (t) => {
   await says(page, `${SHOWN} [data-block=capture-memory]`, MARKUP);
   await drawn(page);
   assert.equal(await page.$('.injected'), null);
+  for (const format of ['SVG', 'HTML']) {
+    const { text } = await saved(page, 'Export', format);
+    assert.match(text, />Timeline<[^]*>Memory over time</);
+    assert.doesNotMatch(text, /<img|<script|NaN/);
+  }
   await checkLooks(page);
 });

@@ -1,5 +1,6 @@
 // Every chart. Views import this on demand, since Plot is most of the page's script.
 
+export { memory, timeline } from './capture.js';
 export { awaited } from './figure.js';
 export { kernelRoofline } from './kernel.js';
 export { roofline } from './roofline.js';

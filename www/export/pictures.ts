@@ -1,7 +1,15 @@
 // The exports that hold charts. The package ships this as dist/pictures.js, which js/pictures.d.ts describes.
 
 import type { Report, Section } from 'ridgepoint';
-import { kernelRoofline, roofline, tradeOff, tuningChart, workingSet } from '../charts/index.js';
+import {
+  kernelRoofline,
+  memory,
+  roofline,
+  timeline,
+  tradeOff,
+  tuningChart,
+  workingSet,
+} from '../charts/index.js';
 import type { Chart } from '../charts/plot.js';
 import { shapeSectionId, sourceOf } from '../report/sections.js';
 import { page } from './html.js';
@@ -13,6 +21,7 @@ function chartsOf(report: Report, sections: Section[]): Chart[] {
     return table && tradeOff(report, advice, table);
   });
   const blocks = () => {
+    if (report.kind === 'capture') return [timeline(report), memory(report)];
     if (report.kind === 'quant') return [...tradeOffs, roofline(report, sections, 'formats')];
     if (report.kind === 'kernel' || report.kind === 'tune')
       return [tuningChart(report), kernelRoofline(report)];

@@ -78,7 +78,7 @@ function layoutWith(host: Host): Layout {
   };
 
   return async ({ report }, sections) => {
-    const charts = await import('./charts.js');
+    const charts = await import('../../charts/index.js');
     const found = (current = report).analysis.capture;
     const shown = (id: string, draw: (section: Section) => Block = table) => {
       const section = sections.find((each) => each.id === id);
@@ -96,7 +96,7 @@ function layoutWith(host: Host): Layout {
       shown('capture-kernels'),
       shown('capture-passes'),
       shown('warnings', warnings),
-      !!found && charts.timeline(found, Boolean(report.capture?.dropped.events)),
+      charts.timeline(report),
       shown('capture-timeline'),
       !!found && trace,
       charts.memory(report),

@@ -2,9 +2,8 @@
 
 import * as Plot from '@observablehq/plot';
 import type { Report } from 'ridgepoint';
-import { percent, plain, size, thinned, time, type Range } from '../../charts/axes.js';
-import { COLOR, figure, type Axis, type Dot, type LegendEntry } from '../../charts/figure.js';
-import type { Block } from '../../report/pane.js';
+import { percent, plain, size, thinned, time, type Range } from './axes.js';
+import { COLOR, chartBlock, type Axis, type ChartBlock, type Dot, type LegendEntry } from './figure.js';
 
 type Found = NonNullable<Report['analysis']['capture']>;
 type Lane = Found['timeline']['activities'][number];
@@ -33,8 +32,11 @@ function colorOf({ kind }: Lane): string {
   return kind === 'gpu' ? COLOR.blue : kind === 'readback' || kind === 'wait' ? COLOR.green : COLOR.orange;
 }
 
-export function timeline({ timeline: { activities, binnedMs } }: Found, cutShort: boolean): Block | false {
-  const render = () => {
+export function timeline({ capture, analysis }: Report): ChartBlock | undefined {
+  if (!analysis.capture?.timeline.activities.length) return undefined;
+  const { activities, binnedMs } = analysis.capture.timeline;
+  const cutShort = Boolean(capture?.dropped.events);
+  return chartBlock('timeline', [activities, binnedMs, cutShort], () => {
     const [from, to] = binnedMs as Range;
     const floor = (index: number) => activities.length - 1 - index;
     const bars = activities.flatMap((lane, index) =>
@@ -65,20 +67,25 @@ export function timeline({ timeline: { activities, binnedMs } }: Found, cutShort
     const sentence =
       'A full bar is a moment that the activity filled. Where the GPU’s row is empty, it was idle, and the ' +
       `other rows show what the app was doing.${cutShort ? ' Only the start of this long capture is drawn.' : ''}`;
-    return figure('Timeline', sentence, LANES, { x: timeAxis([from, to]), y, marks, dots: bars });
-  };
-  return activities.length > 0 && { key: 'timeline', state: [activities, binnedMs, cutShort], render };
+    return {
+      title: 'Timeline',
+      sentence,
+      legend: LANES,
+      drawing: { x: timeAxis([from, to]), y, marks, dots: bars },
+    };
+  });
 }
 
-export function memory({ capture, analysis }: Report): Block | false {
+export function memory({ capture, analysis }: Report): ChartBlock | undefined {
   const points = capture?.memory ?? [];
   const { peakBytes = 0 } = analysis.capture?.memory ?? {};
+  if (peakBytes <= 0) return undefined;
   const [first = 0] = capture?.activeMs ?? [];
   const span: Range = [
     Math.min(first, points[0]?.atMs ?? first),
     Math.max(first + (analysis.capture?.timeline.activeMs ?? 0), points.at(-1)?.atMs ?? 0),
   ];
-  const render = () => {
+  return chartBlock('memory', [points, span], () => {
     // Memory holds its level between changes, and a point's peak is one that came and went within it.
     let level = 0;
     const curve = points.flatMap(({ atMs, liveBytes, peakBytes }) =>
@@ -110,7 +117,7 @@ export function memory({ capture, analysis }: Report): Block | false {
       ['rule dashed', `Peak, ${size(peakBytes)}`],
     ];
     const sentence = 'A level that keeps rising while the app repeats the same work is a leak.';
-    return figure('Memory over time', sentence, legend, { x: timeAxis(span), y, marks, dots }, 'short');
-  };
-  return peakBytes > 0 && { key: 'memory', state: [points, span], render };
+    const drawing = { x: timeAxis(span), y, marks, dots };
+    return { title: 'Memory over time', sentence, legend, drawing, className: 'short' };
+  });
 }
