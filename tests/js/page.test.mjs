@@ -264,3 +264,20 @@ test('each export, and a single chart, is saved from the page', async (t) => {
   assert.equal(name, 'roofline.svg');
   assert.ok(text.includes(example.environment.description) && !text.includes('working set'));
 });
+
+test('a comparison is exported with both its sides named, and shows the head’s own warnings', async (t) => {
+  const page = await chromium.visit(t, { hash: '#/compare' });
+  const head = withMarkup(example);
+  await openFile(page, fileOf('head.json', JSON.stringify(head)));
+  await says(page, `${SHOWN} [data-block=warnings]`, MARKUP);
+  await (await page.$('[name=base]')).uploadFile(fixture('device'));
+  await page.waitForSelector(`${SHOWN} .chart svg`);
+  await says(page, `${SHOWN} [data-block=warnings]`, 'The head’s warnings');
+  for (const buttons of [['Export', 'HTML'], ['Export', 'SVG'], ['Save as SVG']]) {
+    const { text } = await saved(page, ...buttons);
+    for (const words of ['>Rooflines<', 'Base: nvidia', 'Head:']) assert.ok(text.includes(words), words);
+    assert.equal(text.includes('Head against base'), buttons.includes('HTML'));
+    assert.doesNotMatch(text, /<img|<script|<b /);
+  }
+  assert.equal(JSON.parse((await saved(page, 'Save report')).text).createdAt, head.createdAt);
+});

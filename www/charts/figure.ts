@@ -4,7 +4,7 @@ import { h } from '../dom.js';
 import { download } from '../report/download.js';
 import type { Block } from '../report/pane.js';
 import { button, card } from '../widgets.js';
-import { plot, type Chart, type Drawing, type LegendEntry } from './plot.js';
+import { plot, type Chart, type Drawing } from './plot.js';
 
 export { COLOR, XY, type Axis, type Dot, type Drawing, type LegendEntry } from './plot.js';
 
@@ -34,7 +34,7 @@ function frameOf(drawing: Drawing, className: string, ariaLabel: string): HTMLEl
 function saveButton(chart: Chart): HTMLElement {
   const save = async () => {
     const { picture } = await import('../export/svg.js');
-    const source = element.closest<HTMLElement>('.report')?.dataset.source ?? '';
+    const source = chart.source ?? element.closest<HTMLElement>('.report')?.dataset.source ?? '';
     download(`${chart.title.toLowerCase().replace(/\W+/g, '-')}.svg`, picture([chart], source));
   };
   const failed = () => (element.textContent = 'SVG failed');
@@ -43,28 +43,17 @@ function saveButton(chart: Chart): HTMLElement {
   return element;
 }
 
-/** `sentence` says what the chart means. */
-export function figure(
-  title: string,
-  sentence: string,
-  legend: LegendEntry[],
-  drawing: Drawing,
-  className = '',
-): HTMLElement {
+function figure(chart: Chart): HTMLElement {
+  const { title, sentence, legend, drawing, className = '' } = chart;
   const frame = frameOf(drawing, className, `${title}. The tables on this page hold its figures.`);
   const entries = legend.map(([swatch, text]) =>
     h('li', {}, h('span', { className: `swatch ${swatch}` }), text),
   );
-  const save = saveButton({ title, sentence, legend, drawing, className });
-  return card(title, sentence, save, frame, h('ul', { className: 'legend' }, ...entries));
+  return card(title, sentence, saveButton(chart), frame, h('ul', { className: 'legend' }, ...entries));
 }
 
 export function chartBlock(key: string, state: unknown, chart: () => Chart): ChartBlock {
-  const render = () => {
-    const { title, sentence, legend, drawing, className } = chart();
-    return figure(title, sentence, legend, drawing, className);
-  };
-  return { key, state, chart, render };
+  return { key, state, chart, render: () => figure(chart()) };
 }
 
 /** Keeps the place of a chart whose measurements are still to come. */

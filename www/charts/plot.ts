@@ -51,6 +51,8 @@ export interface Chart {
   legend: LegendEntry[];
   drawing: Drawing;
   className?: string;
+  /** Whose figures these are, where they are not all from the report on show. */
+  source?: string;
 }
 
 /** Room for a tick's label and the gap to the next, in pixels. */

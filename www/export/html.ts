@@ -1,6 +1,6 @@
 // A report as one HTML file, in the page's own styles. It has no script and fetches nothing.
 
-import type { Report, Section } from 'ridgepoint';
+import type { Section } from 'ridgepoint';
 import type { Chart } from '../charts/plot.js';
 import { cellClass } from '../report/sections.js';
 import charts from '../styles/charts.css' with { type: 'text' };
@@ -43,11 +43,16 @@ function table({ title, note, columns, rows }: Section): Markup {
   return card(title, note, markup`<table class="${className}">${head}<tbody>${body}</tbody></table>`);
 }
 
-/** The first sections, which say what was measured and the outcome, come before the charts. */
-const LEADING = 2;
+export interface Contents {
+  kind: string;
+  /** Whose figures these are. */
+  source: string;
+  software: boolean;
+  parts: (Section | Chart)[];
+}
 
-export function page(report: Report, sections: Section[], all: Chart[], source: string): string {
-  const software = markup`<p class="notice error"><strong>Software adapter, not a GPU.</strong> These speeds are a CPU’s.</p>`;
+export function page({ kind, source, software, parts }: Contents): string {
+  const warning = markup`<p class="notice error"><strong>Software adapter, not a GPU.</strong> These speeds are a CPU’s.</p>`;
   return markup`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -56,9 +61,9 @@ export function page(report: Report, sections: Section[], all: Chart[], source: 
 <title>${source}</title>
 <style>${STYLES}</style>
 <main>
-<header><h1>Ridgepoint ${report.kind} report</h1><p class="lede">${source}</p></header>
-${report.environment.software && software}
-${sections.slice(0, LEADING).map(table)}${all.map(figure)}${sections.slice(LEADING).map(table)}
+<header><h1>Ridgepoint ${kind} report</h1><p class="lede">${source}</p></header>
+${software && warning}
+${parts.map((part) => ('drawing' in part ? figure(part) : table(part)))}
 </main>
 </html>
 `.text;

@@ -35,6 +35,14 @@ export function toSvg(report: Report, sections: Section[]): string | undefined {
   return charts.length > 0 ? picture(charts, sourceOf(report, sections)) : undefined;
 }
 
+/** The first sections, which say what was measured and the outcome, come before the charts. */
+const LEADING = 2;
+
 export function toHtml(report: Report, sections: Section[]): string {
-  return page(report, sections, chartsOf(report, sections), sourceOf(report, sections));
+  return page({
+    kind: report.kind,
+    source: sourceOf(report, sections),
+    software: report.environment.software,
+    parts: [...sections.slice(0, LEADING), ...chartsOf(report, sections), ...sections.slice(LEADING)],
+  });
 }

@@ -51,7 +51,8 @@ export function identity({ report, origin }: Shown, sections: Section[], save: S
   const line = running ? facts.slice(0, 1) : [...facts, ['Date', date]];
 
   const render = () => {
-    const showWarnings = () => header.closest('.report')?.querySelector('.warnings')?.scrollIntoView();
+    const showWarnings = () =>
+      header.closest('.report')?.querySelector('[data-block=warnings]')?.scrollIntoView();
     const header: HTMLElement = h(
       'section',
       { className: 'identity' },

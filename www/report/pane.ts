@@ -21,6 +21,8 @@ export interface Block {
   render(): HTMLElement;
   /** Whether it shares a row with the next, on a wide page. */
   half?: boolean;
+  /** Exports to save in place of the report's own, while this block is on show. */
+  exports?: Partial<Record<ExportFormat, () => Promise<void>>>;
 }
 
 /** What a view shows of a report, under the header that all views share. */
@@ -32,6 +34,7 @@ export class ReportPane {
   readonly #slots = new Map<string, { element: HTMLElement; state?: string }>();
   /** The report as it was last drawn. */
   report: Report | undefined;
+  #exports: Block['exports'];
 
   constructor(
     readonly layout: Layout,
@@ -46,6 +49,7 @@ export class ReportPane {
     const header = identity(shown, sections, (format) => this.#save(format));
     const blocks = [header, ...(await this.layout(shown, sections))].filter((block) => !!block);
     this.report = shown.report;
+    this.#exports = blocks.find((block) => block.exports)?.exports;
     this.element.dataset.source = sourceOf(shown.report, sections);
     this.placeholder.remove();
     for (const [key, slot] of this.#slots) {
@@ -58,7 +62,7 @@ export class ReportPane {
 
   #save(format: ExportFormat): void {
     const failed = (thrown: unknown) => this.fail('The report could not be saved.', thrown);
-    if (this.report) saveReport(this.report, format).catch(failed);
+    if (this.report) (this.#exports?.[format]?.() ?? saveReport(this.report, format)).catch(failed);
   }
 
   #place(block: Block, index: number): void {

@@ -42,7 +42,8 @@ export class Choices {
     const hint = h(
       'p',
       { className: 'hint whole-row' },
-      'The head is also whatever you last measured or opened. Keep it as the base, then measure again.',
+      'The head is also whatever you last measured or opened. Keep it as the base, then measure again. ' +
+        'The HTML and SVG exports hold the comparison, and the other files the head alone.',
     );
     this.element = form(host.redraw, fields, hint);
     this.element.classList.add('card', 'panel', 'sides');

@@ -3,11 +3,18 @@
 import * as Plot from '@observablehq/plot';
 import type { Report, Section } from 'ridgepoint';
 import { around, bandwidth, rate } from '../../charts/axes.js';
-import { COLOR, XY, figure, type Dot, type Drawing, type LegendEntry } from '../../charts/figure.js';
+import {
+  COLOR,
+  XY,
+  chartBlock,
+  type ChartBlock,
+  type Dot,
+  type Drawing,
+  type LegendEntry,
+} from '../../charts/figure.js';
 import type { Point } from '../../charts/geometry.js';
 import { labelMark, type Label } from '../../charts/labels.js';
 import { rooflineAxes } from '../../charts/roofline.js';
-import type { Block } from '../../report/pane.js';
 import { details } from '../../report/sections.js';
 
 interface Layer {
@@ -101,12 +108,18 @@ export function overlay(
   reports: [Report, Report],
   changes: Section | undefined,
   changed: string[],
-): Block | undefined {
+  source: string,
+): ChartBlock | undefined {
   const [base, head] = [layerOf('Base', reports[0], changes), layerOf('Head', reports[1], changes)];
   if (!base || !head) return undefined;
   const sentence =
     'A diamond inside its ring has not moved; one below its ring is slower. If the roofs have moved too, ' +
     'the device changed, and not only the code. Kernels that clearly changed are named.';
-  const render = () => figure('Rooflines', sentence, LEGEND, drawing(base, head, changed));
-  return { key: 'overlay', state: [base, head, changed], render };
+  return chartBlock('overlay', [base, head, changed, source], () => ({
+    title: 'Rooflines',
+    sentence,
+    legend: LEGEND,
+    drawing: drawing(base, head, changed),
+    source,
+  }));
 }

@@ -1,7 +1,9 @@
 import { compare, summarize, summarizeComparison, type Comparison } from 'ridgepoint';
+import type { Contents } from '../../export/html.js';
 import { failureOf } from '../../gpu/job.js';
+import { download } from '../../report/download.js';
 import type { Block, Layout, Shown } from '../../report/pane.js';
-import { table, warnings } from '../../report/sections.js';
+import { sourceOf, table, warnings } from '../../report/sections.js';
 import type { View } from '../../shell/view.js';
 import { notice, type Tone } from '../../widgets.js';
 import { Choices } from './controls.js';
@@ -33,26 +35,50 @@ function outcome({ passed, sameDevice, summary, wrong }: Comparison): Block {
   return saying('outcome', 'info', 'No regression was found.', summary);
 }
 
+const credit = async ({ report }: Shown) => sourceOf(report, await summarize(report));
+
+function exportsOf(contents: Contents): Block['exports'] {
+  const charts = contents.parts.filter((part) => 'drawing' in part);
+  return {
+    html: async () =>
+      download('ridgepoint-comparison.html', (await import('../../export/html.js')).page(contents)),
+    async svg() {
+      if (charts.length === 0) throw new Error('This comparison has no chart. Export it as HTML.');
+      const { picture } = await import('../../export/svg.js');
+      download('ridgepoint-comparison.svg', picture(charts, contents.source));
+    },
+  };
+}
+
 async function blocks(base: Shown, head: Shown, threshold: number | undefined): ReturnType<Layout> {
   const comparison = await compare(base.report, head.report, { threshold });
   const [changes, doubts] = await summarizeComparison(base.report, head.report, { threshold });
   const changed = comparison.results.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster');
   const { overlay } = await import('./overlay.js');
+  const source = `Base: ${await credit(base)}. Head: ${await credit(head)}.`;
+  const rooflines = overlay(
+    [base.report, head.report],
+    changes,
+    changed.map(({ id }) => id),
+    source,
+  );
+  const exports = exportsOf({
+    kind: 'comparison',
+    source,
+    software: [base, head].some(({ report }) => report.environment.software),
+    parts: [doubts, rooflines?.chart(), changes].filter((part) => part !== undefined),
+  });
   return [
     saying('base', 'info', 'Compared with this base:', await described(base)),
-    outcome(comparison),
-    doubts && warnings(doubts),
-    overlay(
-      [base.report, head.report],
-      changes,
-      changed.map(({ id }) => id),
-    ),
+    { ...outcome(comparison), exports },
+    doubts && warnings({ ...doubts, id: 'doubts' }),
+    rooflines,
     changes && table(changes),
   ];
 }
 
 function layoutWith(choices: Choices): Layout {
-  return async (head) => {
+  const compared = async (head: Shown) => {
     choices.drawn(head);
     const { base } = choices;
     if (!base) return [saying('outcome', 'info', 'This is the head.', 'Choose a base to compare it with.')];
@@ -64,6 +90,10 @@ function layoutWith(choices: Choices): Layout {
       // In place of the results, so that it goes when the threshold is put right.
       return [saying('outcome', 'error', 'These could not be compared.', failureOf(thrown).message)];
     }
+  };
+  return async (head, sections) => {
+    const own = sections.find(({ id }) => id === 'warnings');
+    return [...(await compared(head)), own && warnings({ ...own, title: 'The head’s warnings' })];
   };
 }
 
