@@ -5,7 +5,19 @@ import { readFileSync, readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { after, test } from 'node:test';
 import { deflateSync } from 'node:zlib';
-import { MARKUP, SHOWN, checkLooks, drawn, fill, openFile, pageIn, press, saved, says } from './page.mjs';
+import {
+  MARKUP,
+  PHONE,
+  SHOWN,
+  checkLooks,
+  drawn,
+  fill,
+  openFile,
+  pageIn,
+  press,
+  saved,
+  says,
+} from './page.mjs';
 
 const SCALE = `struct Settings { factor: f32, count: u32 }
 override WG: u32 = 64;
@@ -322,4 +334,14 @@ test('the editor takes a dropped shader, and leaves a dropped report to the page
   await drop('tests/fixtures/reports/format-1-kernel.json');
   await drawn(page);
   assert.deepEqual(await inEditor(page, '.cm-line'), shader);
+});
+
+test('a heat map names each of its columns and rows on a phone', async (t) => {
+  const page = await chromium.visit(t, { viewport: PHONE });
+  await openFile(page, 'tests/fixtures/reports/format-1-tune.json');
+  await drawn(page);
+  const ticks = await page.$$eval('[data-block=heat-map] [aria-label$="tick label"]', (axes) =>
+    axes.map((axis) => [...axis.children].map((each) => each.textContent).join()),
+  );
+  assert.deepEqual(ticks, ['1,2,4,8', '4,8,16,32']);
 });

@@ -24,6 +24,8 @@ const HEAT_LEGEND: LegendEntry[] = [
 const DEEPEST = 0.5;
 /** A cell narrower or lower than this, in pixels, has no room for its figure. */
 const LEAST_CELL = { width: 46, height: 18 };
+/** About how many characters fit in the usual room of a tick. */
+const TICK_CHARACTERS = 8;
 
 const valueOf = ({ setting }: Setting, param: string | undefined) => setting[param ?? ''] ?? 0;
 const valuesOf = (settings: Setting[], param: string | undefined) =>
@@ -70,11 +72,11 @@ function heatDrawing(settings: Setting[], [across, up]: string[]): Drawing {
     ({ status, relative }) => (status === 'winner' ? 0 : (relative ?? Number.MAX_VALUE)),
   ).map((each) => ({ ...each, at: placeOf(each), details: detailsOf(each) }));
   type Cell = (typeof cells)[number];
-  const axis = (label: string | undefined, values: number[]): Axis => ({
+  const axis = (label: string | undefined, values: number[], closer: number): Axis => ({
     label: label ?? '',
     type: 'linear',
     domain: [-0.5, values.length - 0.5],
-    ticks: (most) => (label ? thinned([...values.keys()], most) : []),
+    ticks: (most) => (label ? thinned([...values.keys()], most * closer) : []),
     format: (index) => compact(values[index] ?? 0),
     grid: false,
   });
@@ -88,9 +90,11 @@ function heatDrawing(settings: Setting[], [across, up]: string[]): Drawing {
   // Squaring spreads the shades over the settings near the winner, which are the ones worth telling apart.
   const shade = ({ relative }: Cell) => (relative ? 0.04 + (DEEPEST - 0.04) / Math.max(relative, 1) ** 2 : 0);
   const figure = ({ relative }: Cell) => (relative ? `${relative.toPrecision(3)}×` : 'wrong');
+  // A cell's value cannot be read off its neighbours', so labels lie as close as they will go.
+  const longest = Math.max(...xs.map((value) => compact(value).length));
   return {
-    x: axis(across, xs),
-    y: axis(up, ys),
+    x: axis(across, xs, TICK_CHARACTERS / (longest + 2)),
+    y: axis(up, ys, 2),
     dots: cells,
     marks: [
       Plot.rect(cells, {
