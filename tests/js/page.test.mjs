@@ -5,6 +5,7 @@ import { after, test } from 'node:test';
 import { scratch } from './harness.mjs';
 import {
   MARKUP,
+  PHONE,
   SHOWN,
   checkLooks,
   drawn,
@@ -19,6 +20,7 @@ import {
 } from './page.mjs';
 
 const example = JSON.parse(readFileSync('www/example.json', 'utf8'));
+const fixture = (kind) => `tests/fixtures/reports/format-1-${kind}.json`;
 const inScratch = scratch();
 const chromium = await pageIn('chromium');
 after(chromium.close);
@@ -78,7 +80,43 @@ test('the keyboard starts and cancels a run, which keeps what it had', async (t)
   await page.keyboard.press('Enter');
   await says(page, `${SHOWN} .messages`, 'The run was cancelled.');
   await says(page, `${SHOWN} .badge`, 'Partial');
+  await says(page, '.spoken', 'did not finish');
   assert.equal(await page.evaluate(() => document.activeElement.textContent), 'Measure this GPU');
+});
+
+test('a file is refused during a run, and the refusal goes when the run ends', async (t) => {
+  // Holds the run after its first step.
+  const setUp = () => {
+    Worker.prototype.postMessage = (message, ports) => message.job && ([globalThis.port] = ports);
+  };
+  const page = await chromium.visit(t, { setUp });
+  await press(page, 'Measure this GPU');
+  await page.waitForFunction(() => globalThis.port);
+  const send = (message) => page.evaluate((message) => globalThis.port.postMessage(message), message);
+  await send({ progress: { done: 1, total: 2, label: '', report: example } });
+  await openFile(page, fixture('kernel'));
+  await says(page, `${SHOWN} .messages`, 'A run is in progress');
+  await press(page, 'Compare');
+  await says(page, `${SHOWN} .badge`, 'Measuring');
+  await (await page.$('[name=head]')).uploadFile(fixture('kernel'));
+  await says(page, `${SHOWN} .messages`, 'A run is in progress');
+  await send({ report: example });
+  await says(page, `${SHOWN} .badge`, 'Measured here');
+  assert.deepEqual(await textsOf(page, '.messages > *'), []);
+});
+
+test('a report that is slow to arrive does not push out a later one', async (t) => {
+  const page = await chromium.visit(t);
+  await page.evaluate((text) => {
+    const arrival = new Promise((resolve) => (globalThis.arrive = resolve));
+    globalThis.fetch = () => arrival.then(() => ({ ok: true, text: () => text }));
+  }, JSON.stringify(example));
+  await press(page, 'See an example');
+  await openFile(page, fixture('device'));
+  await drawn(page);
+  await page.evaluate(() => globalThis.arrive());
+  await drawn(page);
+  assert.deepEqual(await textsOf(page, `${SHOWN} span.badge`), ['From format-1-device.json']);
 });
 
 test('chosen formats are measured, a bad shape is explained, and a blocked store costs a warning', async (t) => {
@@ -145,6 +183,12 @@ test('the error budget changes the recommendation, with no new run', async (t) =
   await says(page, '.advice strong', 'F32');
   await fill(page, '[name=budget]', '1');
   await says(page, '.advice strong', 'Q8_0');
+  await press(page, 'History');
+  await fill(page, '[name=profile]', 'strict');
+  await press(page, 'Keep');
+  await press(page, 'Open strict');
+  await says(page, `${SHOWN} .badge`, 'From strict');
+  assert.deepEqual(await textsOf(page, '.advice strong'), ['Q8_0']);
 });
 
 test('both views are legible and accessible, light and dark, wide and narrow', async (t) => {
@@ -169,6 +213,22 @@ test('a file opens, with a byte-order mark too, and a bad one is refused with it
   await openFile(page, fileOf('good.json', `\ufeff${text}`));
   await says(page, `${SHOWN} .badge`, 'From good.json');
   assert.deepEqual(await textsOf(page, `${SHOWN} .messages`), ['']);
+});
+
+test('an opened report is brought into sight, and Back returns to the view before', async (t) => {
+  const page = await chromium.visit(t, { viewport: PHONE });
+  await openFile(page, fixture('model'));
+  await drawn(page);
+  const inSight = (header) => header.getBoundingClientRect().bottom < innerHeight;
+  assert.ok(await page.$eval('#view-model .identity', inSight));
+  await page.goBack();
+  await page.waitForSelector('#view-device:not([hidden])');
+});
+
+test('the example is offered only by the views that show it', async (t) => {
+  const page = await chromium.visit(t);
+  const offering = await page.$$eval('.screen:has(.placeholder button)', (all) => all.map(({ id }) => id));
+  assert.deepEqual(offering, ['view-device', 'view-quant', 'view-compare']);
 });
 
 test('markup in every name stays text, in the views and in the history', async (t) => {
@@ -203,4 +263,21 @@ test('each export, and a single chart, is saved from the page', async (t) => {
   const { name, text } = await saved(page, 'Save as SVG: Roofline');
   assert.equal(name, 'roofline.svg');
   assert.ok(text.includes(example.environment.description) && !text.includes('working set'));
+});
+
+test('a comparison is exported with both its sides named, and shows the head’s own warnings', async (t) => {
+  const page = await chromium.visit(t, { hash: '#/compare' });
+  const head = withMarkup(example);
+  await openFile(page, fileOf('head.json', JSON.stringify(head)));
+  await says(page, `${SHOWN} [data-block=warnings]`, MARKUP);
+  await (await page.$('[name=base]')).uploadFile(fixture('device'));
+  await page.waitForSelector(`${SHOWN} .chart svg`);
+  await says(page, `${SHOWN} [data-block=warnings]`, 'The head’s warnings');
+  for (const buttons of [['Export', 'HTML'], ['Export', 'SVG'], ['Save as SVG']]) {
+    const { text } = await saved(page, ...buttons);
+    for (const words of ['>Rooflines<', 'Base: nvidia', 'Head:']) assert.ok(text.includes(words), words);
+    assert.equal(text.includes('Head against base'), buttons.includes('HTML'));
+    assert.doesNotMatch(text, /<img|<script|<b /);
+  }
+  assert.equal(JSON.parse((await saved(page, 'Save report')).text).createdAt, head.createdAt);
 });

@@ -2,9 +2,22 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { readFileSync, readdirSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { after, test } from 'node:test';
 import { deflateSync } from 'node:zlib';
-import { MARKUP, SHOWN, checkLooks, drawn, fill, pageIn, press, saved, says } from './page.mjs';
+import {
+  MARKUP,
+  PHONE,
+  SHOWN,
+  checkLooks,
+  drawn,
+  fill,
+  openFile,
+  pageIn,
+  press,
+  saved,
+  says,
+} from './page.mjs';
 
 const SCALE = `struct Settings { factor: f32, count: u32 }
 override WG: u32 = 64;
@@ -217,6 +230,15 @@ test('a link carries the kernel, runs nothing, and leaves the reader’s own wor
   await reader.reload();
   await reader.waitForSelector(field('name'));
   assert.equal(await valueOf(reader, 'name'), 'mine');
+
+  // Going back to a link opens it a second time.
+  await reader.goto(link);
+  const first = await reader.waitForSelector(`${MESSAGES} .notice`);
+  await press(reader, 'Device');
+  await reader.goBack();
+  await reader.waitForFunction((notice) => !notice.isConnected, {}, first);
+  await press(reader, 'Bring back');
+  assert.equal(await valueOf(reader, 'name'), 'mine');
 });
 
 test('a link that is damaged, too large or not a kernel is refused with the cause', async (t) => {
@@ -251,8 +273,10 @@ test('every example is offered with its shader, and what it replaced can be brou
   await fill(page, field('params.N'), '64');
   await run(page);
   await says(page, `${SHOWN} [data-block=verdict]`, 'passed');
-  await page.select('[name=example]', 'blur');
-  await press(page, 'Load example');
+  for (const name of ['blur', 'reduction']) {
+    await page.select('[name=example]', name);
+    await press(page, 'Load example');
+  }
   await press(page, 'Bring back');
   assert.deepEqual([await valueOf(page, 'name'), await valueOf(page, 'params.N')], ['matmul-tiled', '64']);
 });
@@ -263,15 +287,61 @@ test('work that is refused as too slow runs when the user insists', async (t) =>
     const { postMessage } = Worker.prototype;
     Worker.prototype.postMessage = function (message, ports) {
       if (!message.job || message.job.args.at(-1).force) return postMessage.call(this, message, ports);
-      ports[0].postMessage({ failure: { code: 'too-slow', message: 'One launch would take about 9 s.' } });
+      const failure = { code: 'too-slow', message: 'One launch would take about 9 s.' };
+      globalThis.refuse = () => ports[0].postMessage({ failure });
     };
   };
   const page = await chromium.visit(t, { hash: hashOf(JSON.stringify(SPEC)), setUp });
   await says(page, MESSAGES, 'came in a link');
-  await run(page);
+  await press(page, 'Profile kernel');
+  await page.waitForFunction(() => globalThis.refuse);
+  // What is typed during the run is not what was refused.
+  await fill(page, field('name'), 'later');
+  await page.click('.editor');
+  await withControl(page, 'Enter');
+  await page.evaluate(() => (globalThis.refuse(), delete globalThis.refuse));
   assert.match(await says(page, MESSAGES, 'refused as too slow'), /about 9 s/);
   await run(page, 'Run it anyway');
-  await page.waitForSelector('.verdict');
-  await run(page);
+  assert.match(await says(page, '.verdict', ' takes '), /^scale /);
+  await press(page, 'Profile kernel');
+  await page.waitForFunction(() => globalThis.refuse);
+  await page.evaluate(() => globalThis.refuse());
   await says(page, MESSAGES, 'refused as too slow');
+});
+
+test('the winner of another kernel’s sweep is kept out of the spec', async (t) => {
+  const page = await workbench(t, SPEC);
+  await openFile(page, 'tests/fixtures/reports/format-1-tune.json');
+  await press(page, 'Use these params');
+  await says(page, MESSAGES, 'has no DEPTH');
+  assert.deepEqual(JSON.parse(await valueOf(page, 'spec')).params, SPEC.params);
+});
+
+test('the editor takes a dropped shader, and leaves a dropped report to the page', async (t) => {
+  const page = await workbench(t, { ...SPEC, source: '' });
+  const session = await page.createCDPSession();
+  const drop = async (path) => {
+    const editor = await page.$('.editor');
+    await editor.scrollIntoView();
+    const data = { items: [], files: [resolve(path)], dragOperationsMask: 1 };
+    const at = await editor.clickablePoint();
+    for (const type of ['dragEnter', 'dragOver', 'drop'])
+      await session.send('Input.dispatchDragEvent', { type, data, ...at });
+  };
+  await drop('examples/kernels/saxpy.wgsl');
+  await says(page, MESSAGES, 'A spec is drafted');
+  const shader = await inEditor(page, '.cm-line');
+  await drop('tests/fixtures/reports/format-1-kernel.json');
+  await drawn(page);
+  assert.deepEqual(await inEditor(page, '.cm-line'), shader);
+});
+
+test('a heat map names each of its columns and rows on a phone', async (t) => {
+  const page = await chromium.visit(t, { viewport: PHONE });
+  await openFile(page, 'tests/fixtures/reports/format-1-tune.json');
+  await drawn(page);
+  const ticks = await page.$$eval('[data-block=heat-map] [aria-label$="tick label"]', (axes) =>
+    axes.map((axis) => [...axis.children].map((each) => each.textContent).join()),
+  );
+  assert.deepEqual(ticks, ['1,2,4,8', '4,8,16,32']);
 });

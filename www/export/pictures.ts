@@ -1,7 +1,15 @@
 // The exports that hold charts. The package ships this as dist/pictures.js, which js/pictures.d.ts describes.
 
 import type { Report, Section } from 'ridgepoint';
-import { kernelRoofline, roofline, tradeOff, tuningChart, workingSet } from '../charts/index.js';
+import {
+  kernelRoofline,
+  memory,
+  roofline,
+  timeline,
+  tradeOff,
+  tuningChart,
+  workingSet,
+} from '../charts/index.js';
 import type { Chart } from '../charts/plot.js';
 import { shapeSectionId, sourceOf } from '../report/sections.js';
 import { page } from './html.js';
@@ -13,6 +21,7 @@ function chartsOf(report: Report, sections: Section[]): Chart[] {
     return table && tradeOff(report, advice, table);
   });
   const blocks = () => {
+    if (report.kind === 'capture') return [timeline(report), memory(report)];
     if (report.kind === 'quant') return [...tradeOffs, roofline(report, sections, 'formats')];
     if (report.kind === 'kernel' || report.kind === 'tune')
       return [tuningChart(report), kernelRoofline(report)];
@@ -26,6 +35,14 @@ export function toSvg(report: Report, sections: Section[]): string | undefined {
   return charts.length > 0 ? picture(charts, sourceOf(report, sections)) : undefined;
 }
 
+/** The first sections, which say what was measured and the outcome, come before the charts. */
+const LEADING = 2;
+
 export function toHtml(report: Report, sections: Section[]): string {
-  return page(report, sections, chartsOf(report, sections), sourceOf(report, sections));
+  return page({
+    kind: report.kind,
+    source: sourceOf(report, sections),
+    software: report.environment.software,
+    parts: [...sections.slice(0, LEADING), ...chartsOf(report, sections), ...sections.slice(LEADING)],
+  });
 }

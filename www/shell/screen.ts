@@ -20,9 +20,10 @@ export class Screen {
   /** Where the shell says what it knows of this browser's GPU. */
   readonly adapter = h('div', { className: 'adapter', hidden: true });
   readonly mounted: Mounted;
+  readonly pane: ReportPane;
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });
-  readonly #pane: ReportPane;
+  #refusal: Element | null = null;
   #drawing = false;
   #stale = false;
   #revealing = false;
@@ -36,11 +37,16 @@ export class Screen {
       measureButton: actions.measureButton,
       fail: (title, thrown) => this.fail(title, thrown),
       say: (...message) => this.say(...message),
-      show: (shown) => (this.clearMessages(), this.show(shown)),
+      show: (shown) => {
+        // The run's next step would put it out again.
+        if (this.shown?.origin.kind === 'running') return this.refuse();
+        this.clearMessages();
+        this.show(shown);
+      },
       clearMessages: () => this.clearMessages(),
       redraw: () => void this.draw(),
     });
-    this.#pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
+    this.pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
       this.fail(title, thrown),
     );
     this.heading = h('h1', { tabIndex: -1 }, view.heading);
@@ -51,7 +57,7 @@ export class Screen {
       h('div', { className: 'intro' }, words, this.mounted.controls),
       this.adapter,
       this.#messages,
-      this.#pane.element,
+      this.pane.element,
     );
   }
 
@@ -79,6 +85,16 @@ export class Screen {
     this.say('error', title, ...prose(failureOf(thrown).message));
   }
 
+  /** Says that no report can be opened during a run. */
+  refuse(): void {
+    this.say('info', 'A run is in progress.', 'Cancel it, or open the report after it.');
+    this.#refusal = this.#messages.lastElementChild;
+  }
+
+  withdrawRefusal(): void {
+    this.#refusal?.remove();
+  }
+
   clearMessages(): void {
     this.#messages.replaceChildren();
   }
@@ -93,14 +109,14 @@ export class Screen {
       this.#stale = false;
       const shown = this.shown;
       try {
-        await this.#pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
+        await this.pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
       } catch (thrown) {
         this.fail('The report could not be drawn.', thrown);
       }
     }
-    const first = this.#revealing ? this.#pane.element.children.item(1) : null;
+    const first = this.#revealing ? this.pane.element.children.item(1) : null;
     if (first && first.getBoundingClientRect().top > innerHeight * HIDDEN_BELOW)
-      this.#pane.element.scrollIntoView();
+      this.pane.element.scrollIntoView();
     this.#revealing = false;
     this.element.ariaBusy = null;
     this.#drawing = false;

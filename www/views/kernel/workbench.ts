@@ -8,7 +8,7 @@ import { button, form } from '../../widgets.js';
 import { Drafter } from './drafter.js';
 import { Editor, type Diagnostic } from './editor.js';
 import { examplePicker } from './examples.js';
-import { fieldsOf, withValue } from './fields.js';
+import { fieldsOf, paramsOf, withValue } from './fields.js';
 import { isWorkbenchLink, readWorkbenchLink, workbenchLink } from './link.js';
 import { keepWork, keptWork, parseSpec, specText, wholeSpec, workOf, type Work } from './work.js';
 
@@ -34,6 +34,7 @@ export class Workbench {
     rows: 14,
     spellcheck: false,
   });
+  readonly #profile: HTMLButtonElement;
   readonly #fields = h('div', { className: 'spec-fields' });
   readonly #problem = h('p', { className: 'hint problem', role: 'status' });
   /** The work as it was when its spec last suited its shader. */
@@ -41,11 +42,14 @@ export class Workbench {
   #drafter = new Drafter();
   #drafting: Promise<void> = Promise.resolve();
   #again: (() => void) | undefined;
+  /** The example or link last put on the bench, and the user's own work that it displaced. */
+  #visitor: { work: Work; displaced: Work } | undefined;
 
   constructor(
     readonly host: Host,
     examples: KernelSpec[],
   ) {
+    this.#profile = host.measureButton('Profile kernel');
     const tune = Object.assign(host.measureButton('Tune'), { type: 'button', className: '' });
     tune.onclick = () => void this.#run('tune');
     // Not when the editor loses the focus: new fields would move a button from under the pointer in mid-click.
@@ -55,7 +59,7 @@ export class Workbench {
       this.#edited();
     };
     const load = (spec: KernelSpec) => {
-      this.#replace(workOf(spec), 'The example is loaded.', '');
+      this.#receive(workOf(spec), 'The example is loaded.', '');
       this.#edited();
     };
     this.element = form(
@@ -76,7 +80,7 @@ export class Workbench {
       h(
         'div',
         { className: 'whole-row workbench-actions' },
-        host.measureButton('Profile kernel'),
+        this.#profile,
         tune,
         button('Share as a link', () => void this.#share()),
         h('div', { className: 'examples' }, ...examplePicker(examples, load)),
@@ -92,7 +96,7 @@ export class Workbench {
     if (!isWorkbenchLink(hash)) return;
     try {
       const work = workOf(await readWorkbenchLink(hash));
-      this.#replace(
+      this.#receive(
         work,
         'This kernel came in a link.',
         'It has not been run. Read it before you profile it.',
@@ -106,6 +110,14 @@ export class Workbench {
   adopt(setting: Record<string, number>): void {
     const spec = this.#spec();
     if (!spec) return;
+    const known = paramsOf(spec, this.#editor.text);
+    const foreign = Object.keys(setting).filter((name) => !known.includes(name));
+    if (foreign.length > 0)
+      return this.host.say(
+        'warning',
+        'This sweep is of another kernel.',
+        `The one in the editor has no ${foreign.join(' or ')}.`,
+      );
     this.#json.value = specText({ ...spec, params: { ...spec.params, ...setting } });
     this.#showFields();
     this.#edited();
@@ -173,6 +185,15 @@ export class Workbench {
     this.host.say('info', title, text, ' ', button('Bring back what was here', restore));
   }
 
+  /** One that was only looked at is not the work to bring back. */
+  #receive(work: Work, title: string, text: string): void {
+    const [here, last] = [this.#work, this.#visitor];
+    const displaced =
+      here.source === last?.work.source && here.spec === last.work.spec ? last.displaced : here;
+    this.#replace(work, title, text, displaced);
+    this.#visitor = { work: this.#work, displaced };
+  }
+
   #showFields(): void {
     const change = (path: (string | number)[], value: unknown) => {
       this.#json.value = specText(withValue(this.#spec(), path, value) ?? {});
@@ -220,6 +241,8 @@ export class Workbench {
 
   async #run(method: Method): Promise<void> {
     await this.#draft();
+    // The editor's shortcut comes here even while the buttons are off.
+    if (this.#profile.disabled) return;
     try {
       const spec = wholeSpec(this.#work);
       if (method === 'tune' && !spec.sweep)
