@@ -9,12 +9,15 @@ async function profile(method, options) {
   const started = performance.now();
   const profiler = await (await import('/dist/index.js')).createProfiler();
   let firstRoofMs;
-  const onProgress = ({ report }) =>
-    report.analysis.roofline && (firstRoofMs ??= performance.now() - started);
+  const steps = [];
+  const onProgress = ({ report, label }) => {
+    if (report.analysis.roofline) firstRoofMs ??= performance.now() - started;
+    steps.push(`${label} ${Math.round(performance.now() - started)}`);
+  };
   const report = await profiler[method]({ ...options, onProgress });
   const ms = performance.now() - started;
   profiler.dispose();
-  return { report, ms, firstRoofMs };
+  return { report, ms, firstRoofMs, steps };
 }
 
 export async function run({ withPackage, torch, keep }) {
@@ -85,5 +88,6 @@ export async function run({ withPackage, torch, keep }) {
     ),
     atMost('Range of five read roofs', range('peakMemoryBandwidthGbps'), 0.01, fine),
     atMost('Range of five f32 roofs', range('peakComputeGflops'), 0.01, fine),
+    { figure: 'When each step of `quick` began, in ms', value: quick.steps.join('; ') },
   ];
 }

@@ -11,6 +11,8 @@ const BENCHMARKS = ['device', 'quant', 'kernel', 'model', 'compare', 'route', 'c
 const { values, positionals } = parseArgs({ options: { out: { type: 'string' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !BENCHMARKS.includes(name));
 if (unknown) throw new Error(`There is no benchmark ${unknown}. They are ${BENCHMARKS.join(', ')}.`);
+// Drivers keep compiled shaders on disk, and a first visitor has none there.
+Object.assign(process.env, { __GL_SHADER_DISK_CACHE: '0', MESA_SHADER_CACHE_DISABLE: 'true' });
 const { url, server } = await serveFolder('.', 0);
 
 /** Lends `use` a page in a new browser, whose shader cache is empty, and tells it if the adapter is software. */

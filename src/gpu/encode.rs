@@ -72,6 +72,11 @@ impl Gpu {
         );
         let fence = Scratch::readable(&self.device, size);
         let mut downloads = self.take_staging(submits, timer);
+        if timer == Timer::WaitEach {
+            // Making and freeing these buffers would otherwise count toward the first wait.
+            self.queue.submit([]);
+            work_done(&self.queue).await;
+        }
 
         let started = self.now_ns();
         let mut query = (0..queries).step_by(2);

@@ -25,6 +25,9 @@ pub(crate) struct Simulated {
     pub rounds_left: usize,
     pub longest_submit_ns: f64,
     pub loaded: Vec<Variant>,
+    /// The most variants that were compiling at once.
+    pub most_compiling: Cell<usize>,
+    compiling: Cell<usize>,
     now_ns: Cell<f64>,
     peak_bytes: u64,
     pairs: u64,
@@ -42,6 +45,8 @@ impl Default for Simulated {
             rounds_left: usize::MAX,
             longest_submit_ns: 0.0,
             loaded: Vec::new(),
+            most_compiling: Cell::new(0),
+            compiling: Cell::new(0),
             now_ns: Cell::new(1e9),
             peak_bytes: 0,
             pairs: 0,
@@ -106,9 +111,14 @@ impl Device for Simulated {
         Ok(vec![Ok(()); variants.len()])
     }
 
-    async fn start_compiling(&self, _: &[&Variant]) {}
+    async fn start_compiling(&self, variants: &[&Variant]) {
+        self.compiling.update(|count| count + variants.len());
+        self.most_compiling.update(|most| most.max(self.compiling.get()));
+    }
 
-    async fn finish_compiling(&self, _: &[&Variant]) {}
+    async fn finish_compiling(&self, variants: &[&Variant]) {
+        self.compiling.update(|count| count - variants.len());
+    }
 
     fn unload(&mut self) {
         self.loaded.clear();
@@ -127,6 +137,7 @@ impl Device for Simulated {
     }
 
     async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
+        assert_eq!(self.compiling.get(), 0, "nothing may be timed while shaders compile");
         self.rounds_left =
             self.rounds_left.checked_sub(1).ok_or(Error::new(ErrorCode::DeviceLost, "lost"))?;
         let started = self.now_ns();

@@ -66,6 +66,26 @@ fn a_full_run_has_distinct_ids_stays_in_its_memory_and_opens_unchanged() {
 }
 
 #[test]
+fn shaders_compile_together_in_bounded_groups_and_only_a_quick_run_is_rough() {
+    for (preset, together, rough) in [(Preset::Quick, 30..100, true), (Preset::Full, 128..150, false)] {
+        let mut device = large();
+        device.stamp = |pair, _| pair.map(|time| time & !0xffff);
+        let (mut session, request) = (Session::new(device), DeviceRequest { preset, only: None });
+        let record = block_on(session.profile_device(&request, &Caller::default())).unwrap().record;
+        let most = session.bench.device.most_compiling.get();
+        assert!(together.contains(&most), "{most}");
+        let steps = |id| {
+            let best = &record.measurement(id).unwrap().best;
+            best.median_ns().unwrap() / best.timing.resolution_ns
+        };
+        assert!(steps(ids::READ) >= 100.0 && steps(ids::DISPATCH) >= 33.0);
+        assert_eq!(steps(ids::DISPATCH) < 100.0, rough);
+        let [first, last] = [ids::READ, ids::DRIFT].map(|id| record.measurement(id).unwrap());
+        assert_eq!((&last.best.variant, last.rivals.len()), (&first.best.variant, 0));
+    }
+}
+
+#[test]
 fn a_device_short_of_memory_steps_down_and_says_so() {
     let mut device = large();
     device.memory_bytes = 300 * MIB;

@@ -18,6 +18,7 @@ use interval::Estimate;
 const DEFAULT_THRESHOLD: f64 = 0.05;
 /// A number above this was meant as a percentage.
 const MOST_SHARE: f64 = 1.0;
+const NOTHING_IN_COMMON: &str = "nothing-in-common";
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -134,6 +135,13 @@ impl Comparison {
         if !(base.complete && head.complete) {
             comparison.warn("unfinished", "One of the runs did not finish.");
         }
+        let only_roofs = pairs.iter().all(|(_, now)| now.subject.is_about_the_device());
+        if only_roofs && !pairs.is_empty() && [base, head].iter().any(|run| run.kind != RunKind::Device) {
+            comparison.warn(
+                NOTHING_IN_COMMON,
+                "The runs share only the device's roofs, so no kernel was compared. Cases are matched by id.",
+            );
+        }
         comparison.conclude(base.environment.software || head.environment.software)
     }
 
@@ -214,7 +222,7 @@ impl Comparison {
             self.warn("software-adapter", "Times from a software adapter say nothing about any GPU.");
         }
         if self.results.is_empty() {
-            self.warn("nothing-in-common", "No case has a time on both sides, so nothing was compared.");
+            self.warn(NOTHING_IN_COMMON, "No case has a time on both sides, so nothing was compared.");
         }
         let count = |verdict| self.results.iter().filter(|result| result.verdict == verdict).count();
         let counts = [

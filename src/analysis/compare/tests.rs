@@ -216,6 +216,20 @@ fn missing_cases_are_listed_and_wrong_ones_fail() {
 }
 
 #[test]
+fn runs_that_share_only_their_roofs_say_that_no_kernel_was_compared() {
+    let kernel_run = |id: &str| {
+        let mut record = Record { kind: RunKind::Kernel, ..later("matmul/f32", |each| each.id = id.into()) };
+        record.measurements.retain(|each| each.id == id || each.subject.is_about_the_device());
+        record
+    };
+    let warned = |head| {
+        let comparison = Comparison::of(&kernel_run("kernel/old"), &kernel_run(head), None);
+        comparison.warnings.iter().any(|warning| warning.code == "nothing-in-common")
+    };
+    assert_eq!([warned("kernel/old"), warned("kernel/renamed")], [false, true]);
+}
+
+#[test]
 fn too_few_samples_and_zeros_give_finite_figures_and_no_verdict() {
     for samples in [vec![9e6], vec![0.0, 9e6, 9e6], vec![1e-6, 1e18]] {
         let head = later("matmul/f32", |each| each.best.timing.samples_ns = samples.clone());

@@ -23,7 +23,7 @@ async function described({ report, origin }: Shown): Promise<string> {
   return [source, ...device.map(([, value]) => value), date].join(' · ');
 }
 
-function outcome({ passed, sameDevice, summary, wrong }: Comparison): Block {
+function outcome({ passed, sameDevice, summary, wrong, warnings }: Comparison): Block {
   if (!passed)
     return saying(
       'outcome',
@@ -31,6 +31,8 @@ function outcome({ passed, sameDevice, summary, wrong }: Comparison): Block {
       wrong.length > 0 ? 'The head is wrong.' : 'The head is slower.',
       summary,
     );
+  if (warnings.some(({ code }) => code === 'nothing-in-common'))
+    return saying('outcome', 'warning', 'No kernel is in both reports.', summary);
   if (!sameDevice) return saying('outcome', 'warning', 'Different devices or browsers.', summary);
   return saying('outcome', 'info', 'No regression was found.', summary);
 }

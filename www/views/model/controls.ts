@@ -40,7 +40,7 @@ function sourcesPart(): { element: HTMLElement; read: () => ModelSource[] } {
 function amount(label: string, name: string, placeholder: string): [HTMLElement, () => number | undefined] {
   const input = h('input', { type: 'number', name, min: '0', step: 'any', placeholder });
   const read = () => {
-    if (input.validity.badInput) throw new Error(`“${label}” must be a number.`);
+    if (!input.validity.valid) throw new Error(`“${label}” must be a number, and not negative.`);
     return input.value === '' ? undefined : input.valueAsNumber;
   };
   return [field(label, input), read];
