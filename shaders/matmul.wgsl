@@ -112,10 +112,6 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
         for (var i = 0u; i < 16u / UNROLL; i++) {
             four_steps(&sums, i * UNROLL, place);
             if UNROLL > 4u { four_steps(&sums, i * UNROLL + 4u, place); }
-            if UNROLL > 8u {
-                four_steps(&sums, 8u, place);
-                four_steps(&sums, 12u, place);
-            }
         }
         workgroupBarrier();
         publish(next, lane);

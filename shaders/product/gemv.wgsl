@@ -2,8 +2,8 @@
 // the rows' length between them. Each invocation keeps its slice of the input in registers while it walks
 // down the rows, so the input is read and prepared once for all of them.
 //
-// The dot_* file gives UNIT, load_unit, load_input and unit_dot. The parts_* file gives takes_part, Part,
-// part_of, row_total, and TEAM, the invocations that first add up one quad's parts.
+// The dot_* file gives UNIT, load_unit, load_input and unit_dot. The parts_* file gives takes_part, unit_at,
+// Part, part_of, row_total, and TEAM, the invocations that first add up one quad's parts.
 
 var<workgroup> partial: array<array<Part, LANES>, QUADS * COLUMNS>;
 
@@ -21,7 +21,7 @@ fn add_quad(slot: u32, lane: u32, w: array<Unit, 4>, x: Input, counts: bool) {
 }
 
 fn multiply(first_row: u32, first_column: u32, place: u32, lane: u32) {
-    let unit = min(place, shape.depth / UNIT - 1u);
+    let unit = unit_at(place);
     // Written out: a loop that the driver declined to unroll would push the inputs out of registers.
     let columns = min(first_column + vec4u(0u, 1u, 2u, 3u), vec4u(shape.columns - 1u));
     var x: array<Input, COLUMNS>;

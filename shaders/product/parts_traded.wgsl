@@ -7,8 +7,12 @@ alias Part = f32;
 const TEAM = select(8u, 32u, QUADS * COLUMNS * 32u <= LANES);
 
 // An invocation past the row's end repeats the last unit for nothing, since its neighbours trade with it.
-fn takes_part(unit: u32) -> bool {
+fn takes_part(place: u32) -> bool {
     return true;
+}
+
+fn unit_at(place: u32) -> u32 {
+    return min(place, shape.depth / UNIT - 1u);
 }
 
 fn part_of(sums: vec4f, lane: u32) -> Part {

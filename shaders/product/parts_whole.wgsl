@@ -3,8 +3,12 @@
 alias Part = vec4f;
 const TEAM = 8u;
 
-fn takes_part(unit: u32) -> bool {
-    return unit < shape.depth / UNIT;
+fn takes_part(place: u32) -> bool {
+    return place < shape.depth / UNIT;
+}
+
+fn unit_at(place: u32) -> u32 {
+    return place;
 }
 
 fn part_of(sums: vec4f, lane: u32) -> Part {

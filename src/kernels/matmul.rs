@@ -16,19 +16,17 @@ struct Tile {
     across: u32,
     tall: u32,
     wide: u32,
-    /// Steps of depth that are written out: 4, 8 or 16.
+    /// Steps of depth that are written out: 4 or 8. All 16 run no faster, and take a second more to compile.
     unroll: u32,
 }
 
-/// The first is the portable one, with few enough sums for a phone's registers. The last takes seconds to
-/// compile, so it stands past those that a quick run tries.
-const TILES: [Tile; 6] = [
+/// The first is the portable one, with few enough sums for a phone's registers.
+const TILES: [Tile; 5] = [
     Tile { down: 16, across: 16, tall: 1, wide: 1, unroll: 4 },
     Tile { down: 8, across: 16, tall: 2, wide: 2, unroll: 8 },
     Tile { down: 16, across: 8, tall: 2, wide: 4, unroll: 4 },
     Tile { down: 16, across: 16, tall: 2, wide: 2, unroll: 4 },
     Tile { down: 16, across: 16, tall: 4, wide: 2, unroll: 4 },
-    Tile { down: 8, across: 16, tall: 4, wide: 2, unroll: 16 },
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -186,10 +186,9 @@ for (const browser of BROWSERS) {
       const left = () => processes().filter(([id]) => started.includes(id));
       for (let tries = 0; tries < 100 && left().length > 0; tries++) await delay(100);
       assert.deepEqual(left(), []);
-      assert.deepEqual(
-        [readdirSync(folder), readFileSync(`${folder}/report.json`, 'utf8')],
-        [['report.json'], 'older'],
-      );
+      // Closed as it starts, Chromium sometimes leaves a scratch file of its own.
+      const ours = readdirSync(folder).filter((name) => !name.startsWith('org.chromium.'));
+      assert.deepEqual([ours, readFileSync(`${folder}/report.json`, 'utf8')], [['report.json'], 'older']);
     });
   }
 }

@@ -126,7 +126,7 @@ impl Kit {
                         (self, other, wide, many),
                         (self, Fetch::Quads, wide, many),
                         (self, other, narrow, few),
-                        (plain, Fetch::Quads, wide, few),
+                        (plain, other, wide, few),
                     ]
                 }
             }
