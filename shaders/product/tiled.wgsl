@@ -94,10 +94,11 @@ fn main(grid: Grid) {
         let next = min(stage + 1u, stages - 1u);
         let w = load_stage(row, next);
         let x = load_inputs(first_column, next, lane);
-        multiply(&sums, 0u, place);
-        multiply(&sums, 1u, place);
-        multiply(&sums, 2u, place);
-        multiply(&sums, 3u, place);
+        // All four written out run no faster, and take over twice as long to compile.
+        for (var i = 0u; i < 2u; i++) {
+            multiply(&sums, i * 2u, place);
+            multiply(&sums, i * 2u + 1u, place);
+        }
         workgroupBarrier();
         share(decoded(w), x, lane);
     }
