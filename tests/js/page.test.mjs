@@ -225,6 +225,22 @@ test('an opened report is brought into sight, and Back returns to the view befor
   await page.waitForSelector('#view-device:not([hidden])');
 });
 
+test('reports that share only their roofs are not called free of regressions', async (t) => {
+  const page = await chromium.visit(t, { hash: '#/compare' });
+  await openFile(page, fixture('kernel'));
+  await drawn(page);
+  await (await page.$('[name=base]')).uploadFile(fixture('tune'));
+  await says(page, `${SHOWN} [data-block=outcome]`, 'No kernel is in both reports');
+});
+
+test('a negative amount is refused by the name of its field', async (t) => {
+  const page = await chromium.visit(t, { hash: '#/model' });
+  await fill(page, '#view-model textarea', 'model.gguf');
+  await fill(page, '[name=memory]', '-1');
+  await press(page, 'Sizes only');
+  await says(page, `${SHOWN} .messages`, '“Memory, GiB” must be a number, and not negative');
+});
+
 test('the example is offered only by the views that show it', async (t) => {
   const page = await chromium.visit(t);
   const offering = await page.$$eval('.screen:has(.placeholder button)', (all) => all.map(({ id }) => id));
