@@ -43,7 +43,7 @@ function assertSound(report) {
   }
 }
 
-test('a clock that steps by 65,536 ns is found, and each sample spans about a hundred steps', async () => {
+test('a clock that steps by 65,536 ns is found, and each sample spans many steps', async () => {
   const report = await measure(
     () => (faults.stamps = (pair) => pair.map((time) => time & ~0xffffn)),
     `${ROOFS},dispatch`,
@@ -51,10 +51,10 @@ test('a clock that steps by 65,536 ns is found, and each sample spans about a hu
   assert.deepEqual([report.clock.source, report.clock.stepNs], ['timestamp', 65536]);
   assertSound(report);
   for (const { id, launchesPerSample } of report.measurements) {
-    assert.ok(
-      report.analysis.cases.find((each) => each.id === id).time.medianNs * launchesPerSample >= 60 * 65536,
-      id,
-    );
+    const steps =
+      (report.analysis.cases.find((each) => each.id === id).time.medianNs * launchesPerSample) / 65536;
+    // A batch is kept while it spans 60% of its aim, which for a quick run's dispatch cost is 33 steps.
+    assert.ok(steps >= 0.6 * (id === 'launch/dispatch' ? 33 : 100), `${id}: ${steps}`);
   }
 });
 
