@@ -9,42 +9,32 @@
 // everywhere so that it can be tested natively, and dead code is caught in the build that has those exports.
 #![cfg_attr(not(all(target_arch = "wasm32", feature = "js-api")), allow(dead_code, unused_imports))]
 
-mod analysis;
-mod error;
-mod export;
-mod gguf;
-#[cfg(target_arch = "wasm32")]
-mod gpu;
-mod kernels;
-mod measure;
-mod model;
-mod plan;
-mod profiler;
-mod quant;
+mod api;
+mod base;
+mod decide;
+mod engine;
+mod formats;
 mod record;
 mod report;
-mod request;
+mod roofline;
 #[cfg(test)]
 mod schema;
-mod spec;
-mod stats;
-mod tensor_file;
-mod units;
+mod suites;
 #[cfg(all(target_arch = "wasm32", feature = "js-device"))]
 mod web;
+mod wgsl;
 
 /// False in the npm package's small module, which profiles only devices and formats. Code that no such run
 /// reaches is put behind this, so that the compiler leaves it out.
 const WHOLE: bool = cfg!(feature = "js-api") || !cfg!(feature = "js-device");
 
-pub use analysis::{
-    Bottleneck, ComputeProfileSamples, KernelMetrics, KernelStats, QuantProfile, RooflineAnalysis,
-    RooflineModel,
-};
-pub use error::{Error, ErrorCode};
-pub use profiler::MemoryBandwidthProfiler;
 #[cfg(target_arch = "wasm32")]
-pub use profiler::context::Context;
-pub use quant::QuantKernel;
+pub use api::context::Context;
+pub use base::error::{Diagnostic, Error, ErrorCode, SourcePosition};
+pub use formats::codecs::QuantKernel;
 pub use report::Report;
-pub use request::Preset;
+pub use roofline::{Bottleneck, KernelMetrics, KernelStats, RooflineAnalysis, RooflineModel};
+pub use suites::device::bandwidth::MemoryBandwidthProfiler;
+pub use suites::device::options::Preset;
+pub use suites::device::samples::ComputeProfileSamples;
+pub use suites::quant::analysis::QuantProfile;

@@ -4,22 +4,22 @@
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 
-use crate::export::Section;
-use crate::profiler::run::Progress;
+use crate::base::table::Section;
+use crate::engine::session::Progress;
 use crate::report::Report;
 
 /// What the package gives out besides reports.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 struct Values {
-    diagnostic: crate::error::Diagnostic,
+    diagnostic: crate::base::error::Diagnostic,
     progress: Progress,
     section: Section,
-    contract: crate::analysis::contract::Contract,
-    gate: crate::analysis::contract::Gate,
-    merged: crate::analysis::merge::Merged,
-    job: crate::analysis::route::Job,
-    route: crate::analysis::route::Route,
+    contract: crate::decide::contract::Contract,
+    gate: crate::decide::contract::Gate,
+    merged: crate::decide::merge::Merged,
+    job: crate::decide::route::Job,
+    route: crate::decide::route::Route,
 }
 
 fn written<T: JsonSchema>() -> Schema {

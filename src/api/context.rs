@@ -2,12 +2,13 @@
 
 use futures::lock::{Mutex, MutexGuard};
 
-use super::run::{Listener, Progress, Session};
-use crate::error::{Error, Result};
-use crate::gpu::Gpu;
-use crate::measure::Watcher;
+use crate::base::error::{Error, Result};
+use crate::engine::device::Observer;
+use crate::engine::gpu::Gpu;
+use crate::engine::session::{Listener, Progress, Session};
 use crate::report::Report;
-use crate::request::{DeviceRequest, Preset, QuantRequest};
+use crate::suites::device::options::{DeviceRequest, Preset};
+use crate::suites::quant::options::QuantRequest;
 
 /// An open GPU device. Calls on it that overlap take turns, and dropping it frees everything.
 pub struct Context {
@@ -28,7 +29,7 @@ impl Context {
     /// Waits for the calls before this one. After a loss, it opens a new device.
     pub(crate) async fn turn(&self) -> Result<Turn<'_>> {
         let mut session = self.session.lock().await;
-        if session.bench.device.is_lost() {
+        if session.sampler.device.is_lost() {
             *session = Session::new(Gpu::open().await?);
         }
         Ok(session)
@@ -61,7 +62,7 @@ impl Context {
 /// A caller that only waits for the end.
 pub(crate) struct Unwatched;
 
-impl Watcher for Unwatched {
+impl Observer for Unwatched {
     fn proceed(&self) -> Result<()> {
         Ok(())
     }

@@ -45,30 +45,81 @@ pub struct Error {
     pub code: ErrorCode,
     /// The cause, in words for the user.
     pub message: String,
-    pub(crate) diagnostics: Vec<Diagnostic>,
+    /// The path of the field at fault in a spec, a contract, a report or the options, such as `bindings.x.length`.
+    pub field: Option<String>,
+    /// The place at fault in a text. That text is the shader that `field` names, or else the JSON that was read.
+    pub position: Option<SourcePosition>,
+    /// Every error of the browser's compiler, when the code is [`ErrorCode::CompileError`].
+    pub diagnostics: Vec<Diagnostic>,
 }
 
-/// One of a compiler's errors. Lines and columns count from 1, and are 0 where it names no place.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// A place in a text.
+///
+/// ```
+/// let error = ridgepoint::Report::from_json("{\n  oops }").unwrap_err();
+/// let position = error.position.unwrap();
+/// assert_eq!((position.line, position.column), (2, 3));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Diagnostic {
+#[non_exhaustive]
+pub struct SourcePosition {
+    /// The line, counted from 1.
+    pub line: u32,
+    /// The column, counted from 1.
+    pub column: u32,
+}
+
+/// One error of the browser's shader compiler.
+///
+/// ```
+/// fn show(error: &ridgepoint::Error) {
+///     for diagnostic in &error.diagnostics {
+///         println!("{}, line {}: {}", diagnostic.field, diagnostic.line, diagnostic.message);
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Diagnostic {
     /// The spec's `shader`, where it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The field of the spec that holds the shader: `source`, or one such as `reference.dispatches[1].source`.
+    pub field: String,
+    /// The line, counted from 1. It is 0 where the compiler names no place.
     pub line: u32,
+    /// The column, counted in the same way.
     pub column: u32,
+    /// The length of the text at fault, in UTF-16 code units.
     pub length: u32,
+    /// The compiler's own words.
     pub message: String,
 }
 
 impl Error {
     pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), diagnostics: Vec::new() }
+        Self { code, message: message.into(), field: None, position: None, diagnostics: Vec::new() }
     }
 
-    /// The same, said of some part of the input.
-    pub(crate) fn within(self, part: &str) -> Self {
-        Self { message: format!("{part}: {}", self.message), ..self }
+    /// Names the field at fault.
+    pub(crate) fn at_field(self, field: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..self }
+    }
+
+    /// Starts the message with the name of the input that it is about.
+    pub(crate) fn about(self, input: &str) -> Self {
+        Self { message: format!("{input}: {}", self.message), ..self }
+    }
+
+    /// Says that the fault is in a part of the input, which has a name in words and the field `parent`.
+    pub(crate) fn within(mut self, words: &str, parent: &str) -> Self {
+        for diagnostic in &mut self.diagnostics {
+            diagnostic.field = format!("{parent}.{}", diagnostic.field);
+        }
+        let field = self.field.take().map_or_else(|| parent.to_owned(), |own| format!("{parent}.{own}"));
+        self.about(words).at_field(field)
     }
 
     pub(crate) fn bad_input(message: impl Into<String>) -> Self {

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::expect::Output;
+use super::check::Output;
 use super::resource::Resource;
 use crate::record::{Arithmetic, Cache, LaunchShape, Limits, Measurement, Subject, Trial};
-pub(crate) use crate::spec::{Access, MAX_WORKGROUPS};
+pub(crate) use crate::wgsl::resource::{Access, MAX_WORKGROUPS};
 
 /// One thing to measure, with the variants that compete to do it.
 #[derive(Clone, Default)]
@@ -197,7 +197,7 @@ pub(crate) struct Shader {
 impl Shader {
     /// Joins the parts of a built-in kernel whose workgroup has `lanes` invocations.
     pub fn built_in(parts: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Self {
-        let mut source = parts.join("\n") + include_str!("../../shaders/grid.wgsl");
+        let mut source = parts.join("\n") + include_str!("../../shaders/engine/grid.wgsl");
         for (name, value) in [("LANES", lanes)].iter().chain(constants) {
             source += &format!("const {name} = {value}u;\n");
         }

@@ -28,13 +28,13 @@ pub(crate) struct Output {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scalar {
+pub(crate) enum Element {
     F32,
     F16,
     U32,
 }
 
-impl Scalar {
+impl Element {
     pub fn bytes(self) -> u64 {
         if self == Self::F16 { 2 } else { 4 }
     }
@@ -53,7 +53,7 @@ impl Scalar {
 /// Reference values for some or all of an array.
 #[derive(Clone)]
 pub(crate) struct Expected {
-    scalar: Scalar,
+    scalar: Element,
     windows: Vec<Range<u64>>,
     values: Rc<[f64]>,
     /// What errors are a share of: the largest reference value.
@@ -62,7 +62,7 @@ pub(crate) struct Expected {
 
 impl Expected {
     /// Asks `reference` for elements of an array of `length`, each of which costs `cost` multiply-adds.
-    pub fn sample(scalar: Scalar, length: u64, cost: u64, reference: impl Fn(u64) -> f64) -> Self {
+    pub fn sample(scalar: Element, length: u64, cost: u64, reference: impl Fn(u64) -> f64) -> Self {
         // Fetching and comparing an element costs about as much as 16 multiply-adds.
         let windows = if length * (cost + 16) <= WHOLE_CHECK_COST || length <= WINDOWS * WINDOW_LENGTH {
             std::iter::once(0..length).collect()
@@ -90,7 +90,7 @@ impl Expected {
         let padded = move |window: &Range<u64>| window.start * size..(window.end * size).next_multiple_of(4);
         let expected = self.clone();
         let judge = move |mut bytes: &[u8]| {
-            let mut tally = Tally::new(tolerance, expected.scale);
+            let mut tally = Comparer::new(tolerance, expected.scale);
             let mut values = expected.values.iter();
             for window in &expected.windows {
                 let (here, rest) = bytes.split_at((padded(window).end - padded(window).start) as usize);
@@ -112,12 +112,12 @@ impl Expected {
 }
 
 /// A comparison in progress.
-pub(crate) struct Tally {
+pub(crate) struct Comparer {
     pub check: Check,
     scale: f64,
 }
 
-impl Tally {
+impl Comparer {
     pub fn new(tolerance: f64, scale: f64) -> Self {
         let check = Check { status: CheckStatus::Passed, tolerance, ..Check::default() };
         Self { check, scale: if scale > 0.0 { scale } else { 1.0 } }
@@ -170,7 +170,7 @@ mod tests {
     use super::*;
 
     fn judged(actual: &[f32]) -> Check {
-        let expected = Expected::sample(Scalar::F32, 3, 1, |index| (index * 50) as f64);
+        let expected = Expected::sample(Element::F32, 3, 1, |index| (index * 50) as f64);
         (expected.within(1e-3, &Resource::poisoned(12).shared()).judge)(bytemuck::cast_slice(actual))
     }
 
@@ -195,7 +195,7 @@ mod tests {
     fn a_sampled_check_reaches_both_ends() {
         let length = 100_000_001;
         let output =
-            Expected::sample(Scalar::F16, length, 1, |_| 1.0).within(0.0, &Resource::poisoned(4).shared());
+            Expected::sample(Element::F16, length, 1, |_| 1.0).within(0.0, &Resource::poisoned(4).shared());
         assert_eq!((output.ranges[0].start, output.ranges[1].end), (0, length * 2 + 2));
         assert!(output.ranges.iter().all(|range| range.start % 4 == 0 && range.end % 4 == 0));
     }

@@ -1,11 +1,11 @@
 //! Finds out what the clocks do before anything is timed with them.
 
-use super::{Batch, Device, Round, Timer, Watcher};
-use crate::error::Result;
-use crate::kernels::case::{Packing, Variant};
-use crate::kernels::{arithmetic, host};
+use super::case::{Packing, Variant};
+use super::device::{Batch, Device, Observer, Round, Timer};
+use super::probes::{arithmetic, host};
+use crate::base::error::Result;
+use crate::base::units::{Figure, MS};
 use crate::record::{Arithmetic, Clock, ClockSource};
-use crate::units::{Figure, MS};
 
 /// A trivial launch that never returns sooner than this is waiting on a timer, not on the GPU.
 const POLLED_FROM_NS: f64 = 30.0 * MS;
@@ -52,7 +52,7 @@ fn gcd(a: u64, b: u64) -> u64 {
 }
 
 /// A device with its clocks known.
-pub(crate) struct Bench<D> {
+pub(crate) struct Sampler<D> {
     pub device: D,
     pub clock: Clock,
     /// The f32 rate seen while calibrating: rough, and only for choosing sizes.
@@ -65,8 +65,8 @@ pub(crate) struct Bench<D> {
     worked_ns: f64,
 }
 
-impl<D: Device> Bench<D> {
-    /// Takes a device whose clocks are not yet known: [`Bench::wake`] finds them out.
+impl<D: Device> Sampler<D> {
+    /// Takes a device whose clocks are not yet known: [`Sampler::wake`] finds them out.
     pub fn new(device: D) -> Self {
         Self {
             device,
@@ -80,16 +80,16 @@ impl<D: Device> Bench<D> {
     }
 
     /// Calibrates on first use, and brings the GPU up to speed so that sizes are chosen for its real rate.
-    pub async fn wake(&mut self, watcher: &dyn Watcher) -> Result<()> {
+    pub async fn wake(&mut self, observer: &dyn Observer) -> Result<()> {
         if self.gflops > 0.0 {
             return Ok(());
         }
-        let mut gflops = self.calibrate(watcher).await?;
+        let mut gflops = self.calibrate(observer).await?;
         let ramp_ns = if self.device.environment().software { 0.0 } else { RAMP_NS };
         // Calibrating was work too, but its rate may be from before the clocks rose.
         let until_ns = ramp_ns.max(self.worked_ns + 1.0);
         while ramp_ns > 0.0 && self.worked_ns < until_ns {
-            watcher.proceed()?;
+            observer.proceed()?;
             let round = self.run(&[vec![Batch::new(0, self.spin.1)]], Timer::OneWait).await?;
             gflops = gflops.max(spin_flops(self.spin) / round.wall_ns.max(MS));
         }
@@ -124,7 +124,7 @@ impl<D: Device> Bench<D> {
     }
 
     /// Returns the f32 rate that it saw.
-    async fn calibrate(&mut self, watcher: &dyn Watcher) -> Result<f64> {
+    async fn calibrate(&mut self, observer: &dyn Observer) -> Result<f64> {
         self.clock = Clock { wall_step_ns: self.wall_step(), ..Clock::default() };
         self.load(&host::launch("", Packing::OnePass).variants[0]).await?;
         // The first wait may start anywhere in a poll's period, and pays for compiling.
@@ -135,9 +135,9 @@ impl<D: Device> Bench<D> {
         self.clock.wait_ns = waits[1..].iter().copied().fold(f64::MAX, f64::min);
         self.clock.polled = self.clock.wait_ns >= POLLED_FROM_NS;
 
-        let gflops = self.grow_spin(watcher).await?;
+        let gflops = self.grow_spin(observer).await?;
         match self.device.environment().has("timestamp-query") {
-            true => self.check_timestamps(watcher).await?,
+            true => self.check_timestamps(observer).await?,
             false => self.fall_back("the adapter has no timestamp-query feature"),
         }
         Ok(gflops)
@@ -153,14 +153,14 @@ impl<D: Device> Bench<D> {
     }
 
     /// Grows the spin kernel fourfold at a time until a submit of it is long, and returns its rate.
-    async fn grow_spin(&mut self, watcher: &dyn Watcher) -> Result<f64> {
+    async fn grow_spin(&mut self, observer: &dyn Observer) -> Result<f64> {
         // Enough invocations to fill the largest GPU. A slow one launches only a share of them.
         let most = 1 << 18;
         self.load(&spin(most)).await?;
         let long_ns = if self.clock.polled { self.clock.wait_ns } else { 12.0 * MS };
         let (mut size, mut seen_long) = (1.0 / 1024.0, false);
         loop {
-            watcher.proceed()?;
+            observer.proceed()?;
             let batch =
                 Batch { variant: 0, launches: f64::max(size, 1.0) as u32, share: f64::min(size, 1.0) };
             let work_ns = self.run(&[vec![batch]], Timer::OneWait).await?.wall_ns - self.clock.wait_ns;
@@ -178,14 +178,14 @@ impl<D: Device> Bench<D> {
     }
 
     /// Uses timestamps only if a long batch takes as long by them as by the wall clock.
-    async fn check_timestamps(&mut self, watcher: &dyn Watcher) -> Result<()> {
+    async fn check_timestamps(&mut self, observer: &dyn Observer) -> Result<()> {
         let slack_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
         // Short batches of several lengths give the step many readings to show itself in.
         let short = (1..=16).map(|step| Batch { variant: 0, launches: 1, share: f64::from(step) / 1024.0 });
         let mut submits = vec![short.collect::<Vec<_>>()];
         let mut reason = String::new();
         for _ in 0..ATTEMPTS {
-            watcher.proceed()?;
+            observer.proceed()?;
             submits.extend(vec![vec![Batch::new(0, self.spin.1)]; if self.clock.polled { 6 } else { 3 }]);
             let round = self.run(&submits, Timer::Stamps).await?;
             let valid: Vec<f64> = self.stamps.durations(&round, f64::MAX).into_iter().flatten().collect();

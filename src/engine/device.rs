@@ -1,20 +1,7 @@
 //! Timing, behind a trait small enough to script in tests.
 
-pub(crate) mod clock;
-mod race;
-pub(crate) mod sampler;
-#[cfg(all(test, not(target_arch = "wasm32")))]
-pub(crate) mod simulated;
-mod stop;
-#[cfg(all(test, not(target_arch = "wasm32")))]
-mod tests;
-mod track;
-mod watchdog;
-
-pub(crate) use stop::Policy;
-
-use crate::error::{Diagnostic, Result};
-use crate::kernels::case::Variant;
+use super::case::Variant;
+use crate::base::error::{Diagnostic, Result};
 use crate::record::Environment;
 
 /// The most batches in a round. Each takes two of a query set's 4,096 queries.
@@ -89,7 +76,7 @@ pub(crate) trait Device {
 }
 
 /// The caller's side of a run.
-pub(crate) trait Watcher {
+pub(crate) trait Observer {
     /// Fails once the run is to end.
     fn proceed(&self) -> Result<()>;
 

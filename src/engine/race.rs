@@ -1,10 +1,10 @@
 //! Which of the tracks that take turns have to go on.
 
+use super::case::Case;
 use super::stop::FEWEST;
 use super::track::Track;
-use crate::kernels::case::Case;
+use crate::base::stats;
 use crate::record::{Stop, same_work};
-use crate::stats;
 
 /// A variant whose best sample is this much behind the leader's median has lost.
 const CLEARLY_SLOWER: f64 = 1.02;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::spec::Form;
+use crate::wgsl::resource::Form;
 
 /// A NaN as f32 and as f16, and no plausible integer: an output that still holds it was never written.
 pub(crate) const POISON: u32 = 0x7fed_7ead;

@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 
-use super::run::Run;
-use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::case::{Case, Variant};
-use crate::measure::Device;
-use crate::plan::{Scale, Step};
+use super::case::{Case, Variant};
+use super::device::Device;
+use super::scale::Scale;
+use super::session::Run;
+use super::step::Step;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::pattern;
+use crate::base::units::Bytes;
 use crate::record::{Encoding, Measurement, Subject};
-use crate::request;
-use crate::units::Bytes;
 
 /// The steps that draw a roofline, which do not wait for the others' shaders.
 const LEADING_STEPS: usize = 2;
@@ -17,7 +18,7 @@ const LEADING_STEPS: usize = 2;
 const MOST_COMPILED_TOGETHER: usize = 128;
 
 /// A step's cases, fitted to the device.
-struct Built {
+struct BuiltStep {
     cases: Vec<Case>,
     skips: Vec<(String, Error)>,
     encoding: Option<Encoding>,
@@ -25,7 +26,7 @@ struct Built {
     stream_bytes: u64,
 }
 
-impl Built {
+impl BuiltStep {
     fn variants(&self) -> Vec<&Variant> {
         self.cases.iter().flat_map(|case| &case.variants).collect()
     }
@@ -36,14 +37,14 @@ impl<D: Device> Run<'_, D> {
     pub async fn take(&mut self, mut steps: Vec<Step>, only: Option<&str>) -> Result<()> {
         if let Some(pattern) = only {
             let all: Vec<String> = steps.iter().flat_map(|step| step.ids.clone()).collect();
-            if !all.iter().any(|id| request::matches(pattern, id)) {
+            if !all.iter().any(|id| pattern::matches(pattern, id)) {
                 return Err(Error::bad_input(format!(
                     "No case matches {pattern:?}. The cases are {}.",
                     all.join(", ")
                 )));
             }
             for step in steps.iter_mut().filter(|step| !step.reusable) {
-                step.ids.retain(|id| request::matches(pattern, id));
+                step.ids.retain(|id| pattern::matches(pattern, id));
             }
             steps.retain(|step| !step.ids.is_empty());
         }
@@ -64,7 +65,7 @@ impl<D: Device> Run<'_, D> {
                 ready = self.make_ready(ahead).await?;
             }
             self.announce(done, steps.len(), &step.label);
-            self.listener.proceed()?;
+            self.observer.proceed()?;
             let built = ready.pop_front().flatten();
             if self.can_reuse(step) {
                 self.reuse(step);
@@ -77,14 +78,14 @@ impl<D: Device> Run<'_, D> {
 
     /// Builds the first of `steps` while their shaders compile on the other cores, and waits for those:
     /// a busy CPU slows every wait, and any GPU that shares its power or memory.
-    async fn make_ready(&mut self, steps: &[Step]) -> Result<VecDeque<Option<Built>>> {
-        let (scale, device) = (self.scale(), &self.session.bench.device);
+    async fn make_ready(&mut self, steps: &[Step]) -> Result<VecDeque<Option<BuiltStep>>> {
+        let (scale, device) = (self.scale(), &self.session.sampler.device);
         let (mut ready, mut count) = (VecDeque::new(), 0);
         for step in steps {
-            self.listener.proceed()?;
+            self.observer.proceed()?;
             // A step that cannot be built says why when its turn comes.
             let built = (!self.can_reuse(step)).then(|| self.build_step(step, &scale).ok()).flatten();
-            if let Some(variants) = built.as_ref().map(Built::variants) {
+            if let Some(variants) = built.as_ref().map(BuiltStep::variants) {
                 count += variants.len();
                 device.start_compiling(&variants).await;
             }
@@ -94,7 +95,7 @@ impl<D: Device> Run<'_, D> {
             }
         }
         for built in ready.iter().flatten() {
-            self.listener.proceed()?;
+            self.observer.proceed()?;
             device.finish_compiling(&built.variants()).await;
         }
         Ok(ready)
@@ -104,7 +105,7 @@ impl<D: Device> Run<'_, D> {
         self.session.scale.clone().expect("a run is prepared before it takes steps")
     }
 
-    fn build_step(&self, step: &Step, scale: &Scale) -> Result<Built> {
+    fn build_step(&self, step: &Step, scale: &Scale) -> Result<BuiltStep> {
         let group = (step.build)(scale)?;
         let (mut cases, mut skips) = (Vec::new(), Vec::new());
         for mut case in group.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {
@@ -120,7 +121,7 @@ impl<D: Device> Run<'_, D> {
                 Err(error) => skips.push((id, error)),
             }
         }
-        Ok(Built { cases, skips, encoding: group.encoding, stream_bytes: scale.stream_bytes })
+        Ok(BuiltStep { cases, skips, encoding: group.encoding, stream_bytes: scale.stream_bytes })
     }
 
     /// Whether an earlier call measured any of this step, and that will do.
@@ -134,7 +135,7 @@ impl<D: Device> Run<'_, D> {
     }
 
     /// Measures a step, at smaller sizes if memory runs out. What cannot run becomes a skip.
-    async fn step(&mut self, step: &Step, mut built: Option<Built>) -> Result<()> {
+    async fn step(&mut self, step: &Step, mut built: Option<BuiltStep>) -> Result<()> {
         let mut scale = self.scale();
         let error = loop {
             match self.attempt(step, built.take(), &scale).await {
@@ -157,16 +158,16 @@ impl<D: Device> Run<'_, D> {
         Ok(())
     }
 
-    async fn attempt(&mut self, step: &Step, built: Option<Built>, scale: &Scale) -> Result<()> {
+    async fn attempt(&mut self, step: &Step, built: Option<BuiltStep>, scale: &Scale) -> Result<()> {
         #[cfg(target_arch = "wasm32")]
         if self.measure_on_cpu(step)? {
             return Ok(());
         }
         let built = built.filter(|built| built.stream_bytes == scale.stream_bytes);
-        let Built { cases, mut skips, encoding, .. } =
+        let BuiltStep { cases, mut skips, encoding, .. } =
             built.map_or_else(|| self.build_step(step, scale), Ok)?;
         let policy = if step.rough { self.policy.rough() } else { self.policy };
-        let measured = self.session.bench.measure(&cases, policy, self.listener).await?;
+        let measured = self.session.sampler.measure(&cases, policy, self.observer).await?;
         for (case, outcome) in cases.into_iter().zip(measured) {
             match outcome {
                 Ok(measurement) => self.keep(measurement),

@@ -1,14 +1,14 @@
 //! Takes cases from loading, through their output checks, to measurements.
 
-use super::clock::{Bench, SUBMIT_NS};
+use super::case::{Case, Variant};
+use super::check;
+use super::clock::{SUBMIT_NS, Sampler};
+use super::device::{Batch, Device, MOST_BATCHES, Observer, Timer};
 use super::stop::Policy;
 use super::track::Track;
-use super::{Batch, Device, MOST_BATCHES, Timer, Watcher};
-use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::case::{Case, Variant};
-use crate::kernels::expect;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::{MS, Nanos};
 use crate::record::{Check, CheckStatus, Measurement, Method, Stop, Timing, Trial};
-use crate::units::{MS, Nanos};
 
 /// The work in one round of samples, where a wait is cheap.
 const ROUND_NS: f64 = 25.0 * MS;
@@ -21,13 +21,13 @@ struct Entry<'a> {
     outcome: Result<Timing>,
 }
 
-impl<D: Device> Bench<D> {
+impl<D: Device> Sampler<D> {
     /// Measures cases interleaved with each other. A case that could not run gives its reason.
     pub async fn measure(
         &mut self,
         cases: &[Case],
         policy: Policy,
-        watcher: &dyn Watcher,
+        observer: &dyn Observer,
     ) -> Result<Vec<Result<Measurement>>> {
         let variants = cases
             .iter()
@@ -40,7 +40,7 @@ impl<D: Device> Bench<D> {
             outcome: Ok(Timing::default()),
         };
         let mut entries: Vec<Entry> = variants.map(entry).collect();
-        let done = self.take_through(cases, &mut entries, policy, watcher).await;
+        let done = self.take_through(cases, &mut entries, policy, observer).await;
         self.device.unload();
         done?;
         Ok(cases
@@ -55,23 +55,23 @@ impl<D: Device> Bench<D> {
         cases: &[Case],
         entries: &mut [Entry<'_>],
         policy: Policy,
-        watcher: &dyn Watcher,
+        observer: &dyn Observer,
     ) -> Result<()> {
-        watcher.proceed()?;
+        observer.proceed()?;
         let variants: Vec<&Variant> = entries.iter().map(|entry| entry.variant).collect();
         for (index, loaded) in self.device.load(&variants).await?.into_iter().enumerate() {
             let entry = &mut entries[index];
             // A variant with no outputs to read is a user's, and has been tried and checked already.
             let risky = !entry.variant.outputs.is_empty() && self.is_risky(cases[entry.case].flops);
             let ready = if loaded.is_ok() && risky {
-                self.try_in_part(index, entry.variant, watcher).await?
+                self.try_in_part(index, entry.variant, observer).await?
             } else {
                 loaded
             };
             entry.outcome = ready.map(|()| Timing::default());
         }
 
-        watcher.proceed()?;
+        observer.proceed()?;
         let runnable: Vec<usize> =
             (0..entries.len()).filter(|&index| entries[index].outcome.is_ok()).collect();
         let ramp_ns =
@@ -82,14 +82,14 @@ impl<D: Device> Bench<D> {
         for (&index, contents) in runnable.iter().zip(self.device.read_outputs(&runnable).await?) {
             let entry = &mut entries[index];
             let outputs = entry.variant.outputs.iter().zip(contents);
-            entry.check = expect::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
+            entry.check = check::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
             if entry.check.status != CheckStatus::Failed {
                 let contest = policy.rivalry.contest(cases, entry.case);
                 tracks.push(Track::new(index, contest, entry.variant, &self.clock, policy));
             }
         }
 
-        self.sample(&mut tracks, &variants, policy, watcher).await?;
+        self.sample(&mut tracks, &variants, policy, observer).await?;
         for track in tracks {
             let (index, untimeable) = (track.variant, self.untimeable());
             entries[index].outcome = track.finish().ok_or(untimeable);
@@ -109,16 +109,16 @@ impl<D: Device> Bench<D> {
         tracks: &mut [Track],
         variants: &[&Variant],
         policy: Policy,
-        watcher: &dyn Watcher,
+        observer: &dyn Observer,
     ) -> Result<()> {
         while tracks.iter().any(|track| track.stop.is_none()) {
-            watcher.proceed()?;
-            self.stamped_round(tracks, watcher).await?;
+            observer.proceed()?;
+            self.stamped_round(tracks, observer).await?;
             for track in
                 tracks.iter_mut().filter(|track| track.stop.is_none() && track.method != Method::Timestamp)
             {
-                watcher.proceed()?;
-                self.wall_round(track, watcher).await?;
+                observer.proceed()?;
+                self.wall_round(track, observer).await?;
             }
             if tracks.iter().any(Track::is_hopeless) {
                 self.fall_back("timestamps stopped making sense during the run");
@@ -138,7 +138,7 @@ impl<D: Device> Bench<D> {
     }
 
     /// One wait for some batches of every track that is timed by stamps, taking turns.
-    async fn stamped_round(&mut self, tracks: &mut [Track], watcher: &dyn Watcher) -> Result<()> {
+    async fn stamped_round(&mut self, tracks: &mut [Track], observer: &dyn Observer) -> Result<()> {
         let mut active: Vec<&mut Track> = tracks
             .iter_mut()
             .filter(|track| track.stop.is_none() && track.method == Method::Timestamp)
@@ -175,16 +175,16 @@ impl<D: Device> Bench<D> {
         let count = active.len();
         for (index, track) in active.iter_mut().enumerate() {
             let own: Vec<Option<f64>> = spans.iter().skip(index).step_by(count).copied().collect();
-            track.take(&own, 0.0, watcher.hidden());
+            track.take(&own, 0.0, observer.hidden());
         }
         Ok(())
     }
 
-    async fn wall_round(&mut self, track: &mut Track, watcher: &dyn Watcher) -> Result<()> {
+    async fn wall_round(&mut self, track: &mut Track, observer: &dyn Observer) -> Result<()> {
         let batch = |launches| vec![Batch::new(track.variant, launches)];
         if track.method == Method::Wall {
             let wall_ns = self.run(&[batch(track.launches)], Timer::WaitEach).await?.wall_ns;
-            track.take(&[Some(wall_ns)], 0.0, watcher.hidden());
+            track.take(&[Some(wall_ns)], 0.0, observer.hidden());
             return Ok(());
         }
         let each = (SUBMIT_NS / track.launch_ns.max(1.0)).clamp(1.0, track.launches.into()) as u32;
@@ -197,7 +197,7 @@ impl<D: Device> Bench<D> {
             self.clock.wait_ns
         };
         let wall_ns = self.run(&submits, Timer::OneWait).await?.wall_ns;
-        track.take(&[Some(wall_ns - base_ns)], 2.0 * base_ns, watcher.hidden());
+        track.take(&[Some(wall_ns - base_ns)], 2.0 * base_ns, observer.hidden());
         Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Sizes that fit a device's speed and memory.
 
-use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::arithmetic::{FLOPS_A_ROUND, ROUNDS};
-use crate::kernels::case::{Case, Variant};
+use super::case::{Case, Variant};
+use super::probes::arithmetic::{FLOPS_A_ROUND, ROUNDS};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::{GIB, MIB, MS};
 use crate::record::{Cache, Environment};
-use crate::units::{GIB, MIB, MS};
 
 /// Several times the largest GPU cache.
 const ROTATION_BYTES: u64 = 512 * MIB;

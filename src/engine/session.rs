@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
-use crate::error::{Error, Result};
-use crate::kernels::read;
-use crate::measure::clock::Bench;
-use crate::measure::{Device, Policy, Watcher};
-use crate::plan::{ALL_VARIANTS, Scale};
+use super::clock::Sampler;
+use super::device::{Device, Observer};
+use super::probes::read;
+use super::scale::{ALL_VARIANTS, Scale};
+use super::stop::Policy;
+use crate::base::error::{Error, Result};
+use crate::base::units::MS;
 use crate::record::{Measurement, Record, RunKind, Skip};
 use crate::report::Report;
-use crate::units::MS;
 
 /// Where a run has got to.
 #[derive(Clone, Debug, Serialize)]
@@ -25,8 +26,8 @@ pub(crate) struct Progress {
 }
 
 /// The caller of a run.
-pub(crate) trait Listener: Watcher {
-    /// `progress` is asked only by a listener that wants it, since it analyses the whole record.
+pub(crate) trait Listener: Observer {
+    /// `progress` is asked only by a observer that wants it, since it analyses the whole record.
     fn advance(&self, progress: &dyn Fn() -> Progress);
 
     /// Milliseconds since 1970.
@@ -48,30 +49,30 @@ impl From<Error> for Failure {
 
 /// A device, and what has been learnt about it.
 pub(crate) struct Session<D> {
-    pub bench: Bench<D>,
-    pub(super) scale: Option<Scale>,
+    pub sampler: Sampler<D>,
+    pub(crate) scale: Option<Scale>,
     /// The latest measurement of each id that a later call may reuse.
     pub kept: Vec<Measurement>,
 }
 
 impl<D: Device> Session<D> {
     pub fn new(device: D) -> Self {
-        Self { bench: Bench::new(device), scale: None, kept: Vec::new() }
+        Self { sampler: Sampler::new(device), scale: None, kept: Vec::new() }
     }
 
     /// Starts a run. Nothing is measured until [`Run::prepare`].
-    pub(super) fn begin<'a>(
+    pub(crate) fn begin<'a>(
         &'a mut self,
         kind: RunKind,
         policy: Policy,
-        listener: &'a dyn Listener,
+        observer: &'a dyn Listener,
     ) -> Run<'a, D> {
-        let device = &mut self.bench.device;
+        let device = &mut self.sampler.device;
         device.take_peak_bytes();
         let record = Record {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             kind,
-            created_at: listener.date_ms(),
+            created_at: observer.date_ms(),
             environment: device.environment().clone(),
             ..Record::default()
         };
@@ -81,37 +82,37 @@ impl<D: Device> Session<D> {
             record,
             policy,
             most_variants: ALL_VARIANTS,
-            listener,
+            observer,
         }
     }
 }
 
-pub(super) struct Run<'a, D> {
+pub(crate) struct Run<'a, D> {
     pub session: &'a mut Session<D>,
     pub record: Record,
     pub policy: Policy,
     /// How many of a case's variants to try.
     pub most_variants: usize,
-    pub listener: &'a dyn Listener,
+    pub observer: &'a dyn Listener,
     started_ns: f64,
 }
 
 impl<D: Device> Run<'_, D> {
     /// Makes the device ready, and gives the sizes that suit it.
     pub async fn prepare(&mut self) -> Result<Scale> {
-        self.listener.proceed()?;
+        self.observer.proceed()?;
         self.announce(0, 1, "Checking the clock");
-        let bench = &mut self.session.bench;
-        bench.wake(self.listener).await?;
+        let sampler = &mut self.session.sampler;
+        sampler.wake(self.observer).await?;
         if let Some(scale) = &self.session.scale {
             return Ok(scale.clone());
         }
-        let mut scale = Scale::least(&self.record.environment, bench.gflops);
+        let mut scale = Scale::least(&self.record.environment, sampler.gflops);
         let mut next = Some(scale.clone()).filter(|_| !self.record.environment.software);
         while let Some(trying) = next.take() {
             let mut case = read::bandwidth("", trying.stream_bytes);
             case.variants.truncate(1);
-            match bench.measure(&[case], Policy::GLANCE, self.listener).await {
+            match sampler.measure(&[case], Policy::GLANCE, self.observer).await {
                 Ok(measured) => {
                     let time_ns =
                         measured.into_iter().flatten().find_map(|measurement| measurement.median_ns());
@@ -136,7 +137,7 @@ impl<D: Device> Run<'_, D> {
 
     pub fn announce(&mut self, done: usize, total: usize, label: &str) {
         self.update();
-        self.listener.advance(&|| Progress {
+        self.observer.advance(&|| Progress {
             done,
             total,
             label: label.to_owned(),
@@ -145,15 +146,15 @@ impl<D: Device> Run<'_, D> {
     }
 
     fn update(&mut self) {
-        let bench = &mut self.session.bench;
-        self.record.clock = bench.clock.clone();
-        self.record.duration_ms = (bench.device.now_ns() - self.started_ns) / MS;
-        self.record.peak_gpu_bytes = self.record.peak_gpu_bytes.max(bench.device.take_peak_bytes());
+        let sampler = &mut self.session.sampler;
+        self.record.clock = sampler.clock.clone();
+        self.record.duration_ms = (sampler.device.now_ns() - self.started_ns) / MS;
+        self.record.peak_gpu_bytes = self.record.peak_gpu_bytes.max(sampler.device.take_peak_bytes());
     }
 
     /// Frees the device's memory and makes the report, whether or not the run got to its end.
     pub fn finish(mut self, outcome: Result<()>) -> Result<Report, Failure> {
-        self.session.bench.device.unload();
+        self.session.sampler.device.unload();
         self.update();
         self.record.complete = outcome.is_ok();
         let report = Report::new(self.record);

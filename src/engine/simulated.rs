@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
-use super::{Batch, Device, Round, Timer, Watcher};
-use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::kernels::case::{Case, Variant};
-use crate::profiler::run::{Listener, Progress};
+use super::case::{Case, Variant};
+use super::device::{Batch, Device, Observer, Round, Timer};
+use super::session::{Listener, Progress};
+use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::base::units::{MS, US};
 use crate::record::Environment;
-use crate::units::{MS, US};
 
 pub(crate) const GBPS: f64 = 500.0;
 pub(crate) const GFLOPS: f64 = 10_000.0;
@@ -180,7 +180,7 @@ pub(crate) struct Caller {
     pub steps: Cell<usize>,
 }
 
-impl Watcher for Caller {
+impl Observer for Caller {
     fn proceed(&self) -> Result<()> {
         match self.cancel_after {
             Some(steps) if self.steps.get() > steps => Err(Error::new(ErrorCode::Cancelled, "cancelled")),

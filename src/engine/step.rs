@@ -1,16 +1,8 @@
 //! Chooses the cases for a request, at sizes that suit the device.
 
-pub(crate) mod device;
-pub(crate) mod model;
-pub(crate) mod quant;
-mod scale;
-pub(crate) mod trial;
-pub(crate) mod user;
-
-pub(crate) use scale::{ALL_VARIANTS, LIKELY_VARIANTS, Scale};
-
-use crate::error::Result;
-use crate::kernels::case::Case;
+use super::case::Case;
+use super::scale::Scale;
+use crate::base::error::Result;
 use crate::record::Encoding;
 
 /// Cases that are loaded together and take turns. They are built shortly before their time comes,
@@ -40,12 +32,12 @@ impl Step {
         Self { label: label.to_owned(), ids, reusable: false, rough: false, build: Box::new(build) }
     }
 
-    fn rough(self) -> Self {
+    pub fn rough(self) -> Self {
         Self { rough: true, ..self }
     }
 
     /// A step with a case for each id, which `case` makes from the id and its place in the list.
-    fn each(label: &str, ids: Vec<String>, case: impl Fn(&Scale, &str, usize) -> Case + 'static) -> Self {
+    pub fn each(label: &str, ids: Vec<String>, case: impl Fn(&Scale, &str, usize) -> Case + 'static) -> Self {
         let own = ids.clone();
         let build = move |scale: &Scale| {
             let cases = own.iter().enumerate().map(|(index, id)| case(scale, id, index)).collect();
@@ -54,7 +46,7 @@ impl Step {
         Self::new(label, ids, build)
     }
 
-    fn one(label: &str, id: &str, case: impl Fn(&Scale, &str) -> Case + 'static) -> Self {
+    pub fn one(label: &str, id: &str, case: impl Fn(&Scale, &str) -> Case + 'static) -> Self {
         Self::each(label, vec![id.to_owned()], move |scale, id, _| case(scale, id))
     }
 }

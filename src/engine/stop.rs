@@ -1,9 +1,9 @@
 //! When a measurement has enough samples.
 
 use super::race::Rivalry;
+use crate::base::stats::TimeSummary;
+use crate::base::units::MS;
 use crate::record::Stop;
-use crate::stats::TimeSummary;
-use crate::units::MS;
 
 /// The fewest samples whose range holds the median 95% of the time, and one more.
 const ENOUGH_FOR_AN_INTERVAL: usize = 7;

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use pollster::block_on;
 
-use super::Policy;
-use super::clock::Bench;
+use super::case::{Case, Work};
+use super::check::Output;
+use super::clock::Sampler;
+use super::resource::Resource;
 use super::simulated::{Caller, GFLOPS, Simulated, lasting};
-use crate::error::{ErrorCode, Result};
-use crate::kernels::case::{Case, Work};
-use crate::kernels::expect::Output;
-use crate::kernels::resource::Resource;
+use super::stop::Policy;
+use crate::base::error::{ErrorCode, Result};
+use crate::base::units::{MIB, MS, US};
 use crate::record::{Check, CheckStatus, ClockSource, Measurement, Method, Stop};
-use crate::units::{MIB, MS, US};
 
 fn with(change: impl FnOnce(&mut Simulated)) -> Simulated {
     let mut device = Simulated::default();
@@ -20,38 +20,38 @@ fn with(change: impl FnOnce(&mut Simulated)) -> Simulated {
     device
 }
 
-fn measure(device: Simulated, case: Case) -> (Bench<Simulated>, Result<Measurement>) {
-    let (mut bench, caller) = (Bench::new(device), Caller::default());
-    block_on(bench.wake(&caller)).unwrap();
-    let measured = block_on(bench.measure(&[case], Policy::QUICK, &caller)).unwrap().remove(0);
-    (bench, measured)
+fn measure(device: Simulated, case: Case) -> (Sampler<Simulated>, Result<Measurement>) {
+    let (mut sampler, caller) = (Sampler::new(device), Caller::default());
+    block_on(sampler.wake(&caller)).unwrap();
+    let measured = block_on(sampler.measure(&[case], Policy::QUICK, &caller)).unwrap().remove(0);
+    (sampler, measured)
 }
 
 /// Measures a 5 µs kernel, and holds the result to within `tolerance` of that.
-fn five_microseconds(device: Simulated, tolerance: f64) -> (Bench<Simulated>, Measurement) {
-    let (bench, measured) = measure(device, lasting(&[5.0 * US]));
+fn five_microseconds(device: Simulated, tolerance: f64) -> (Sampler<Simulated>, Measurement) {
+    let (sampler, measured) = measure(device, lasting(&[5.0 * US]));
     let measured = measured.unwrap();
     let median = measured.median_ns().unwrap();
-    assert!((median / (5.0 * US) - 1.0).abs() < tolerance, "{median} ns under {:?}", bench.clock);
-    (bench, measured)
+    assert!((median / (5.0 * US) - 1.0).abs() < tolerance, "{median} ns under {:?}", sampler.clock);
+    (sampler, measured)
 }
 
 #[test]
 fn a_fine_clock_is_trusted() {
-    let (bench, measured) = five_microseconds(Simulated::default(), 0.003);
+    let (sampler, measured) = five_microseconds(Simulated::default(), 0.003);
     assert_eq!(
-        (bench.clock.source, bench.clock.polled, bench.clock.wall_step_ns),
+        (sampler.clock.source, sampler.clock.polled, sampler.clock.wall_step_ns),
         (ClockSource::Timestamp, false, 1e5)
     );
     assert_eq!(measured.best.timing.stop, Stop::NoiseTarget);
-    assert!((bench.gflops / GFLOPS - 1.0).abs() < 0.1);
+    assert!((sampler.gflops / GFLOPS - 1.0).abs() < 0.1);
 }
 
 #[test]
 fn a_rounded_clock_is_found_and_batched_past() {
-    let (bench, measured) =
+    let (sampler, measured) =
         five_microseconds(with(|device| device.stamp = |pair, _| pair.map(|time| time & !0xffff)), 0.01);
-    assert_eq!((bench.clock.source, bench.clock.step_ns), (ClockSource::Timestamp, 65_536.0));
+    assert_eq!((sampler.clock.source, sampler.clock.step_ns), (ClockSource::Timestamp, 65_536.0));
     assert!(f64::from(measured.best.timing.launches_per_sample) * 5.0 * US >= 100.0 * 65_536.0);
     assert!(measured.best.summary().unwrap().uncertainty() > 0.003);
 }
@@ -70,24 +70,24 @@ fn stamps_that_cannot_be_right_give_way_to_the_wall_clock() {
     for (stamp, reason) in faults {
         for poll_ns in [1.0, 100.0 * MS] {
             let tolerance = if poll_ns > 1.0 { 0.4 } else { 0.02 };
-            let (bench, measured) = five_microseconds(
+            let (sampler, measured) = five_microseconds(
                 with(|device| (device.stamp, device.poll_ns) = (stamp, poll_ns)),
                 tolerance,
             );
             assert_eq!(
-                (bench.clock.source, measured.best.timing.method),
+                (sampler.clock.source, measured.best.timing.method),
                 (ClockSource::Wall, Method::Slope),
                 "{reason}, {poll_ns}"
             );
-            assert!(bench.clock.fallback_reason.unwrap().contains(reason));
+            assert!(sampler.clock.fallback_reason.unwrap().contains(reason));
         }
     }
 }
 
 #[test]
 fn with_no_timestamp_feature_the_wall_clock_is_used() {
-    let (bench, _) = five_microseconds(with(|device| device.environment.features.clear()), 0.02);
-    assert_eq!((bench.clock.source, bench.clock.step_ns), (ClockSource::Wall, 1e5));
+    let (sampler, _) = five_microseconds(with(|device| device.environment.features.clear()), 0.02);
+    assert_eq!((sampler.clock.source, sampler.clock.step_ns), (ClockSource::Wall, 1e5));
 }
 
 #[test]
@@ -97,27 +97,27 @@ fn a_few_backward_or_stale_stamps_are_counted_and_left_out() {
         5 => [1_000_000_000, 1_000_000_010],
         _ => [begin, end],
     };
-    let (bench, measured) = five_microseconds(with(|device| device.stamp = stamp), 0.003);
-    assert_eq!(bench.clock.source, ClockSource::Timestamp);
+    let (sampler, measured) = five_microseconds(with(|device| device.stamp = stamp), 0.003);
+    assert_eq!(sampler.clock.source, ClockSource::Timestamp);
     assert!(measured.best.timing.rejected > 0 && measured.best.summary().unwrap().least_ns > 4.99 * US);
 }
 
 #[test]
 fn stamps_that_fail_after_calibration_give_way_too() {
-    let (mut bench, caller) = (Bench::new(Simulated::default()), Caller::default());
-    block_on(bench.wake(&caller)).unwrap();
-    bench.device.stamp = |_, _| [0, 0];
+    let (mut sampler, caller) = (Sampler::new(Simulated::default()), Caller::default());
+    block_on(sampler.wake(&caller)).unwrap();
+    sampler.device.stamp = |_, _| [0, 0];
     let measured =
-        block_on(bench.measure(&[lasting(&[MS])], Policy::QUICK, &caller)).unwrap().remove(0).unwrap();
-    assert_eq!(bench.clock.source, ClockSource::Wall);
+        block_on(sampler.measure(&[lasting(&[MS])], Policy::QUICK, &caller)).unwrap().remove(0).unwrap();
+    assert_eq!(sampler.clock.source, ClockSource::Wall);
     assert!((measured.median_ns().unwrap() / MS - 1.0).abs() < 0.02);
 }
 
 #[test]
 fn a_poll_spoils_neither_kernels_nor_transfers() {
     let polled = || with(|device| device.poll_ns = 100.0 * MS);
-    let (bench, _) = five_microseconds(polled(), 0.003);
-    assert!(bench.clock.polled && bench.clock.source == ClockSource::Timestamp);
+    let (sampler, _) = five_microseconds(polled(), 0.003);
+    assert!(sampler.clock.polled && sampler.clock.source == ClockSource::Timestamp);
 
     let download = |time_ns| {
         let mut case = lasting(&[time_ns]);
@@ -159,29 +159,29 @@ fn submits_stay_short_with_either_clock() {
         for poll_ns in [1.0, 100.0 * MS] {
             let device =
                 with(|device| (device.environment.features, device.poll_ns) = (features.clone(), poll_ns));
-            let (bench, _) = measure(device, lasting(&[30.0 * MS; 12]));
-            assert!(bench.device.longest_submit_ns < 450.0 * MS, "{} ns", bench.device.longest_submit_ns);
+            let (sampler, _) = measure(device, lasting(&[30.0 * MS; 12]));
+            assert!(sampler.device.longest_submit_ns < 450.0 * MS, "{} ns", sampler.device.longest_submit_ns);
         }
     }
 }
 
 #[test]
 fn work_that_would_trip_a_watchdog_is_refused_after_a_small_part() {
-    let mut case = crate::kernels::arithmetic::saturation("long".into(), 1 << 20, 1);
+    let mut case = crate::engine::probes::arithmetic::saturation("long".into(), 1 << 20, 1);
     (case.flops, case.variants[0].name) = (1e15, 30e9.to_string());
-    let (bench, measured) = measure(Simulated::default(), case);
+    let (sampler, measured) = measure(Simulated::default(), case);
     let error = measured.unwrap_err();
     assert!(error.code == ErrorCode::TooSlow && error.message.contains("about 30."), "{error}");
-    assert!(bench.device.longest_submit_ns < 900.0 * MS);
+    assert!(sampler.device.longest_submit_ns < 900.0 * MS);
 }
 
 #[test]
 fn a_race_drops_clear_losers_and_a_lockstep_samples_all_alike() {
     let timings = |policy| {
-        let (mut bench, caller) = (Bench::new(with(|device| device.jitter = 0.03)), Caller::default());
-        block_on(bench.wake(&caller)).unwrap();
+        let (mut sampler, caller) = (Sampler::new(with(|device| device.jitter = 0.03)), Caller::default());
+        block_on(sampler.wake(&caller)).unwrap();
         let cases = [100.0, 101.0, 150.0].map(|time| lasting(&[time * US]));
-        let measured = block_on(bench.measure(&cases, policy, &caller)).unwrap();
+        let measured = block_on(sampler.measure(&cases, policy, &caller)).unwrap();
         measured.into_iter().map(|each| each.unwrap().best.timing).collect::<Vec<_>>()
     };
     let dropped: Vec<_> = timings(Policy::RACE).iter().map(|timing| timing.stop == Stop::Outrun).collect();

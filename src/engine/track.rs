@@ -1,9 +1,9 @@
 //! One variant's way from a single launch, through warm-up, to its last sample.
 
+use super::case::{Packing, Variant, Work};
 use super::stop::{Policy, StopRule};
-use crate::kernels::case::{Packing, Variant, Work};
+use crate::base::units::{MIB, MS};
 use crate::record::{Clock, ClockSource, Method, Stop, Timing};
-use crate::units::{MIB, MS};
 
 /// A timed pass costs about 5 µs beyond its work, which this span makes a quarter of a percent.
 const LEAST_SPAN_NS: f64 = 2.0 * MS;
@@ -103,7 +103,7 @@ impl Track {
     pub fn take(&mut self, spans: &[Option<f64>], overhead_ns: f64, hidden: bool) {
         let valid: Vec<f64> = spans.iter().flatten().copied().collect();
         self.rejected += (spans.len() - valid.len()) as u32;
-        let Some(span) = crate::stats::median(&valid) else {
+        let Some(span) = crate::base::stats::median(&valid) else {
             self.rejected_in_a_row += 1;
             return;
         };
@@ -148,7 +148,7 @@ impl Track {
     /// Its samples; `None` unless their median stands clear of the clock's step.
     pub fn finish(self) -> Option<Timing> {
         let resolution_ns = self.resolution_ns();
-        crate::stats::median(&self.rule.samples).filter(|&median| median > resolution_ns / 4.0)?;
+        crate::base::stats::median(&self.rule.samples).filter(|&median| median > resolution_ns / 4.0)?;
         Some(Timing {
             method: self.method,
             launches_per_sample: self.launches,

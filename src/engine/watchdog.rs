@@ -1,10 +1,10 @@
 //! Keeps a launch from running so long that the system resets the GPU. Submitted work cannot be cancelled.
 
-use super::clock::{Bench, SUBMIT_NS};
-use super::{Batch, Device, Timer, Watcher};
-use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::case::Variant;
-use crate::units::{MS, Nanos};
+use super::case::Variant;
+use super::clock::{SUBMIT_NS, Sampler};
+use super::device::{Batch, Device, Observer, Timer};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::{MS, Nanos};
 
 /// Half of the 2 s after which Windows resets a GPU. A software adapter has no watchdog, only a user's patience.
 const LONGEST_LAUNCH_NS: f64 = 1000.0 * MS;
@@ -12,7 +12,7 @@ const LONGEST_SOFTWARE_LAUNCH_NS: f64 = 20_000.0 * MS;
 /// How far below the roof a built-in kernel may fall, when judging whether it is safe to launch whole.
 const PESSIMISM: f64 = 20.0;
 
-impl<D: Device> Bench<D> {
+impl<D: Device> Sampler<D> {
     /// Whether a built-in kernel of this much arithmetic should be tried in part first.
     pub(super) fn is_risky(&self, flops: f64) -> bool {
         flops / self.gflops * PESSIMISM > LONGEST_LAUNCH_NS
@@ -25,11 +25,11 @@ impl<D: Device> Bench<D> {
         index: usize,
         trial: Option<usize>,
         variant: &Variant,
-        watcher: &dyn Watcher,
+        observer: &dyn Observer,
     ) -> Result<Vec<Vec<u8>>> {
-        watcher.proceed()?;
+        observer.proceed()?;
         if let Some(trial) = trial {
-            self.try_in_part(trial, variant, watcher).await?.map_err(|error| Error {
+            self.try_in_part(trial, variant, observer).await?.map_err(|error| Error {
                 message: error.message + " To run it all the same, insist with `force`.",
                 ..error
             })?;
@@ -42,7 +42,7 @@ impl<D: Device> Bench<D> {
         &mut self,
         index: usize,
         variant: &Variant,
-        watcher: &dyn Watcher,
+        observer: &dyn Observer,
     ) -> Result<Result<()>> {
         let limit_ns =
             if self.device.environment().software { LONGEST_SOFTWARE_LAUNCH_NS } else { LONGEST_LAUNCH_NS };
@@ -50,7 +50,7 @@ impl<D: Device> Bench<D> {
         let mut share = 1.0 / variant.launch_shape().workgroups.max(1) as f64;
         let mut seen_long = false;
         loop {
-            watcher.proceed()?;
+            observer.proceed()?;
             let wall_ns = self
                 .run(&[vec![Batch { variant: index, launches: 1, share }]], Timer::OneWait)
                 .await?

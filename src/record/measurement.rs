@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::stats::TimeSummary;
+use super::counts::Counts;
+use crate::base::stats::TimeSummary;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -29,6 +30,9 @@ pub(crate) struct Measurement {
     /// True when it was taken from an earlier call on the same profiler.
     #[serde(default)]
     pub reused: bool,
+    /// What a user's kernel was counted to do. It is absent where the shader could not be counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts: Option<Counts>,
 }
 
 impl Measurement {

@@ -1,17 +1,19 @@
 //! The facts of a run. Everything else in a report is worked out from these.
 
 pub(crate) mod capture;
+pub(crate) mod counts;
 mod environment;
 pub(crate) mod ids;
 mod measurement;
+pub(crate) mod model;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use environment::{Clock, ClockSource, Environment, Limits};
 pub(crate) use measurement::*;
 
-use crate::error::ErrorCode;
-use crate::quant::accuracy::QuantError;
+use crate::base::error::ErrorCode;
+use crate::formats::codecs::accuracy::QuantError;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -38,7 +40,7 @@ pub(crate) struct Record {
     pub error_budget: Option<f64>,
     /// The models that were inspected or profiled.
     #[serde(default, skip_serializing_if = "absent")]
-    pub model: Option<crate::model::ModelRun>,
+    pub model: Option<crate::record::model::ModelRun>,
     /// The least change against the base that counts, as a share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{product, total};
-
 /// The models of a run, and what was asked about them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -135,7 +133,7 @@ pub(crate) struct Allocation {
 }
 
 impl ModelFacts {
-    pub(super) fn doubt(&mut self, code: &str, message: impl Into<String>) {
+    pub(crate) fn doubt(&mut self, code: &str, message: impl Into<String>) {
         let caveat = Caveat { code: code.to_owned(), message: message.into() };
         if !self.caveats.contains(&caveat) {
             self.caveats.push(caveat);
@@ -149,4 +147,17 @@ impl ModelFacts {
     pub fn weight_bytes(&self) -> u64 {
         total(self.tensors.iter().map(TensorGroup::total_bytes))
     }
+}
+
+/// The largest integer that a JavaScript number holds exactly.
+pub(crate) const EXACT_INTEGER: u64 = (1 << 53) - 1;
+
+/// A sum that neither overflows nor loses digits in JavaScript, whatever a damaged report holds.
+pub(crate) fn total(sizes: impl IntoIterator<Item = u64>) -> u64 {
+    sizes.into_iter().fold(0, u64::saturating_add).min(EXACT_INTEGER)
+}
+
+/// A product that is bounded in the same way.
+pub(crate) fn product(factors: &[u64]) -> u64 {
+    factors.iter().fold(1u64, |product, &factor| product.saturating_mul(factor)).min(EXACT_INTEGER)
 }

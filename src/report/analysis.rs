@@ -1,41 +1,19 @@
 //! Everything that follows from a record, with no GPU.
 
-pub(crate) mod capture;
-mod case;
-pub(crate) mod compare;
-pub(crate) mod contract;
-mod identity;
-pub(crate) mod merge;
-mod metrics;
-mod model;
-pub(crate) mod models;
-mod quant;
-mod roofs;
-pub(crate) mod route;
-mod samples;
-#[cfg(test)]
-mod tests;
-mod tuning;
-#[cfg(test)]
-mod user_tests;
-mod verdict;
-mod warnings;
-
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-pub(crate) use case::CaseAnalysis;
-pub use metrics::{KernelMetrics, KernelStats};
-pub use model::{Bottleneck, RooflineAnalysis, RooflineModel};
-pub use quant::QuantProfile;
-pub(crate) use quant::{QuantAnalysis, Recommendation};
-pub(crate) use roofs::{LaunchCosts, Roofline};
-pub use samples::ComputeProfileSamples;
-pub(crate) use tuning::{Standing, Tuning};
-pub(crate) use warnings::warnings;
-
+use crate::base::table::Basis;
+use crate::decide::compare;
 use crate::record::Record;
+use crate::roofline::{AnalysedRecord, CaseAnalysis, LaunchCosts, Roofline};
+use crate::suites::capture::analysis as capture;
+use crate::suites::device::samples::ComputeProfileSamples;
+use crate::suites::kernel::tuning::Tuning;
+use crate::suites::kernel::verdict;
+use crate::suites::model::analysis as models;
+use crate::suites::quant::analysis::{self as quant, QuantAnalysis, Recommendation};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -65,18 +43,6 @@ pub(crate) struct Analysis {
     pub capture: Option<capture::CaptureAnalysis>,
     /// How the figure of each name was come by.
     pub basis: BTreeMap<&'static str, Basis>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Basis {
-    /// Read from a clock or counted.
-    Measured,
-    /// Worked out from measured times and declared costs.
-    Derived,
-    /// Rests on an assumption that was not measured.
-    Estimated,
 }
 
 const MEASURED: &[&str] = &[
@@ -151,9 +117,14 @@ impl Analysis {
             analysis.models = models::analyse(record);
             analysis.model_choice = models::choose(record, &analysis.models);
             analysis.tuning = Tuning::of(record);
-            analysis.verdicts = verdict::verdicts(record, &analysis);
+            analysis.verdicts = verdict::verdicts(analysis.beside(record), analysis.tuning.as_ref());
         }
         analysis
+    }
+
+    /// The part that every suite shares, beside the record that it was made from.
+    pub fn beside<'a>(&'a self, record: &'a Record) -> AnalysedRecord<'a> {
+        AnalysedRecord { record, roofline: self.roofline.as_ref(), launch: &self.launch, cases: &self.cases }
     }
 
     pub fn case(&self, id: &str) -> Option<&CaseAnalysis> {

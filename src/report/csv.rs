@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use super::spelt;
-use super::text::plain;
+use super::Report;
+use crate::base::table::spelt;
+use crate::base::table::text::plain;
 use crate::record::Measurement;
-use crate::report::Report;
 
 /// Programs rely on these names, so a new one goes at the end.
 const COLUMNS: [&str; 24] = [
@@ -103,7 +103,7 @@ fn text(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::ErrorCode;
+    use crate::base::error::ErrorCode;
     use crate::record::{CheckStatus, Skip};
 
     #[test]

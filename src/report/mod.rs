@@ -1,14 +1,22 @@
 //! A record with its analysis, and the JSON that it is saved as.
 
+pub(crate) mod analysis;
+pub(crate) mod csv;
+pub(crate) mod tables;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{
-    self, Analysis, ComputeProfileSamples, KernelMetrics, KernelStats, QuantProfile, RooflineModel,
-};
-use crate::error::{Error, ErrorCode, Result};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json;
+use crate::base::units::{Bytes, MIB};
 use crate::record::{Record, Subject};
-use crate::request;
-use crate::units::{Bytes, MIB};
+use crate::report::analysis::Analysis;
+use crate::roofline::{KernelMetrics, KernelStats, RooflineModel};
+use crate::suites::device::samples::ComputeProfileSamples;
+use crate::suites::quant::analysis::QuantProfile;
 
 const SCHEMA_VERSION: u32 = 1;
 /// A hundred times a `full` report.
@@ -34,9 +42,13 @@ impl Report {
     pub(crate) fn new(mut record: Record) -> Self {
         let analysis = Analysis::of(&record);
         record.warnings.retain(|warning| !warning.derived);
-        let derived = analysis::warnings(&record, &analysis);
+        let derived = warnings::warnings(&record, &analysis);
         record.warnings.splice(0..0, derived);
         Self { schema_version: SCHEMA_VERSION, record, analysis }
+    }
+
+    pub(crate) fn analysed(&self) -> crate::roofline::AnalysedRecord<'_> {
+        self.analysis.beside(&self.record)
     }
 
     /// Opens a saved report, and works its analysis out again from its facts.
@@ -66,7 +78,9 @@ impl Report {
             true => {
                 refuse(format!("The report is cut off at line {}. Save or download it again.", error.line()))
             }
-            false => refuse(format!("The report is not valid JSON: {error}.")),
+            false => {
+                json::JsonFault::from(error).into_error(ErrorCode::BadReport, "The report is not valid JSON")
+            }
         })?;
         match envelope.schema_version.as_ref().and_then(serde_json::Value::as_u64) {
             Some(1) => {}
@@ -81,8 +95,8 @@ impl Report {
                 ));
             }
         }
-        let record: Record =
-            request::parse(start).map_err(|cause| refuse(format!("The report is damaged: {cause}.")))?;
+        let record: Record = json::from_text(start)
+            .map_err(|fault| fault.into_error(ErrorCode::BadReport, "The report is damaged"))?;
         if let Some(cause) = record.capture.as_ref().and_then(|capture| capture.damage()) {
             return Err(refuse(format!("The report is damaged: {cause}.")));
         }

@@ -1,7 +1,7 @@
 //! The analysis of a real GPU's record, and of changes to it.
 
+use super::Report;
 use crate::record::{Cache, CheckStatus, Measurement, Record, ids};
-use crate::report::Report;
 
 const Q4_K: &str = "quant/Q4_K/4096x1x14336";
 
@@ -60,7 +60,7 @@ fn a_wrong_kernel_is_shown_as_wrong_and_never_ranked() {
         (report.analysis.recommendations[0].format, codes(&report)),
         (Some("Q5_K"), vec!["wrong-output"])
     );
-    assert!(crate::export::text::render(&crate::export::sections(&report)).contains("WRONG"));
+    assert!(crate::base::table::text::render(&crate::report::tables::sections(&report)).contains("WRONG"));
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Reasons to doubt a report, each with what to try.
 
-use super::Analysis;
-use super::verdict::ABOVE_THE_ROOF;
+use super::analysis::Analysis;
+use crate::base::units::{Figure, Nanos, Share};
 use crate::record::{CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
-use crate::units::{Figure, Nanos, Share};
+use crate::suites::kernel::verdict::ABOVE_THE_ROOF;
 
 /// An interval wider than this, each way, is worth a word.
 const NOISY: f64 = 0.05;
@@ -16,9 +16,13 @@ const NAMED: usize = 4;
 pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
     let mut all = Vec::new();
     if crate::WHOLE {
-        all.extend(super::models::warnings(record, &analysis.models));
+        all.extend(crate::suites::model::analysis::warnings(record, &analysis.models));
         let captured = record.capture.as_ref().zip(analysis.capture.as_ref());
-        all.extend(captured.into_iter().flat_map(|(facts, found)| super::capture::warnings(facts, found)));
+        all.extend(
+            captured
+                .into_iter()
+                .flat_map(|(facts, found)| crate::suites::capture::analysis::warnings(facts, found)),
+        );
     }
     let mut warn =
         |code: &str, message: String| all.push(Warning { code: code.to_owned(), message, derived: true });

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::metrics::{duration, occupancy};
 use super::model::narrow;
 use super::{KernelMetrics, KernelStats, LaunchCosts, Roofline, RooflineAnalysis, RooflineModel};
+use crate::base::stats::{TimeSummary, ratio};
 use crate::record::{Environment, Measurement, Subject};
-use crate::stats::{TimeSummary, ratio};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

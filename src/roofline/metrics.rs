@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
+use crate::base::stats::ratio;
 use crate::record::{Environment, LaunchShape};
-use crate::stats::ratio;
 
 /// Totals over all the timed launches of one kernel.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -71,18 +71,18 @@ fn as_nanos<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::E
     serializer.serialize_f64(time.as_nanos() as f64)
 }
 
-pub(super) fn duration(nanoseconds: f64) -> Duration {
+pub(crate) fn duration(nanoseconds: f64) -> Duration {
     Duration::from_nanos(nanoseconds.round() as u64)
 }
 
 /// The share of its subgroups' lanes that a workgroup fills; 1 where the browser does not tell their size.
-pub(super) fn lane_use(workgroup_size: u32, environment: &Environment) -> f64 {
+pub(crate) fn lane_use(workgroup_size: u32, environment: &Environment) -> f64 {
     // A driver that can choose a size has no reason to waste lanes, so the least is assumed.
     let lanes = environment.subgroup_sizes.map_or(1, |[least, _]| least.max(1));
     ratio(workgroup_size.into(), f64::from(workgroup_size.div_ceil(lanes)) * f64::from(lanes))
 }
 
-pub(super) fn occupancy(launch: &LaunchShape, saturation: Option<u64>, environment: &Environment) -> f64 {
+pub(crate) fn occupancy(launch: &LaunchShape, saturation: Option<u64>, environment: &Environment) -> f64 {
     let filled = ratio(launch.invocations() as f64, saturation.unwrap_or(0) as f64).min(1.0);
     filled * lane_use(launch.workgroup_size, environment) * 100.0
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::KernelStats;
-use crate::stats::ratio;
+use crate::base::stats::ratio;
 
 /// A device's two limits. GB and G mean 10^9.
 ///
@@ -100,6 +100,6 @@ impl RooflineModel {
 }
 
 /// The nearest f32 that is finite and not negative.
-pub(super) fn narrow(value: f64) -> f32 {
+pub(crate) fn narrow(value: f64) -> f32 {
     if value > 0.0 { (value as f32).min(f32::MAX) } else { 0.0 }
 }

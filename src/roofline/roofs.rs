@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::RooflineModel;
 use super::model::narrow;
+use crate::base::stats::ratio;
 use crate::record::{Arithmetic, Cache, Measurement, Record, Subject, ids};
-use crate::stats::ratio;
 
 /// A working set that reads this much faster than the level below it has reached another cache.
 const NEW_LEVEL: f64 = 1.4;

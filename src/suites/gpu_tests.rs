@@ -2,19 +2,21 @@
 
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
 
-use super::Gpu;
-use crate::error::ErrorCode;
-use crate::kernels::case::{Case, Dispatch, Packing, Shader, Variant};
-use crate::kernels::host::{self, Transfer};
-use crate::kernels::matmul::{self, Style};
-use crate::kernels::product::{Product, Weights};
-use crate::kernels::resource::{Noise, Resource};
-use crate::kernels::stream::{self, Operation};
-use crate::kernels::{arithmetic, expect, read, reduce, transpose};
-use crate::measure::Device;
-use crate::quant::{Family, Format, fixture};
+use super::device::kernels::matmul::Style;
+use super::device::kernels::stream::Operation;
+use super::device::kernels::{matmul, reduce, stream, transpose};
+use super::quant::product::{Product, Weights};
+use crate::base::error::ErrorCode;
+use crate::base::units::{KIB, MIB};
+use crate::engine::case::{Case, Dispatch, Packing, Shader, Variant};
+use crate::engine::check;
+use crate::engine::device::Device;
+use crate::engine::gpu::Gpu;
+use crate::engine::probes::host::Transfer;
+use crate::engine::probes::{arithmetic, host, read};
+use crate::engine::resource::{Noise, Resource};
+use crate::formats::codecs::{Family, Format, fixture};
 use crate::record::{Arithmetic, Check, CheckStatus, Environment};
-use crate::units::{KIB, MIB};
 use crate::{Context, MemoryBandwidthProfiler};
 
 wasm_bindgen_test_configure!(run_in_browser);
@@ -34,7 +36,7 @@ async fn checks(gpu: &mut Gpu, case: &Case) -> Vec<(String, Check)> {
     let outputs = gpu.read_outputs(&(0..variants.len()).collect::<Vec<_>>()).await.unwrap();
     let judge = |(variant, contents): (&Variant, Vec<Vec<u8>>)| {
         let each = variant.outputs.iter().zip(contents).map(|(output, bytes)| (output.judge)(&bytes));
-        (variant.name.clone(), expect::merge(each))
+        (variant.name.clone(), check::merge(each))
     };
     variants.into_iter().zip(outputs).map(judge).collect()
 }

@@ -1,18 +1,11 @@
-//! The stages joined: plan, measure, record, analyse.
+//! The things that can be profiled. Each folder holds one suite's plan, run, analysis and tables.
 
-mod bandwidth;
-#[cfg(target_arch = "wasm32")]
-mod baseline;
-#[cfg(target_arch = "wasm32")]
-pub(crate) mod context;
-mod kernel;
+pub(crate) mod capture;
+pub(crate) mod device;
+#[cfg(all(test, target_arch = "wasm32"))]
+mod gpu_tests;
+pub(crate) mod kernel;
 pub(crate) mod model;
-pub(crate) mod run;
-pub(crate) mod session;
-mod steps;
+pub(crate) mod quant;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
-mod tune;
-pub(crate) mod weights;
-
-pub use bandwidth::MemoryBandwidthProfiler;

@@ -2,14 +2,15 @@
 
 use pollster::block_on;
 
-use super::run::{Failure, Session};
-use crate::error::ErrorCode;
-use crate::measure::simulated::{Caller, GBPS, GFLOPS, Simulated};
-use crate::plan::quant::Source;
+use super::device::options::{DeviceRequest, Preset};
+use super::quant::plan::WeightSource;
+use crate::base::error::ErrorCode;
+use crate::base::json::options;
+use crate::base::units::{GIB, MIB};
+use crate::engine::session::{Failure, Session};
+use crate::engine::simulated::{Caller, GBPS, GFLOPS, Simulated};
 use crate::record::{Cache, ids};
 use crate::report::Report;
-use crate::request::{DeviceRequest, Preset, options};
-use crate::units::{GIB, MIB};
 
 fn large() -> Simulated {
     let mut device = Simulated::default();
@@ -21,7 +22,7 @@ fn large() -> Simulated {
 fn run(device: Simulated, preset: Preset, caller: &Caller) -> Result<Report, Failure> {
     let mut session = Session::new(device);
     let outcome = block_on(session.profile_device(&DeviceRequest { preset, only: None }, caller));
-    assert!(session.bench.device.loaded.is_empty());
+    assert!(session.sampler.device.loaded.is_empty());
     outcome
 }
 
@@ -72,7 +73,7 @@ fn shaders_compile_together_in_bounded_groups_and_only_a_quick_run_is_rough() {
         device.stamp = |pair, _| pair.map(|time| time & !0xffff);
         let (mut session, request) = (Session::new(device), DeviceRequest { preset, only: None });
         let record = block_on(session.profile_device(&request, &Caller::default())).unwrap().record;
-        let most = session.bench.device.most_compiling.get();
+        let most = session.sampler.device.most_compiling.get();
         assert!(together.contains(&most), "{most}");
         let steps = |id| {
             let best = &record.measurement(id).unwrap().best;
@@ -165,7 +166,8 @@ fn a_pattern_that_matches_nothing_lists_the_cases() {
 
 #[test]
 fn a_users_weights_must_be_finite_whole_rows() {
-    let message = |values: &[f32], length| Source::given("array", values, length).err().unwrap().message;
+    let message =
+        |values: &[f32], length| WeightSource::given("array", values, length).err().unwrap().message;
     assert!(message(&[0.0, f32::NAN], None).contains("Weight 1 is NaN"));
     assert!(message(&[0.0; 100], Some(32)).contains("K = 32"));
     assert!(message(&[], None).contains("0 weights"));
@@ -196,7 +198,7 @@ fn settings_that_share_their_memory_race_in_one_batch() {
         };
         let mut spec = kernel("vec4f", 1 << 20);
         (spec["reference"], spec["sweep"]) = (kernel("f32", 1 << 22), serde_json::json!({ "W": values }));
-        let spec = crate::spec::KernelSpec::parse(&spec.to_string(), Vec::new()).unwrap();
+        let spec = crate::suites::kernel::spec::KernelSpec::parse(&spec.to_string(), Vec::new()).unwrap();
         let caller = Caller::default();
         let report = block_on(Session::new(large()).tune(&spec, &Default::default(), &caller)).unwrap();
         assert_eq!(report.analysis.tuning.unwrap().settings.len(), values.len());

@@ -4,13 +4,13 @@ use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, json};
-use crate::error::{Error, ErrorCode};
-use crate::export::capture::{spec, trace};
-use crate::gpu::SOFTWARE_NAMES;
+use crate::base::error::{Error, ErrorCode};
+use crate::base::json;
+use crate::engine::gpu::SOFTWARE_NAMES;
 use crate::record::capture::Capture;
 use crate::record::{Clock, ClockSource, Environment, Record, RunKind, Warning};
 use crate::report::Report;
-use crate::request;
+use crate::suites::capture::{export_spec as spec, export_trace as trace};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,8 +29,8 @@ pub fn capture_report(recording: &str) -> Result<String, Thrown> {
     // The command line takes its recording from a page that is not ours.
     let refuse =
         |cause: &str| Error::new(ErrorCode::BadReport, format!("The recording is damaged: {cause}."));
-    let Recording { created_at, duration_ms, environment, capture, warnings } =
-        request::parse(recording).map_err(|cause| refuse(&cause))?;
+    let Recording { created_at, duration_ms, environment, capture, warnings } = json::from_text(recording)
+        .map_err(|fault| fault.into_error(ErrorCode::BadReport, "The recording is damaged"))?;
     if let Some(cause) = capture.damage() {
         return Err(refuse(cause).into());
     }
@@ -58,10 +58,10 @@ pub fn capture_report(recording: &str) -> Result<String, Thrown> {
 
 #[wasm_bindgen(js_name = captureTrace)]
 pub fn capture_trace(report: &str) -> Result<String, Thrown> {
-    Ok(json(&trace::trace(&Report::from_json(report)?)?))
+    Ok(json(&trace::trace(&Report::from_json(report)?.record)?))
 }
 
 #[wasm_bindgen(js_name = captureSpecs)]
 pub fn capture_specs(report: &str, ids: &[usize]) -> Result<String, Thrown> {
-    Ok(json(&spec::specs(&Report::from_json(report)?, ids)?))
+    Ok(json(&spec::specs(&Report::from_json(report)?.record, ids)?))
 }

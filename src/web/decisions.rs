@@ -4,14 +4,14 @@ use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, json};
-use crate::analysis::compare::{Comparison, check_share};
-use crate::analysis::contract::{Contract, Gate};
-use crate::analysis::merge::Merged;
-use crate::analysis::route::{Job, Occasion, Route};
-use crate::error::{Error, Result};
-use crate::export::{self, Section};
+use crate::base::error::{Error, Result};
+use crate::base::json;
+use crate::base::table::Section;
+use crate::decide::compare::{Comparison, check_share};
+use crate::decide::contract::{Contract, Gate};
+use crate::decide::merge::Merged;
+use crate::decide::route::{Job, Occasion, Route};
 use crate::report::Report;
-use crate::request;
 
 /// A decision in each of its forms.
 #[wasm_bindgen]
@@ -31,11 +31,11 @@ impl Decision {
     }
 
     pub fn text(&self) -> String {
-        export::text::render(&self.sections)
+        crate::base::table::text::render(&self.sections)
     }
 
     pub fn markdown(&self) -> String {
-        export::markdown::render(&self.sections)
+        crate::base::table::markdown::render(&self.sections)
     }
 }
 
@@ -58,7 +58,7 @@ pub fn compare(base: &str, head: &str, threshold: Option<f64>) -> Result<Decisio
         record => Ok(record),
     };
     let comparison = Comparison::of(&timed("The base", base)?, &timed("The head", head)?, threshold);
-    Ok(decision(&comparison, export::decisions::comparison(&comparison)))
+    Ok(decision(&comparison, crate::decide::compare::tables::comparison(&comparison)))
 }
 
 #[wasm_bindgen]
@@ -66,7 +66,7 @@ pub fn check(report: &str, contract: &str, baseline: Option<String>) -> Result<D
     let (report, contract) = (Report::from_json(report)?, Contract::from_json(contract, baseline.is_some())?);
     let baseline = baseline.map(|text| open("The baseline", &text)).transpose()?;
     let gate = Gate::of(&report, &contract, baseline.as_ref().map(|baseline| &baseline.record))?;
-    Ok(decision(&gate, export::decisions::gate(&gate)))
+    Ok(decision(&gate, crate::decide::contract::tables::gate(&gate)))
 }
 
 #[wasm_bindgen(js_name = draftContract)]
@@ -79,7 +79,7 @@ pub fn merge(reports: Vec<String>, names: Vec<String>) -> Result<Decision, Throw
     let reports =
         reports.iter().zip(&names).map(|(text, name)| open(name, text)).collect::<Result<Vec<_>>>()?;
     let merged = Merged::of(&reports)?;
-    Ok(decision(&merged, export::merged::sections(&merged, &names)))
+    Ok(decision(&merged, crate::decide::merge::tables::sections(&merged, &names)))
 }
 
 #[wasm_bindgen]
@@ -89,10 +89,10 @@ pub fn route(
     environment: Option<String>,
     max_age_ms: Option<f64>,
 ) -> Result<String, Thrown> {
-    let job: Job = request::options(job)?;
+    let job: Job = json::options(job)?;
     job.check()?;
     let report = report.as_deref().map(Report::from_json).transpose()?;
-    let environment = environment.as_deref().map(request::options).transpose()?;
+    let environment = environment.as_deref().map(json::options).transpose()?;
     let occasion = Occasion { environment, now_ms: js_sys::Date::now(), max_age_ms };
     Ok(json(&Route::of(report.as_ref().map(|report| &report.record), &job, &occasion)))
 }

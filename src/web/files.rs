@@ -3,8 +3,9 @@
 use wasm_bindgen::prelude::*;
 
 use super::Thrown;
-use crate::error::{Error, Result};
-use crate::profiler::weights::{self, ByteSource};
+use crate::base::error::{Error, Result};
+use crate::formats::byte_source::ByteSource;
+use crate::formats::tensor_file::rows as weights;
 
 #[wasm_bindgen(typescript_custom_section)]
 const SLICED_FILE: &str = "export interface SlicedFile { readonly size: number | undefined; read(offset: number, length: number): Promise<Uint8Array> }";

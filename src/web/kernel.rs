@@ -5,8 +5,10 @@ use wasm_bindgen::prelude::*;
 
 use super::profiler::{Caller, Engine};
 use super::{Thrown, json};
-use crate::request::{self, KernelRequest};
-use crate::spec::{self, KernelSpec, TypedArray};
+use crate::base::json;
+use crate::suites::kernel::options::KernelRequest;
+use crate::suites::kernel::spec;
+use crate::suites::kernel::spec::{KernelSpec, TypedArray};
 
 /// `arrays` are pairs of a typed array's kind and its bytes.
 fn typed(arrays: &Array) -> Vec<TypedArray> {
@@ -28,11 +30,11 @@ impl Engine {
         options: String,
         caller: Caller,
     ) -> Result<String, Thrown> {
-        let (request, arrays): (KernelRequest, _) = (request::options(&options)?, typed(&arrays));
+        let (request, arrays): (KernelRequest, _) = (json::options(&options)?, typed(&arrays));
         let base = base
             .map(|base| KernelSpec::parse(&base, arrays.clone()))
             .transpose()
-            .map_err(|error| error.within("In the base"))?;
+            .map_err(|error| error.within("In the base", "against"))?;
         let spec = KernelSpec::parse(&spec, arrays)?;
         Ok(self.0.turn().await?.profile_kernel(&spec, base.as_ref(), &request, &caller).await?.to_json())
     }
@@ -44,7 +46,7 @@ impl Engine {
         options: String,
         caller: Caller,
     ) -> Result<String, Thrown> {
-        let request: KernelRequest = request::options(&options)?;
+        let request: KernelRequest = json::options(&options)?;
         let spec = KernelSpec::parse(&spec, typed(&arrays))?;
         Ok(self.0.turn().await?.tune(&spec, &request, &caller).await?.to_json())
     }

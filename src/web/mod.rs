@@ -20,8 +20,8 @@ use js_sys::Reflect;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
-use crate::error::Error;
-use crate::profiler::run::Failure;
+use crate::base::error::Error;
+use crate::engine::session::Failure;
 
 fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("exports hold only plain data")

@@ -5,14 +5,15 @@ use wasm_bindgen::prelude::*;
 use super::files::SlicedFile;
 use super::profiler::{Caller, Engine};
 use super::{Thrown, json};
-use crate::model::{self, ModelRequest};
-use crate::profiler::model::{inspect, read_file};
-use crate::request;
+use crate::base::json;
+use crate::suites::model;
+use crate::suites::model::ModelRequest;
+use crate::suites::model::run::{inspect, read_file};
 
 /// Refuses what [`inspect_models`] would, before any file is read.
 #[wasm_bindgen(js_name = checkModelOptions)]
 pub fn check_model_options(options: &str) -> Result<(), Thrown> {
-    request::options::<ModelRequest>(options)?.checked()?;
+    json::options::<ModelRequest>(options)?.checked()?;
     Ok(())
 }
 
@@ -25,12 +26,12 @@ pub async fn read_model_file(name: String, file: SlicedFile) -> Result<String, T
 /// The headers of the models that these files make.
 #[wasm_bindgen(js_name = joinModelFiles)]
 pub fn join_model_files(files: &str) -> Result<String, Thrown> {
-    Ok(json(&model::join(request::options(files)?)?))
+    Ok(json(&model::join(json::options(files)?)?))
 }
 
 #[wasm_bindgen(js_name = inspectModels)]
 pub fn inspect_models(headers: &str, options: &str) -> Result<String, Thrown> {
-    let models = request::options::<ModelRequest>(options)?.about(request::options(headers)?)?;
+    let models = json::options::<ModelRequest>(options)?.about(json::options(headers)?)?;
     Ok(inspect(models, js_sys::Date::now()).to_json())
 }
 
@@ -43,7 +44,7 @@ impl Engine {
         options: String,
         caller: Caller,
     ) -> Result<String, Thrown> {
-        let (headers, request) = (request::options(&headers)?, request::options(&options)?);
+        let (headers, request) = (json::options(&headers)?, json::options(&options)?);
         Ok(self.0.turn().await?.profile_model(headers, &request, &caller).await?.to_json())
     }
 }

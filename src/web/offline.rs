@@ -3,10 +3,10 @@
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, json};
-use crate::export;
-use crate::quant::Format;
+use crate::base::json;
+use crate::formats::codecs::Format;
 use crate::report::Report;
-use crate::request::{self, QuantRequest};
+use crate::suites::quant::options::QuantRequest;
 
 #[wasm_bindgen(js_name = readReport)]
 pub fn read_report(text: &str) -> Result<String, Thrown> {
@@ -16,12 +16,12 @@ pub fn read_report(text: &str) -> Result<String, Thrown> {
 /// A report's sections, as JSON.
 #[wasm_bindgen]
 pub fn summarize(report: &str) -> Result<String, Thrown> {
-    Ok(json(&export::sections(&Report::from_json(report)?)))
+    Ok(json(&crate::report::tables::sections(&Report::from_json(report)?)))
 }
 
 #[wasm_bindgen(js_name = toText)]
 pub fn to_text(report: &str) -> Result<String, Thrown> {
-    Ok(export::text::render(&export::sections(&Report::from_json(report)?)))
+    Ok(crate::base::table::text::render(&crate::report::tables::sections(&Report::from_json(report)?)))
 }
 
 #[wasm_bindgen(js_name = formatNames)]
@@ -42,6 +42,6 @@ pub fn dequantize(format: &str, bytes: &[u8]) -> Result<Vec<f32>, Thrown> {
 /// Refuses what `profileQuant` would, with no GPU.
 #[wasm_bindgen(js_name = checkQuantOptions)]
 pub fn check_quant_options(options: &str) -> Result<(), Thrown> {
-    request::options::<QuantRequest>(options)?.checked(None)?;
+    json::options::<QuantRequest>(options)?.checked(None)?;
     Ok(())
 }

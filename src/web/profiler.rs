@@ -3,12 +3,14 @@
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, json};
-use crate::error::{Error, ErrorCode, Result};
-use crate::measure::{Device, Watcher};
-use crate::plan::quant::Source;
-use crate::profiler::context::Context;
-use crate::profiler::run::{Listener, Progress};
-use crate::request::{self, DeviceRequest, QuantRequest};
+use crate::api::context::Context;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json;
+use crate::engine::device::{Device, Observer};
+use crate::engine::session::{Listener, Progress};
+use crate::suites::device::options::DeviceRequest;
+use crate::suites::quant::options::QuantRequest;
+use crate::suites::quant::plan::WeightSource;
 
 #[wasm_bindgen(typescript_custom_section)]
 const CALLER: &str = "export interface Caller { cancelled(): boolean; hidden(): boolean; readonly listening: boolean; progress(json: string): void }";
@@ -32,7 +34,7 @@ extern "C" {
     fn progress(this: &Caller, json: &str);
 }
 
-impl Watcher for Caller {
+impl Observer for Caller {
     fn proceed(&self) -> Result<()> {
         if self.cancelled() {
             Err(Error::new(ErrorCode::Cancelled, "The run was cancelled."))
@@ -68,11 +70,10 @@ impl Engine {
     }
 
     pub async fn environment(&self) -> Result<String, Thrown> {
-        Ok(json(self.0.turn().await?.bench.device.environment()))
+        Ok(json(self.0.turn().await?.sampler.device.environment()))
     }
 
     /// What it knows of the device, for the engine that takes over from it.
-    #[cfg(not(feature = "js-api"))]
     pub async fn known(&self) -> Result<String, Thrown> {
         Ok(json(&self.0.turn().await?.kept))
     }
@@ -80,13 +81,13 @@ impl Engine {
     /// Takes what the small module's engine knew, so that the roofs are not measured again.
     #[cfg(feature = "js-api")]
     pub async fn learn(&self, known: String) -> Result<(), Thrown> {
-        self.0.turn().await?.kept = request::options(&known)?;
+        self.0.turn().await?.kept = json::options(&known)?;
         Ok(())
     }
 
     #[wasm_bindgen(js_name = profileDevice)]
     pub async fn profile_device(&self, options: String, caller: Caller) -> Result<String, Thrown> {
-        let request: DeviceRequest = request::options(&options)?;
+        let request: DeviceRequest = json::options(&options)?;
         Ok(self.0.turn().await?.profile_device(&request, &caller).await?.to_json())
     }
 
@@ -100,9 +101,9 @@ impl Engine {
         row_length: Option<u32>,
         caller: Caller,
     ) -> Result<String, Thrown> {
-        let request: QuantRequest = request::options(&options)?;
+        let request: QuantRequest = json::options(&options)?;
         let row_length = row_length.or(request.dimensions.map(|[_, _, k]| k));
-        let source = weights.map(|values| Source::given(&source, &values, row_length)).transpose()?;
+        let source = weights.map(|values| WeightSource::given(&source, &values, row_length)).transpose()?;
         Ok(self.0.turn().await?.profile_quant(&request, source, &caller).await?.to_json())
     }
 

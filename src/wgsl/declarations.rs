@@ -6,11 +6,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::token::{self, Tokens, cut};
+use super::token;
+use super::token::{Tokens, cut};
 
 /// A `const`, `override`, `var`, `alias`, `struct` or `fn`, or a struct's member.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Declaration<'a> {
+pub(crate) struct Declaration<'a> {
     pub keyword: &'a str,
     pub name: &'a str,
     attributes: Vec<(&'a str, Tokens<'a>)>,
@@ -79,7 +80,7 @@ fn attributes<'a>(mut rest: Tokens<'a>) -> (Vec<(&'a str, Tokens<'a>)>, Tokens<'
     (found, rest)
 }
 
-pub(super) struct Module<'a> {
+pub(crate) struct Module<'a> {
     /// In the order written.
     pub declarations: Vec<Declaration<'a>>,
     places: BTreeMap<&'a str, usize>,

@@ -3,19 +3,20 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use super::token::{self, Tokens};
+use super::token;
+use super::token::Tokens;
 
 /// Brackets, signs and names defined by other names, together. It keeps the recursion within wasm's stack.
-pub(super) const MOST_NESTING: u32 = 64;
+pub(crate) const MOST_NESTING: u32 = 64;
 /// Past this, an f64 skips whole numbers.
 const LARGEST: f64 = (1u64 << 53) as f64;
 const FUNCTIONS: &str = "ceil, floor, round, abs, sqrt, log2, pow, min and max";
 
 /// The reason that something has no value, as part of a sentence.
-pub(super) type Outcome<T> = Result<T, String>;
+pub(crate) type Outcome<T> = Result<T, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Number {
+pub(crate) struct Number {
     pub value: f64,
     /// True for a WGSL integer, whose division drops the remainder. A spec's numbers never are.
     pub integer: bool,
@@ -28,12 +29,12 @@ impl From<f64> for Number {
 }
 
 /// What gives names their values.
-pub(super) trait Names {
+pub(crate) trait Names {
     const WGSL: bool;
 
     fn define(&self, name: &str) -> Outcome<Number>;
 
-    fn memory(&self) -> &Memory;
+    fn memory(&self) -> &KnownValues;
 
     /// Each name is worked out once, so that names defined by pairs of names cannot take for ever.
     fn value_of(&self, name: &str) -> Outcome<Number> {
@@ -58,12 +59,12 @@ pub(super) trait Names {
 }
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(crate) struct KnownValues {
     known: RefCell<BTreeMap<String, Outcome<Number>>>,
     depth: Cell<u32>,
 }
 
-impl Memory {
+impl KnownValues {
     pub fn nested<T>(&self, inner: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
         if self.depth.get() >= MOST_NESTING {
             return Err(format!("it nests deeper than the limit of {MOST_NESTING}"));

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::shader::Shader;
+use super::declarations::Module;
+use super::shader::ResolvedShader;
 use super::token;
-use super::wgsl::Module;
 
 /// What cannot be told is empty or 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ pub(crate) type Stage<'a> = (Option<&'a str>, &'a BTreeMap<String, f64>);
 pub(crate) fn outlines<'a>(source: &str, stages: impl Iterator<Item = Stage<'a>>) -> Vec<Outline> {
     let tokens = token::split(source);
     let module = Module::read(&tokens);
-    let plain = Shader::new(&module, BTreeMap::new());
+    let plain = ResolvedShader::new(&module, BTreeMap::new());
     let mut uses = BTreeMap::new();
     let outline = |(named, constants): Stage| {
         let entry = module.entry_points().find(|entry| named.is_none_or(|name| name == entry.name))?;
@@ -31,7 +31,7 @@ pub(crate) fn outlines<'a>(source: &str, stages: impl Iterator<Item = Stage<'a>>
             let id = plain.attribute(each, "id").ok().flatten().map(|id| id.to_string());
             Some((each.name, *constants.get(id.as_deref().unwrap_or(each.name))?))
         });
-        let shader = Shader::new(&module, overrides.collect());
+        let shader = ResolvedShader::new(&module, overrides.collect());
         let used = &*uses.entry(entry.name).or_insert_with(|| module.names_used_by(entry));
         let variables = || module.all("var").filter(|each| used.contains(each.name));
         let shared = variables().filter(|each| each.template.first() == Some(&"workgroup"));

@@ -3,24 +3,25 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::expr::{Memory, Names, Number, Outcome};
+use super::declarations::{Declaration, Module};
+use super::expr::{KnownValues, Names, Number, Outcome};
 use super::layout::Layout;
 use super::scalar::Scalar;
-use super::token::{self, Tokens, cut};
-use super::wgsl::{Declaration, Module};
+use super::token;
+use super::token::{Tokens, cut};
 
-pub(super) struct Shader<'a> {
+pub(crate) struct ResolvedShader<'a> {
     pub module: &'a Module<'a>,
     /// By name.
     pub overrides: BTreeMap<&'a str, f64>,
-    memory: Memory,
+    memory: KnownValues,
     structs: RefCell<BTreeMap<String, Layout>>,
 }
 
-impl Names for Shader<'_> {
+impl Names for ResolvedShader<'_> {
     const WGSL: bool = true;
 
-    fn memory(&self) -> &Memory {
+    fn memory(&self) -> &KnownValues {
         &self.memory
     }
 
@@ -45,9 +46,9 @@ impl Names for Shader<'_> {
     }
 }
 
-impl<'a> Shader<'a> {
+impl<'a> ResolvedShader<'a> {
     pub fn new(module: &'a Module<'a>, overrides: BTreeMap<&'a str, f64>) -> Self {
-        Self { module, overrides, memory: Memory::default(), structs: RefCell::default() }
+        Self { module, overrides, memory: KnownValues::default(), structs: RefCell::default() }
     }
 
     /// One number of a const such as `vec2u(8, 4)`.

@@ -16,11 +16,11 @@ pub(crate) struct Texture {
     pub view: View,
     /// Width, height, and depth or layers.
     pub size: [u32; 3],
-    pub role: Role,
+    pub role: TextureRole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum TextureRole {
     Plain,
     /// It cannot be copied to, so it holds zeros.
     Multisampled,
@@ -39,7 +39,7 @@ pub(crate) enum View {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sampler {
+pub(crate) enum SamplerKind {
     Linear,
     Nearest,
     Comparison,
@@ -71,7 +71,7 @@ impl View {
 }
 
 /// A format's kind of number, and how many are in a texel.
-pub(super) fn texel(format: &str) -> Outcome<(Scalar, u64)> {
+pub(crate) fn texel(format: &str) -> Outcome<(Scalar, u64)> {
     match format {
         "bgra8unorm" => return texel("rgba8unorm"),
         "depth16unorm" => return Ok((Scalar { kind: Kind::Unorm, bytes: 2 }, 1)),

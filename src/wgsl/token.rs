@@ -1,6 +1,6 @@
 //! Words, numbers and single marks, of WGSL and of a spec's arithmetic alike.
 
-pub(super) type Tokens<'a> = &'a [&'a str];
+pub(crate) type Tokens<'a> = &'a [&'a str];
 
 /// WGSL ends a line at any of these.
 const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
@@ -13,12 +13,12 @@ fn is_wordy(c: char) -> bool {
     c == '_' || c.is_ascii_alphanumeric() || !(c.is_ascii() || is_blank(c))
 }
 
-pub(super) fn is_name(token: &str) -> bool {
+pub(crate) fn is_name(token: &str) -> bool {
     token.starts_with(|c: char| is_wordy(c) && !c.is_ascii_digit())
 }
 
 /// Any text has tokens: judging it is left to those who read them.
-pub(super) fn split(mut text: &str) -> Vec<&str> {
+pub(crate) fn split(mut text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     loop {
         text = text.trim_start_matches(is_blank);
@@ -61,7 +61,7 @@ fn block_comment_length(text: &[u8]) -> usize {
 }
 
 /// The tokens before and after the first `mark` that is outside any brackets. With none, all come before.
-pub(super) fn cut<'a>(tokens: Tokens<'a>, mark: &str) -> (Tokens<'a>, Tokens<'a>) {
+pub(crate) fn cut<'a>(tokens: Tokens<'a>, mark: &str) -> (Tokens<'a>, Tokens<'a>) {
     let (mut brackets, mut templates) = (0usize, 0usize);
     for (at, &token) in tokens.iter().enumerate() {
         // Only a comma can be inside a template and belong to it.
@@ -83,7 +83,7 @@ pub(super) fn cut<'a>(tokens: Tokens<'a>, mark: &str) -> (Tokens<'a>, Tokens<'a>
 }
 
 /// The parts between commas.
-pub(super) fn list(mut rest: Tokens<'_>) -> impl Iterator<Item = Tokens<'_>> {
+pub(crate) fn list(mut rest: Tokens<'_>) -> impl Iterator<Item = Tokens<'_>> {
     std::iter::from_fn(move || {
         let (part, after) = cut(Some(rest).filter(|rest| !rest.is_empty())?, ",");
         rest = after;

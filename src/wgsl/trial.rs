@@ -3,13 +3,13 @@
 //! A kernel that strides by `num_workgroups` would do all of it on however few workgroups it gets, and so turn
 //! the small launch that is meant to be safe into the longest of all. So for that launch the builtin is fixed.
 
-use super::shader::Shader;
-use super::wgsl::Declaration;
+use super::declarations::Declaration;
+use super::shader::ResolvedShader;
 
 /// `source` with `num_workgroups` fixed at `grid`, or `None` if the entry point does not take it.
-pub(super) fn with_fixed_grid(
+pub(crate) fn with_fixed_grid(
     source: &str,
-    shader: &Shader,
+    shader: &ResolvedShader,
     entry: &Declaration,
     grid: [u32; 3],
 ) -> Option<String> {

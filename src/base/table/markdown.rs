@@ -75,7 +75,7 @@ fn paragraph(text: &str) -> String {
 mod tests {
     use super::super::{figures, words};
     use super::*;
-    use crate::analysis::Basis;
+    use crate::base::table::Basis;
 
     #[test]
     fn a_section_is_a_heading_a_note_and_a_table() {

@@ -10,7 +10,7 @@ pub(crate) fn render(sections: &[Section]) -> String {
 }
 
 /// Text from a file must not steer the terminal.
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 

@@ -19,7 +19,7 @@ const FEWEST_YARDSTICKS: usize = 5;
 const DEVIATIONS: f64 = 3.0;
 
 /// The allowance that these two runs call for, as a logarithm.
-pub(super) fn between(base: &Record, head: &Record, pairs: &[Pair]) -> f64 {
+pub(crate) fn between(base: &Record, head: &Record, pairs: &[Pair]) -> f64 {
     // These kernels are the same in both runs, so whatever they do differently is the device's doing.
     let yardsticks =
         pairs.iter().filter(|(_, head)| head.subject.is_about_the_device() && !on_the_host(head));
@@ -33,7 +33,7 @@ pub(super) fn between(base: &Record, head: &Record, pairs: &[Pair]) -> f64 {
 }
 
 /// One case's allowance, given the runs'.
-pub(super) fn of_case((base, head): Pair, runs: f64, rescaled: bool) -> f64 {
+pub(crate) fn of_case((base, head): Pair, runs: f64, rescaled: bool) -> f64 {
     let own = if on_the_host(head) { runs.max(ON_THE_HOST) } else { runs };
     own + if rescaled || base.cache != head.cache { RESIZED } else { 0.0 }
 }

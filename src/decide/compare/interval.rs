@@ -1,7 +1,7 @@
 //! The ratio of two times, and how sure it is. All of it is in logarithms, where a ratio is a difference.
 
+use crate::base::stats::{mean, median};
 use crate::record::Timing;
-use crate::stats::{mean, median};
 
 /// The chance that any interval in a comparison misses. Half the 1% that is promised, as noise is not normal.
 const MISS: f64 = 0.005;
@@ -14,7 +14,7 @@ const WIDEST: f64 = 6.9;
 
 /// An estimate, with the variance of its error.
 #[derive(Clone, Copy)]
-pub(super) struct Estimate {
+pub(crate) struct Estimate {
     pub value: f64,
     variance: f64,
     freedom: f64,
@@ -60,7 +60,7 @@ impl Estimate {
 }
 
 /// The median, and a standard deviation that outliers do not move.
-pub(super) fn middle_and_deviation(values: &[f64]) -> (f64, f64) {
+pub(crate) fn middle_and_deviation(values: &[f64]) -> (f64, f64) {
     let middle = median(values).unwrap_or(0.0);
     let distances: Vec<f64> = values.iter().map(|value| (value - middle).abs()).collect();
     (middle, PER_MAD * median(&distances).unwrap_or(0.0))

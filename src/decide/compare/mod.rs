@@ -2,16 +2,17 @@
 
 mod drift;
 mod interval;
+pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 
 use serde::Serialize;
 
 use super::identity::Identity;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::units::Share;
 use crate::record::ids::{BASE, KERNEL};
 use crate::record::{CheckStatus, Measurement, Record, RunKind, Warning};
-use crate::units::Share;
 use interval::Estimate;
 
 /// Smaller changes are seldom worth a failed build, and separate runs cannot show much less.
@@ -250,7 +251,7 @@ fn timed<'a>(record: &'a Record, prefix: &str) -> Vec<&'a Measurement> {
 }
 
 /// The counts that are not zero, in words.
-pub(super) fn tally(counts: &[(usize, &str)]) -> String {
+pub(crate) fn tally(counts: &[(usize, &str)]) -> String {
     let said: Vec<String> = counts
         .iter()
         .filter(|(count, _)| *count > 0)

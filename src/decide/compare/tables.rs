@@ -1,15 +1,12 @@
-//! The tables of a comparison, a gate and a merge. What fails comes first.
+//! The tables of a comparison. What fails comes first.
 
-use super::device::{rows, timed};
-use super::{Column, Section, figures, numbers, or_dash, row, spelt, words};
-use crate::analysis::Basis::{Derived, Measured};
-use crate::analysis::compare::{CaseComparison, Change, Comparison};
-use crate::analysis::contract::{Finding, Gate, Rule};
-use crate::record::{Subject, Warning};
-use crate::report::Report;
-use crate::units::{Figure, Gbps, Gflops, Nanos, Share};
+use super::{CaseComparison, Change, Comparison};
+use crate::base::table::Basis::{Derived, Measured};
+use crate::base::table::{Column, Section, figures, row, spelt, words};
+use crate::base::units::Nanos;
+use crate::record::Warning;
 
-fn outcome(
+pub(crate) fn outcome(
     id: &str,
     what: &str,
     passed: bool,
@@ -20,7 +17,7 @@ fn outcome(
     Section::new(id, &format!("{what}: {}", if passed { "passed" } else { "FAILED" }), note, columns, rows)
 }
 
-fn warnings(id: &str, warnings: &[Warning]) -> Option<Section> {
+pub(crate) fn warnings(id: &str, warnings: &[Warning]) -> Option<Section> {
     let rows: Vec<_> = warnings.iter().map(|warning| row![warning.code, warning.message]).collect();
     (!rows.is_empty())
         .then(|| Section::new(id, "Warnings", "", &[words("Warning"), words("What it means")], rows))
@@ -37,24 +34,9 @@ pub(crate) fn comparison(comparison: &Comparison) -> Vec<Section> {
         .collect()
 }
 
-/// A report's own: its CPU baseline, and a kernel against the base that it took turns with.
-pub(super) fn sections(report: &Report) -> Vec<Section> {
-    let columns = [
-        words("Case"),
-        figures("Time", Measured),
-        figures("Bandwidth", Derived),
-        figures("Arithmetic", Derived),
-    ];
-    let rows = rows(
-        report,
-        columns.len(),
-        |each| each.subject == Subject::Cpu,
-        |each, case| row![each.id, timed(case), Gbps(case.gbps), Gflops(case.gflops)],
-    );
-    let note = "WebAssembly SIMD on one thread: what a job must beat to be worth sending to the GPU.";
-    let against =
-        report.analysis.against.iter().map(|against| changes("against", "Against the base", against));
-    against.chain([Section::new("cpu", "CPU baseline", note, &columns, rows)]).collect()
+/// The table of a kernel against the base that it took turns with.
+pub(crate) fn against(comparison: &Comparison) -> Section {
+    changes("against", "Against the base", comparison)
 }
 
 fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
@@ -94,44 +76,4 @@ fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
         false => "The intervals allow for drift between the two runs.",
     };
     outcome(id, title, comparison.passed, &format!("{} {method}", comparison.summary), &columns, rows)
-}
-
-pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
-    let columns = [
-        words("Case"),
-        words("Outcome"),
-        words("Rule"),
-        numbers("Limit"),
-        numbers("Actual"),
-        words("Basis"),
-        words("Note"),
-    ];
-    let line = |each: &Finding| {
-        let amount = |value: f64| match each.rule {
-            Rule::MaxTimeNs => Nanos(value).to_string(),
-            Rule::MinGbps => Gbps(value).to_string(),
-            Rule::MinGflops => Gflops(value).to_string(),
-            Rule::MaxError => Figure(value).to_string(),
-            Rule::MinShareOfRoof | Rule::MaxProductError | Rule::MaxRegression => Share(value).to_string(),
-        };
-        let measured = matches!(each.rule, Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError);
-        let basis = each.actual.map(|_| spelt(if measured { Measured } else { Derived }));
-        let status =
-            if each.status.fails() { spelt(each.status).to_ascii_uppercase() } else { spelt(each.status) };
-        row![
-            each.id,
-            status,
-            spelt(each.rule),
-            amount(each.limit),
-            or_dash(each.actual.map(amount)),
-            or_dash(basis),
-            each.note
-        ]
-    };
-    let with = |fails: bool| gate.results.iter().filter(move |each| each.status.fails() == fails);
-    let rows = with(true).chain(with(false)).map(line).collect();
-    [outcome("gate", "Contract", gate.passed, &gate.summary, &columns, rows)]
-        .into_iter()
-        .chain(warnings("warnings", &gate.warnings))
-        .collect()
 }

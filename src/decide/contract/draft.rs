@@ -1,12 +1,12 @@
 //! A contract that a report keeps, with room to spare.
 
 use super::{Bound, Contract};
-use crate::analysis::compare::{check_share, is_sized_to_fit};
-use crate::analysis::identity::Identity;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::pattern;
+use crate::decide::compare::{check_share, is_sized_to_fit};
+use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, RunKind, Subject, ids};
 use crate::report::Report;
-use crate::request;
 
 /// Several times the drift between runs on an idle GPU.
 const DEFAULT_TOLERANCE: f64 = 0.1;
@@ -23,7 +23,7 @@ impl Contract {
                 _ if record.kind == RunKind::Device => false,
                 _ => each.subject.is_about_the_device() || each.id.starts_with(ids::BASE),
             };
-            if !only.map_or(!background, |pattern| request::matches(pattern, &each.id)) {
+            if !only.map_or(!background, |pattern| pattern::matches(pattern, &each.id)) {
                 continue;
             }
             if each.best.check.status == CheckStatus::Failed {

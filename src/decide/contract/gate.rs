@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::{Bound, Contract, Rule};
-use crate::analysis::compare::{Change, Comparison, tally};
-use crate::analysis::identity::Identity;
-use crate::error::{Error, ErrorCode, Result, suggestion};
+use crate::base::error::{Error, ErrorCode, Result, suggestion};
+use crate::base::units::Share;
+use crate::decide::compare::{Change, Comparison, tally};
+use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, Record, Warning};
 use crate::report::Report;
-use crate::units::Share;
 
 /// Patterns multiply bounds by cases. This is every limit on each of some thousands of cases.
 const MOST_FINDINGS: usize = 50_000;
@@ -33,7 +33,7 @@ pub(crate) struct Finding {
     pub limit: f64,
     /// In the limit's unit; null when it is missing or wrong.
     pub actual: Option<f64>,
-    pub status: Standing,
+    pub status: FindingStatus,
     /// What the figures do not say, or nothing.
     pub note: String,
 }
@@ -41,7 +41,7 @@ pub(crate) struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Standing {
+pub(crate) enum FindingStatus {
     Met,
     Broken,
     /// The figure was not measured. This fails.
@@ -52,13 +52,13 @@ pub(crate) enum Standing {
     Waived,
 }
 
-impl Standing {
+impl FindingStatus {
     pub fn fails(self) -> bool {
         !matches!(self, Self::Met | Self::Waived)
     }
 }
 
-struct Judge<'a> {
+struct GateCheck<'a> {
     report: &'a Report,
     comparison: Option<Comparison>,
     on_its_device: bool,
@@ -71,7 +71,7 @@ impl Gate {
         let mut warnings =
             contract.device.as_ref().map_or(Vec::new(), |own| own.differences("contract", &here));
         let comparison = baseline.map(|baseline| Comparison::of(baseline, record, None));
-        let judge = Judge { report, on_its_device: warnings.is_empty(), comparison };
+        let judge = GateCheck { report, on_its_device: warnings.is_empty(), comparison };
         warnings.extend(judge.comparison.iter().flat_map(|comparison| comparison.warnings.clone()));
         for warning in record.warnings.iter().filter(|warning| warning.code != "wrong-output") {
             if warnings.iter().all(|said| said.code != warning.code) {
@@ -97,18 +97,18 @@ impl Gate {
 
         let count = |status| results.iter().filter(|finding| finding.status == status).count();
         let counts = [
-            (count(Standing::Wrong), "wrong"),
-            (count(Standing::Broken), "broken"),
-            (count(Standing::Missing), "missing"),
-            (count(Standing::Met), "met"),
-            (count(Standing::Waived), "waived, being from another device or browser"),
+            (count(FindingStatus::Wrong), "wrong"),
+            (count(FindingStatus::Broken), "broken"),
+            (count(FindingStatus::Missing), "missing"),
+            (count(FindingStatus::Met), "met"),
+            (count(FindingStatus::Waived), "waived, being from another device or browser"),
         ];
         let passed = !results.iter().any(|finding| finding.status.fails());
         Ok(Self { passed, summary: format!("Limits: {}.", tally(&counts)), results, warnings })
     }
 }
 
-impl Judge<'_> {
+impl GateCheck<'_> {
     /// The cases that a bound is about, with those that should have been measured and were not.
     fn cases<'a>(&'a self, bound: &'a Bound) -> Vec<&'a str> {
         let record = &self.report.record;
@@ -139,9 +139,14 @@ impl Judge<'_> {
         Finding { id: id.to_owned(), rule, limit, actual, status, note }
     }
 
-    fn weigh(&self, id: &str, rule: Rule, limit: f64) -> Result<(f64, Standing, String), (Standing, String)> {
+    fn weigh(
+        &self,
+        id: &str,
+        rule: Rule,
+        limit: f64,
+    ) -> Result<(f64, FindingStatus, String), (FindingStatus, String)> {
         let (record, analysis) = (&self.report.record, &self.report.analysis);
-        let missing = |note: &str| (Standing::Missing, note.to_owned());
+        let missing = |note: &str| (FindingStatus::Missing, note.to_owned());
         let Some(measurement) = record.measurement(id) else {
             let ids = record.measurements.iter().map(|each| each.id.as_str());
             return Err(match record.skipped.iter().find(|skip| skip.id == id) {
@@ -152,7 +157,7 @@ impl Judge<'_> {
         let check = &measurement.best.check;
         if check.status == CheckStatus::Failed {
             return Err((
-                Standing::Wrong,
+                FindingStatus::Wrong,
                 format!("{} of {} values are wrong.", check.wrong, check.compared),
             ));
         }
@@ -184,7 +189,7 @@ impl Judge<'_> {
     }
 
     /// Broken only when the whole interval is beyond the limit, so that noise cannot fail a build.
-    fn regression(&self, id: &str, limit: f64) -> Option<(f64, Standing, String)> {
+    fn regression(&self, id: &str, limit: f64) -> Option<(f64, FindingStatus, String)> {
         let comparison = self.comparison.as_ref()?;
         let result = comparison.results.iter().find(|result| result.id == id)?;
         let ([low, high], verdict) = (result.interval, Change::of(result.interval, limit));
@@ -194,10 +199,10 @@ impl Judge<'_> {
     }
 }
 
-fn standing(binding: bool, kept: bool) -> Standing {
+fn standing(binding: bool, kept: bool) -> FindingStatus {
     match (binding, kept) {
-        (false, _) => Standing::Waived,
-        (true, true) => Standing::Met,
-        (true, false) => Standing::Broken,
+        (false, _) => FindingStatus::Waived,
+        (true, true) => FindingStatus::Met,
+        (true, false) => FindingStatus::Broken,
     }
 }

@@ -2,6 +2,7 @@
 
 mod draft;
 mod gate;
+pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +12,8 @@ pub(crate) use gate::{Finding, Gate};
 
 use super::compare::check_share;
 use super::identity::Identity;
-use crate::error::{Error, Result};
-use crate::request;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json;
 
 /// A `full` report has about a hundred cases.
 const MOST_BOUNDS: usize = 10_000;
@@ -98,8 +99,8 @@ impl Contract {
     /// Reads a contract. One that could never fail is refused.
     pub fn from_json(json: &str, has_baseline: bool) -> Result<Self> {
         let refuse = |cause: &str| Error::bad_input(format!("The contract cannot be used: {cause}."));
-        let contract: Self = request::parse(json)
-            .map_err(|cause| refuse(cause.rsplit_once(" at line ").map_or(&cause, |(cause, _)| cause)))?;
+        let contract: Self = json::from_text(json)
+            .map_err(|fault| fault.into_error(ErrorCode::BadInput, "The contract cannot be used"))?;
         let count = contract.bounds.len();
         if !(1..=MOST_BOUNDS).contains(&count) {
             return Err(refuse(&format!("it has {count} bounds, and must have from 1 to {MOST_BOUNDS}")));

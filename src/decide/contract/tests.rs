@@ -1,8 +1,9 @@
 //! Contracts on a real GPU's record.
 
-use super::gate::Standing::{self, *};
+use super::gate::FindingStatus;
+use super::gate::FindingStatus::*;
 use super::{Contract, Gate};
-use crate::error::ErrorCode;
+use crate::base::error::ErrorCode;
 use crate::record::{CheckStatus, Measurement, Record, Skip};
 use crate::report::Report;
 
@@ -28,7 +29,7 @@ fn gate(record: Record, id: &str, limits: &str) -> Gate {
     Gate::of(&Report::new(record), &contract, Some(&real())).unwrap()
 }
 
-fn standings(record: Record, id: &str, limits: &str) -> Vec<Standing> {
+fn standings(record: Record, id: &str, limits: &str) -> Vec<FindingStatus> {
     let gate = gate(record, id, limits);
     assert_eq!(gate.passed, gate.results.iter().all(|each| matches!(each.status, Met | Waived)));
     gate.results.iter().map(|each| each.status).collect()

@@ -1,13 +1,14 @@
 //! Reports from many devices, side by side.
 
 mod sweep;
+pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 
 use serde::Serialize;
 
 use super::identity::Identity;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::record::{CheckStatus, Measurement};
 use crate::report::Report;
 pub(crate) use sweep::MergedSweep;

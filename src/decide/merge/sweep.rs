@@ -34,7 +34,7 @@ fn parts(case: &MergedCase) -> Option<(&str, &str)> {
     case.id.strip_prefix(ids::TUNE)?.rsplit_once('/')
 }
 
-pub(super) fn all(cases: &[MergedCase], devices: usize) -> Vec<MergedSweep> {
+pub(crate) fn all(cases: &[MergedCase], devices: usize) -> Vec<MergedSweep> {
     let mut sweeps: Vec<MergedSweep> = Vec::new();
     for (name, _) in cases.iter().filter_map(parts) {
         if sweeps.iter().all(|sweep| sweep.name != name) {

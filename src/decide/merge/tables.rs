@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use super::{Column, Section, figures, numbers, or_dash, row, words};
-use crate::analysis::Basis::Derived;
-use crate::analysis::merge::{MOST_REPORTS, Merged, MergedCase, MergedCell, MergedSweep};
+use super::{MOST_REPORTS, Merged, MergedCase, MergedCell, MergedSweep};
+use crate::base::table::Basis::Derived;
+use crate::base::table::{Column, Section, figures, numbers, or_dash, row, words};
+use crate::base::units::{Gbps, Gflops, Nanos};
 use crate::record::CheckStatus;
-use crate::units::{Gbps, Gflops, Nanos};
 
 static NUMBERS: LazyLock<Vec<String>> =
     LazyLock::new(|| (1..=MOST_REPORTS).map(|number| format!("Device {number}")).collect());

@@ -37,7 +37,7 @@ fn the_best_worst_case_need_win_nowhere_and_a_slow_device_does_not_outvote_a_fas
     let merged = Merged::of(&reports).unwrap();
     let middle = &merged.sweeps[0].settings[1];
     assert_eq!((middle.relative.as_slice(), middle.worst), ([Some(1.2), Some(1.1)].as_slice(), Some(1.2)));
-    let text = crate::export::text::render(&crate::export::merged::sections(&merged, &[]));
+    let text = crate::base::table::text::render(&crate::decide::merge::tables::sections(&merged, &[]));
     assert!(text.contains("Best worst case  WG=128"), "{text}");
 }
 

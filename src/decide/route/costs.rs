@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::job::{Job, JobKind, Side};
+use crate::base::stats::TimeSummary;
 use crate::record::{Measurement, Method, Record, Subject, ids};
-use crate::stats::TimeSummary;
 
 /// No estimate for another size is surer than this share, however steady its samples were.
 const MODEL_ERROR: f64 = 0.1;

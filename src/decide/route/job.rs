@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// 64 GiB of floats in one array, which no browser holds.
 pub(super) const MOST_ELEMENTS: f64 = (1u64 << 34) as f64;

@@ -10,8 +10,8 @@ use serde::Serialize;
 pub(crate) use job::Job;
 
 use super::identity::Identity;
+use crate::base::units::{Figure, Nanos};
 use crate::record::{Environment, Record};
-use crate::units::{Figure, Nanos};
 use costs::{Costs, JobCost, Weighed};
 use job::{JobSize, MOST_ELEMENTS, Side};
 

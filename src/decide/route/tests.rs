@@ -1,10 +1,10 @@
 //! A device whose costs are round numbers, so that each answer can be worked out by hand.
 
-use super::RouteReason::{self, *};
-use super::Side::{self, *};
-use super::{DAY_MS, Job, JobSize, Occasion, Route};
+use super::RouteReason::*;
+use super::Side::*;
+use super::{DAY_MS, Job, JobSize, Occasion, Route, RouteReason, Side};
+use crate::base::json::options;
 use crate::record::{CheckStatus, Environment, Measurement, Method, Record, Subject, ids};
-use crate::request::options;
 
 /// A wait takes 1 ms, and a transfer 0.01 ns a byte. The CPU takes 1 ns an operation, and the GPU 0.01.
 fn device() -> Record {

@@ -6,11 +6,11 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, try_join_all};
 
 use super::wait::{Scratch, work_done};
-use super::{Gpu, Loaded};
-use crate::error::Result;
-use crate::kernels::case::{Packing, Work};
-use crate::kernels::resource::Resource;
-use crate::measure::{Batch, Device, Round, Timer};
+use super::{Gpu, LoadedVariant};
+use crate::base::error::Result;
+use crate::engine::case::{Packing, Work};
+use crate::engine::device::{Batch, Device, Round, Timer};
+use crate::engine::resource::Resource;
 
 /// A round that has been submitted.
 pub(super) struct Sent {
@@ -26,7 +26,7 @@ pub(super) struct Sent {
 }
 
 impl Gpu {
-    fn loaded(&self, variant: usize) -> &Loaded {
+    fn loaded(&self, variant: usize) -> &LoadedVariant {
         self.loaded[variant].as_ref().expect("only variants that loaded are run")
     }
 
@@ -202,7 +202,7 @@ impl Gpu {
                 Work::Upload(resource, _) => self.upload(resource),
                 Work::Download(_) | Work::Readback(_) => {}
             }
-            let stage = |output: &crate::kernels::expect::Output| {
+            let stage = |output: &crate::engine::check::Output| {
                 self.memory.gather(&mut encoder, &output.resource);
                 let staging = Scratch::readable(
                     &self.device,

@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use wgpu::BufferUsages;
 
-use super::texture::{self, Image};
+use super::texture;
+use super::texture::Image;
 use super::wait::Scratch;
-use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::case::{Access, Binding, Variant};
-use crate::kernels::resource::Resource;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::{Bytes, MIB};
+use crate::engine::case::{Access, Binding, Variant};
+use crate::engine::resource::Resource;
 use crate::record::Limits;
-use crate::spec::Form;
-use crate::units::{Bytes, MIB};
+use crate::wgsl::resource::Form;
 
 /// What any device accepts as the offset of a binding.
 const BINDING_ALIGNMENT: u64 = 256;

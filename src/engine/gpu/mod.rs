@@ -1,12 +1,10 @@
 //! The browser's GPU, through wgpu.
 
 mod encode;
-mod intercept;
 mod memory;
 mod open;
+mod patches;
 mod pipelines;
-#[cfg(test)]
-mod tests;
 mod texture;
 mod wait;
 
@@ -20,11 +18,11 @@ use self::pipelines::{Compiling, Pipeline, Pipelines};
 use self::wait::{Scope, Scratch};
 pub(crate) use open::SOFTWARE_NAMES;
 
-use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::kernels::case::{Dispatch, Variant, Work};
-use crate::measure::{Batch, Device, Round, Timer};
+use super::case::{Dispatch, Variant, Work};
+use super::device::{Batch, Device, Round, Timer};
+use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::base::units::MS;
 use crate::record::Environment;
-use crate::units::MS;
 
 pub(crate) struct Gpu {
     device: wgpu::Device,
@@ -38,7 +36,7 @@ pub(crate) struct Gpu {
     pipelines: Pipelines,
     memory: Memory,
     /// `None` where a variant failed to load.
-    loaded: Vec<Option<Loaded>>,
+    loaded: Vec<Option<LoadedVariant>>,
     /// Counts launches, so that each takes the copy after the one that any variant took last.
     turn: usize,
     /// Host memory that uploads come from.
@@ -47,13 +45,13 @@ pub(crate) struct Gpu {
     staging: Vec<Scratch>,
 }
 
-struct Loaded {
+struct LoadedVariant {
     variant: Variant,
-    steps: Vec<Step>,
+    steps: Vec<ReadyDispatch>,
 }
 
 /// A dispatch that is ready to encode.
-struct Step {
+struct ReadyDispatch {
     pipeline: Rc<Pipeline>,
     /// For each copy of the rotating resources, a bind group for each group index.
     turns: Vec<Vec<wgpu::BindGroup>>,
@@ -86,7 +84,7 @@ impl Gpu {
         join_all(variants.iter().map(|variant| join_all(variant.dispatches().iter().map(pipeline))))
     }
 
-    fn step(&self, dispatch: &Dispatch, pipeline: Rc<Pipeline>, copies: u32) -> Step {
+    fn step(&self, dispatch: &Dispatch, pipeline: Rc<Pipeline>, copies: u32) -> ReadyDispatch {
         let turn = |copy| {
             let group = |(layout, group): (&wgpu::BindGroupLayout, u32)| {
                 let bindings = dispatch.bindings.iter().filter(|binding| binding.group == group);
@@ -100,7 +98,7 @@ impl Gpu {
             pipeline.layouts.iter().zip(0..).map(group).collect()
         };
         let turns = (0..copies.max(1)).map(turn).collect();
-        Step { pipeline, turns, workgroups: dispatch.workgroups }
+        ReadyDispatch { pipeline, turns, workgroups: dispatch.workgroups }
     }
 }
 
@@ -147,7 +145,7 @@ impl Device for Gpu {
                 .zip(pipelines)
                 .map(|(dispatch, pipeline)| Ok(self.step(dispatch, pipeline?, variant.copies)));
             let (loaded, outcome) = match steps.collect::<Result<_>>() {
-                Ok(steps) => (Some(Loaded { variant: (*variant).clone(), steps }), Ok(())),
+                Ok(steps) => (Some(LoadedVariant { variant: (*variant).clone(), steps }), Ok(())),
                 Err(error) => (None, Err(error)),
             };
             self.loaded.push(loaded);

@@ -10,9 +10,9 @@ use js_sys::{Array, Object, Promise, Reflect};
 use wasm_bindgen::prelude::*;
 
 use super::Gpu;
-use super::intercept::{call_async, intercept, object, property};
-use crate::error::{Error, ErrorCode, Result};
-use crate::measure::MOST_BATCHES;
+use super::patches::{call_async, intercept, object, property};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::engine::device::MOST_BATCHES;
 use crate::record::{Environment, Limits};
 
 /// Parts of the names under which adapters that run on the CPU go.

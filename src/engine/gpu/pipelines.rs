@@ -7,12 +7,12 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
 use wasm_bindgen::JsValue;
 
-use super::intercept::{call_async, intercept, object, property};
+use super::patches::{call_async, intercept, object, property};
 use super::texture;
 use super::wait::Scope;
-use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::kernels::case::{Access, Dispatch, Shader};
-use crate::spec::Form;
+use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::engine::case::{Access, Dispatch, Shader};
+use crate::wgsl::resource::Form;
 
 /// More than a full run compiles. Past this the oldest go, so a long-lived profiler stays bounded.
 const MOST_KEPT: usize = 400;
@@ -61,12 +61,12 @@ pub(super) async fn diagnose(device: &wgpu::Device, source: &str) -> Vec<Diagnos
         let [line, column, length] = ["lineNum", "linePos", "length"]
             .map(|name| property(&message, name).as_f64().unwrap_or(0.0) as u32);
         let message = property(&message, "message").as_string().unwrap_or_default().trim().to_owned();
-        Diagnostic { file: None, line, column, length, message }
+        Diagnostic { line, column, length, message, ..Diagnostic::default() }
     };
     let mut found: Vec<_> =
         messages.iter().filter(|message| property(message, "type") == "error").map(diagnostic).collect();
     if let (Err(Error { message, .. }), []) = (caught.await, found.as_slice()) {
-        found.push(Diagnostic { file: None, line: 0, column: 0, length: 0, message });
+        found.push(Diagnostic { message, ..Diagnostic::default() });
     }
     found
 }

@@ -4,8 +4,8 @@ use wgpu::{
     TextureFormat as F, TextureSampleType as Sample, TextureUsages, TextureViewDimension as Dimension,
 };
 
-use crate::spec::Access;
-use crate::spec::texture::{Role, Sampler, Texture, View};
+use crate::wgsl::resource::Access;
+use crate::wgsl::texture::{SamplerKind, Texture, TextureRole, View};
 
 #[rustfmt::skip]
 const FORMATS: [F; 35] = [
@@ -38,18 +38,18 @@ pub(super) fn binding_type(texture: &Texture, access: Access) -> wgpu::BindingTy
     let storage =
         |access| wgpu::BindingType::StorageTexture { access, format: format(texture), view_dimension };
     match access {
-        _ if texture.role == Role::External => wgpu::BindingType::ExternalTexture,
+        _ if texture.role == TextureRole::External => wgpu::BindingType::ExternalTexture,
         Access::Sampled { filtered } => {
             let sample_type = match name {
                 _ if name.starts_with("depth") => Sample::Depth,
                 _ if name.ends_with("uint") => Sample::Uint,
                 _ if name.ends_with("sint") => Sample::Sint,
-                _ => Sample::Float { filterable: filtered && texture.role == Role::Plain },
+                _ => Sample::Float { filterable: filtered && texture.role == TextureRole::Plain },
             };
             wgpu::BindingType::Texture {
                 sample_type,
                 view_dimension,
-                multisampled: texture.role == Role::Multisampled,
+                multisampled: texture.role == TextureRole::Multisampled,
             }
         }
         Access::WriteOnly => storage(wgpu::StorageTextureAccess::WriteOnly),
@@ -58,18 +58,18 @@ pub(super) fn binding_type(texture: &Texture, access: Access) -> wgpu::BindingTy
     }
 }
 
-pub(super) fn sampler_type(sampler: Sampler) -> wgpu::BindingType {
+pub(super) fn sampler_type(sampler: SamplerKind) -> wgpu::BindingType {
     wgpu::BindingType::Sampler(match sampler {
-        Sampler::Linear => wgpu::SamplerBindingType::Filtering,
-        Sampler::Nearest => wgpu::SamplerBindingType::NonFiltering,
-        Sampler::Comparison => wgpu::SamplerBindingType::Comparison,
+        SamplerKind::Linear => wgpu::SamplerBindingType::Filtering,
+        SamplerKind::Nearest => wgpu::SamplerBindingType::NonFiltering,
+        SamplerKind::Comparison => wgpu::SamplerBindingType::Comparison,
     })
 }
 
-pub(super) fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
+pub(super) fn sampler(device: &wgpu::Device, sampler: SamplerKind) -> wgpu::Sampler {
     let filter =
-        if sampler == Sampler::Linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
-    let compare = (sampler == Sampler::Comparison).then_some(wgpu::CompareFunction::Less);
+        if sampler == SamplerKind::Linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+    let compare = (sampler == SamplerKind::Comparison).then_some(wgpu::CompareFunction::Less);
     device.create_sampler(&wgpu::SamplerDescriptor {
         mag_filter: filter,
         min_filter: filter,
@@ -87,7 +87,7 @@ pub(super) struct Image {
 impl Image {
     pub fn new(device: &wgpu::Device, described: &Texture, stored: bool) -> Self {
         let [width, height, depth_or_array_layers] = described.size;
-        let multisampled = described.role == Role::Multisampled;
+        let multisampled = described.role == TextureRole::Multisampled;
         let purpose = match (multisampled, stored) {
             (true, _) => TextureUsages::RENDER_ATTACHMENT,
             (_, true) => TextureUsages::STORAGE_BINDING,

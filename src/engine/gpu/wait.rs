@@ -2,7 +2,7 @@
 
 use futures::channel::oneshot;
 
-use crate::error::{Error, ErrorCode, Result};
+use crate::base::error::{Error, ErrorCode, Result};
 
 /// Catches the errors of everything done to a device while it is open.
 // Dropping pops in field order, and wgpu panics unless that is the reverse of the pushes.

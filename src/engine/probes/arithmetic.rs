@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
 use super::{F32_TOLERANCE, LANES, PACKED_DOT, real_type};
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::resource::{Noise, Resource};
 use crate::record::{Arithmetic, Subject};
 
-const FMA: &str = include_str!("../../shaders/fma.wgsl");
-const DOT: &str = include_str!("../../shaders/packed_dot.wgsl");
-const SATURATION: &str = include_str!("../../shaders/saturation.wgsl");
-const INTENSITY: &str = include_str!("../../shaders/intensity.wgsl");
-const WORKGROUP_MEMORY: &str = include_str!("../../shaders/workgroup_memory.wgsl");
+const FMA: &str = include_str!("../../../shaders/engine/fma.wgsl");
+const DOT: &str = include_str!("../../../shaders/roofline/packed_dot.wgsl");
+const SATURATION: &str = include_str!("../../../shaders/roofline/saturation.wgsl");
+const INTENSITY: &str = include_str!("../../../shaders/device/intensity.wgsl");
+const WORKGROUP_MEMORY: &str = include_str!("../../../shaders/roofline/workgroup_memory.wgsl");
 
 /// Rounds of 16 steps. A chain then counts to about 1,900, which f16 still holds exactly.
 pub(crate) const ROUNDS: u32 = 116;
@@ -27,7 +27,7 @@ fn exact(
     name: &str,
     shader: Shader,
     uniform: [u32; 4],
-    scalar: Scalar,
+    scalar: Element,
     period: u64,
     reference: impl Fn(u64) -> f64,
 ) -> Variant {
@@ -47,7 +47,7 @@ pub(crate) fn fma(id: &str, arithmetic: Arithmetic, invocations: u32, rounds: u3
         // Sixteen chains start at start + 0 to start + 15, and each step adds one.
         let reference = |start| (16 * (start + u64::from(rounds) * 16) + 120) as f64;
         let name = format!("unrolled {}", 16 * unroll);
-        let variant = exact(&name, shader, [invocations, rounds, ONE, ONE], Scalar::F32, STARTS, reference);
+        let variant = exact(&name, shader, [invocations, rounds, ONE, ONE], Element::F32, STARTS, reference);
         Variant { arithmetic, needs: needs.clone(), tuned: unroll > 1, ..variant }
     });
     let flops = f64::from(invocations) * f64::from(rounds) * FLOPS_A_ROUND;
@@ -67,7 +67,7 @@ pub(crate) fn packed_dot(id: &str, invocations: u32) -> Case {
     };
     let uniform = [invocations, ROUNDS, bytemuck::cast(factors), 0];
     let variant =
-        exact("8 chains", Shader::built_in(&[DOT], LANES, &[]), uniform, Scalar::U32, STARTS, reference);
+        exact("8 chains", Shader::built_in(&[DOT], LANES, &[]), uniform, Element::U32, STARTS, reference);
     let variants = vec![Variant { arithmetic: Arithmetic::Int8, needs: vec![PACKED_DOT], ..variant }];
     // A round is 64 dot products of four multiply-adds.
     let flops = f64::from(invocations) * f64::from(ROUNDS) * 512.0;
@@ -79,7 +79,7 @@ pub(crate) fn saturation(id: String, invocations: u32, rounds: u32) -> Case {
     let shader = Shader::built_in(&[SATURATION], 64, &[]);
     let reference = |start| (start + u64::from(rounds) * 16) as f64;
     let variants =
-        vec![exact("1 chain", shader, [invocations, rounds, ONE, ONE], Scalar::F32, STARTS, reference)];
+        vec![exact("1 chain", shader, [invocations, rounds, ONE, ONE], Element::F32, STARTS, reference)];
     let flops = f64::from(invocations) * f64::from(rounds) * 32.0;
     Case { id, subject: Subject::Saturation, flops, variants, ..Case::default() }
 }
@@ -93,7 +93,7 @@ pub(crate) fn workgroup_memory(id: &str, invocations: u32) -> Case {
     };
     let shader = Shader::built_in(&[WORKGROUP_MEMORY], LANES, &[]).using_memory(bands * width * 16);
     let uniform = [invocations, ROUNDS, stride, 0];
-    let variants = vec![exact("vec4 reads", shader, uniform, Scalar::U32, width.into(), reference)];
+    let variants = vec![exact("vec4 reads", shader, uniform, Element::U32, width.into(), reference)];
     let bytes = f64::from(invocations) * f64::from(ROUNDS * bands * 16);
     Case { id: id.to_owned(), subject: Subject::WorkgroupMemory, bytes, variants, ..Case::default() }
 }
@@ -105,7 +105,7 @@ pub(crate) fn intensity(id: String, noise: &Noise, source: &Rc<Resource>, bytes:
     let lanes = u64::from(LANES);
     let groups = bytes / (lanes * 64);
     let sums = Resource::poisoned(groups * 4).shared();
-    let expected = Expected::sample(Scalar::F32, groups, 256, |group| {
+    let expected = Expected::sample(Element::F32, groups, 256, |group| {
         let first = group * lanes * 4 + group % lanes;
         let read: f64 = (0..4).flat_map(|load| noise.onward((first + load * lanes) * 4).take(4)).sum();
         read + f64::from(term * 16.0 * steps as f32)

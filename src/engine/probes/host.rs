@@ -1,18 +1,18 @@
 //! What it costs to reach the GPU at all: launches and transfers.
 
-use super::case::{Case, Dispatch, Packing, Shader, Variant, Work};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
+use crate::engine::case::{Case, Dispatch, Packing, Shader, Variant, Work};
+use crate::engine::check::{Element, Expected};
+use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../shaders/launch.wgsl");
+const SOURCE: &str = include_str!("../../../shaders/engine/launch.wgsl");
 
 /// A kernel that does next to nothing, sent to the GPU in the given way.
 pub(crate) fn launch(id: &str, packing: Packing) -> Case {
     let value = 0x5eed;
     let result = Resource::poisoned(4).shared();
     let dispatch = Dispatch::new(Shader::built_in(&[SOURCE], 1, &[]), &[value], &[], &result, 1);
-    let outputs = vec![Expected::sample(Scalar::U32, 1, 1, |_| value.into()).within(0.0, &result)];
+    let outputs = vec![Expected::sample(Element::U32, 1, 1, |_| value.into()).within(0.0, &result)];
     let variant = Variant {
         name: "1 invocation".into(),
         work: Work::Kernel(vec![dispatch], packing),
@@ -42,7 +42,7 @@ pub(crate) fn transfer(id: String, transfer: Transfer, bytes: u64) -> Case {
         Transfer::Download | Transfer::Readback => noise.floats(words),
     });
     let outputs =
-        vec![Expected::sample(Scalar::F32, words, 1, |index| noise.at(index).into()).within(0.0, &resource)];
+        vec![Expected::sample(Element::F32, words, 1, |index| noise.at(index).into()).within(0.0, &resource)];
     let (subject, name, work) = match transfer {
         Transfer::Upload => (Subject::Upload, "writeBuffer", Work::Upload(resource, noise.pattern())),
         Transfer::Download => (Subject::Download, "copy and map", Work::Download(resource)),

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::LANES;
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Output, Scalar};
-use super::resource::{Noise, Resource};
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected, Output};
+use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../shaders/read.wgsl");
+const SOURCE: &str = include_str!("../../../shaders/engine/read.wgsl");
 
 /// Reads all of each source, starting over until `at_least` bytes of it have been read.
 fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
@@ -18,7 +18,7 @@ fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
         let span = length.div_ceil(each);
         let groups = span.max(at_least / 16 / each);
         let sums = Resource::poisoned(groups * 4).shared();
-        let expected = Expected::sample(Scalar::U32, groups, (loads * 64).into(), |group| {
+        let expected = Expected::sample(Element::U32, groups, (loads * 64).into(), |group| {
             let first = (group % span) * each + group % u64::from(LANES);
             let places = (0..loads).map(|load| (first + u64::from(load * LANES)).min(length - 1) * 16);
             let words = places.flat_map(|at| [0, 4, 8, 12].map(|lane| word_at(source, at + lane)));

@@ -11,7 +11,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 1,
     block_bytes: 2,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/bf16.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/bf16.wgsl"),
     largest_weight: bf16::MAX.to_f32_const(),
     encode,
     decode,

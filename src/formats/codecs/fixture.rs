@@ -9,7 +9,7 @@ use super::Format;
 pub(crate) const ROWS: usize = 16;
 pub(crate) const ROW_LENGTH: usize = 1536;
 /// A GGUF file with the tensor `source`, and one tensor named after each format that ggml encoded.
-pub(crate) static FILE: &[u8] = include_bytes!("../../tests/fixtures/gguf/formats.gguf");
+pub(crate) static FILE: &[u8] = include_bytes!("../../../tests/fixtures/gguf/formats.gguf");
 /// `source` is the file's first tensor, so it starts where the header ends.
 pub(crate) const SOURCE_OFFSET: usize = 704;
 
@@ -32,7 +32,7 @@ pub(crate) fn source() -> Vec<f32> {
 
 /// `None` for the float formats and NF4.
 pub(crate) fn ggml_figures(format: &Format) -> Option<GgmlFigures> {
-    let text = include_str!("../../tests/fixtures/gguf/formats.json");
+    let text = include_str!("../../../tests/fixtures/gguf/formats.json");
     serde_json::from_str::<BTreeMap<String, GgmlFigures>>(text).unwrap().remove(format.name)
 }
 

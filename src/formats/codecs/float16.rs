@@ -9,7 +9,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 1,
     block_bytes: 2,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/f16.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/f16.wgsl"),
     largest_weight: half_scale::LARGEST,
     encode,
     decode,

@@ -9,7 +9,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 1,
     block_bytes: 4,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/f32.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/f32.wgsl"),
     largest_weight: f32::MAX,
     encode,
     decode,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{FORMATS, QuantKernel};
-use crate::error::{Error, ErrorCode, Result, suggestion};
+use crate::base::error::{Error, ErrorCode, Result, suggestion};
 
 /// How a stored code becomes a weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,7 +21,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 136,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/iq4_xs.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/iq4_xs.wgsl"),
     largest_weight: 113.0 * 31.0 * half_scale::LARGEST,
     encode,
     decode,

@@ -12,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 17,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/mxfp4.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/mxfp4.wgsl"),
     largest_weight: 6.0 * power_of_two(LARGEST_EXPONENT),
     encode,
     decode,

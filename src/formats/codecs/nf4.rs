@@ -12,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 64,
     block_bytes: 36,
     trailing_bytes: 4,
-    wgsl: include_str!("../../shaders/quant/nf4.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/nf4.wgsl"),
     largest_weight: f32::MAX,
     encode,
     decode,

@@ -18,7 +18,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 84,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q2_k.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q2_k.wgsl"),
     largest_weight: 15.0 * half_scale::LARGEST,
     encode,
     decode,

@@ -12,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 18,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q4_0.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q4_0.wgsl"),
     largest_weight: 8.0 * half_scale::LARGEST,
     encode,
     decode,

@@ -12,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 20,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q4_1.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q4_1.wgsl"),
     largest_weight: half_scale::LARGEST,
     encode,
     decode,

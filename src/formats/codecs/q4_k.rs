@@ -20,7 +20,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 144,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q4_k.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q4_k.wgsl"),
     largest_weight: 63.0 * half_scale::LARGEST,
     encode,
     decode,

@@ -13,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 22,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q5_0.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q5_0.wgsl"),
     largest_weight: 16.0 * half_scale::LARGEST,
     encode,
     decode,

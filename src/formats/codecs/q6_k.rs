@@ -19,7 +19,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 210,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q6_k.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q6_k.wgsl"),
     largest_weight: 32.0 * 128.0 * half_scale::LARGEST,
     encode,
     decode,

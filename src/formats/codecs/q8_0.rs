@@ -10,7 +10,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 34,
     trailing_bytes: 0,
-    wgsl: include_str!("../../shaders/quant/q8_0.wgsl"),
+    wgsl: include_str!("../../../shaders/quant/formats/q8_0.wgsl"),
     largest_weight: 127.0 * half_scale::LARGEST,
     encode,
     decode,

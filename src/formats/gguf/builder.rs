@@ -101,7 +101,7 @@ pub(crate) fn real_header() -> Vec<u8> {
     /// The fixed part of a gzip header, and the flag for a zero-terminated file name after it.
     const GZIP_HEAD: usize = 10;
     const HAS_NAME: u8 = 8;
-    let gzip = include_bytes!("../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.gguf.gz");
+    let gzip = include_bytes!("../../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.gguf.gz");
     let mut deflated = &gzip[GZIP_HEAD..];
     if gzip[3] & HAS_NAME != 0 {
         deflated = deflated.splitn(2, |&byte| byte == 0).nth(1).unwrap();

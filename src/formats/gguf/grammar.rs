@@ -6,7 +6,7 @@ use std::mem::take;
 
 use super::value::{Scalar, ValueType, little_endian};
 use super::{Header, Tensor, Value, limits, placement, quoted, signature};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Lengths, counts, dimensions and offsets are all u64.
 const WORD: u64 = 8;

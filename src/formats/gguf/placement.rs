@@ -2,7 +2,7 @@
 
 use super::limits::EXACT_INTEGER;
 use super::{Header, Tensor, quoted};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const ALIGNMENT_KEY: &str = "general.alignment";
 /// What the format assumes when the key is absent.

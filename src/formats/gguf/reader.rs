@@ -2,7 +2,7 @@
 
 use super::grammar::{Grammar, Next};
 use super::{Header, signature};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Reads a header from a file's bytes, pushed in order from its start.
 ///

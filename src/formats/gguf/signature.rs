@@ -1,7 +1,7 @@
 //! Tells from a file's first bytes what it is.
 
 use super::quoted;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// Enough to tell every kind apart, and the length of the fixed start of a GGUF file.
 pub(crate) const BYTES: usize = 24;

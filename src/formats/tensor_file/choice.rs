@@ -1,15 +1,15 @@
 //! Picks the wanted tensor from a file's list, and checks that it can be read.
 
 use super::TensorPlace;
-use crate::error::{Error, Result, suggestion};
-use crate::gguf::quoted;
-use crate::quant::Format;
+use crate::base::error::{Error, Result, suggestion};
+use crate::formats::codecs::Format;
+use crate::formats::gguf::quoted;
 
 /// Enough names to show a file's pattern, in a message that still reads at a glance.
 const NAMES_SHOWN: usize = 6;
 
 /// A tensor as either kind of file describes it, not yet checked.
-pub(super) struct Listed {
+pub(crate) struct Listed {
     pub name: String,
     /// The type's name in the file, where no format decodes it.
     pub format: Result<&'static Format, String>,
@@ -19,7 +19,7 @@ pub(super) struct Listed {
     pub bytes: Option<u64>,
 }
 
-pub(super) fn choose(tensors: &[Listed], name: Option<&str>, file_bytes: u64) -> Result<TensorPlace> {
+pub(crate) fn choose(tensors: &[Listed], name: Option<&str>, file_bytes: u64) -> Result<TensorPlace> {
     if tensors.is_empty() {
         return Err(Error::bad_file(
             "The file holds no tensors. If it is one shard of a model, try the next.",

@@ -1,6 +1,7 @@
 //! Finds one tensor in a GGUF or safetensors file from the file's first bytes, and does no I/O itself.
 
 mod choice;
+pub(crate) mod rows;
 mod safetensors;
 #[cfg(test)]
 mod tests;
@@ -8,9 +9,9 @@ mod tests;
 use choice::Listed;
 use safetensors::SafetensorsReader;
 
-use crate::error::{Error, Result};
-use crate::gguf::{HeaderReader, Tensor, signature};
-use crate::quant::Format;
+use super::codecs::Format;
+use super::gguf::{HeaderReader, Tensor, signature};
+use crate::base::error::{Error, Result};
 
 const WANTED_KINDS: &str = "GGUF or safetensors";
 

@@ -1,24 +1,13 @@
 //! Takes one tensor's weights from a file, reading little more than it needs.
 
-use crate::error::{Error, Result};
-use crate::plan::quant::MOST_WEIGHTS;
-use crate::tensor_file::{TensorFinder, TensorPlace};
-use crate::units::MIB;
+use super::{TensorFinder, TensorPlace};
+use crate::base::error::{Error, Result};
+use crate::formats::byte_source::{ByteSource, SLICE_BYTES};
 
-/// Most headers end within a few slices of this size.
-pub(crate) const SLICE_BYTES: u64 = MIB;
+/// The most weights that are encoded. The GPU repeats them to fill a matrix.
+pub(crate) const MOST_WEIGHTS: u64 = 1 << 20;
 /// Rows are taken in this many runs, spread evenly down the tensor.
 const RUNS: u64 = 32;
-
-/// A file that is read in slices.
-pub(crate) trait ByteSource {
-    /// `None` where it is not known.
-    fn size(&self) -> Option<u64>;
-
-    /// Bytes from `offset`: none only at the file's end. A local file gives `length` where it has them, and a
-    /// server gives what has arrived.
-    async fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>>;
-}
 
 /// A tensor, and whole rows of it as floats.
 pub(crate) async fn read_tensor(

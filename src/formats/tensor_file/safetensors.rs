@@ -7,9 +7,9 @@ use serde::{Deserialize, Deserializer};
 
 use super::choice::Listed;
 use super::cut_off_after;
-use crate::error::{Error, Result};
-use crate::gguf::quoted;
-use crate::quant::{Family, Format};
+use crate::base::error::{Error, Result};
+use crate::formats::codecs::{Family, Format};
+use crate::formats::gguf::quoted;
 
 const LENGTH_BYTES: usize = 8;
 /// The format's own limit on its JSON.
@@ -18,7 +18,7 @@ const LARGEST_JSON: u64 = 100_000_000;
 const METADATA_KEY: &str = "__metadata__";
 
 /// Gathers the header from the start of the file. Its memory grows only as bytes arrive.
-pub(super) struct SafetensorsReader {
+pub(crate) struct SafetensorsReader {
     header: Vec<u8>,
     /// Where the header ends and the tensor data starts.
     data_offset: usize,

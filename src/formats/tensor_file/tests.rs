@@ -4,10 +4,10 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::{TensorFinder, TensorPlace};
-use crate::error::ErrorCode::{self, BadFile, BadInput};
-use crate::error::Result;
-use crate::gguf::builder::HeaderBuilder;
-use crate::quant::{Format, fixture};
+use crate::base::error::ErrorCode::{BadFile, BadInput};
+use crate::base::error::{ErrorCode, Result};
+use crate::formats::codecs::{Format, fixture};
+use crate::formats::gguf::builder::HeaderBuilder;
 
 const TWO_TENSORS: &str = r#"{"__metadata__":{"shape":"wide"},
     "bias":{"dtype":"F32","shape":[8],"data_offsets":[0,32]},

@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
+use super::analysis::describe;
 use super::capture_of;
-use crate::analysis::capture::describe;
-use crate::error::{Error, Result};
-use crate::report::Report;
+use crate::base::error::{Error, Result};
+use crate::record::Record;
 
 /// The specs of the dispatches with these ids.
-pub(crate) fn specs(report: &Report, ids: &[usize]) -> Result<Vec<Value>> {
-    let capture = capture_of(report)?;
+pub(crate) fn specs(record: &Record, ids: &[usize]) -> Result<Vec<Value>> {
+    let capture = capture_of(record)?;
     let names = describe(capture);
     let spec = |&id: &usize| {
         let refuse = |cause: &str| Error::bad_input(format!("Dispatch {id} cannot be exported: {cause}."));

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::analysis::{describe, placed, resolves};
 use super::capture_of;
-use crate::analysis::capture::{describe, placed, resolves};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::units::{MS, Nanos, US};
+use crate::record::Record;
 use crate::record::capture::Activity;
-use crate::report::Report;
-use crate::units::{MS, Nanos, US};
 
 /// The format's times are microseconds, and viewers keep nanoseconds.
 fn micros(ms: f64) -> f64 {
@@ -20,8 +20,8 @@ struct Track {
     busy_until: f64,
 }
 
-pub(crate) fn trace(report: &Report) -> Result<Value> {
-    let capture = capture_of(report)?;
+pub(crate) fn trace(record: &Record) -> Result<Value> {
+    let capture = capture_of(record)?;
     let names = describe(capture);
     let mut events: Vec<_> = placed(capture).collect();
     events.sort_by(|(_, a), (_, b)| a.total_cmp(b));

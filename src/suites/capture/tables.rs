@@ -1,27 +1,16 @@
-//! A capture as tables, as a trace, and as kernel specs.
+//! The tables of a capture.
 
-pub(crate) mod spec;
-pub(crate) mod trace;
-
-use super::{Section, figures, numbers, or_dash, row, words};
-use crate::analysis::Basis::{Derived, Measured};
-use crate::analysis::capture::{CaptureAnalysis, GpuTime};
-use crate::error::{Error, Result};
-use crate::record::capture::{Activity, Capture};
-use crate::report::Report;
-use crate::stats::ratio;
-use crate::units::{Bytes, MS, Nanos, Share};
+use super::analysis::{CaptureAnalysis, GpuTime};
+use crate::base::stats::ratio;
+use crate::base::table::Basis::{Derived, Measured};
+use crate::base::table::{Section, figures, numbers, or_dash, row, words};
+use crate::base::units::{Bytes, MS, Nanos, Share};
+use crate::record::capture::Activity;
 
 /// A table shows this many rows. The report holds them all.
 const MOST_ROWS: usize = 40;
 
-fn capture_of(report: &Report) -> Result<&Capture> {
-    (report.record.capture.as_ref())
-        .ok_or_else(|| Error::bad_input("This report is not a capture of an app."))
-}
-
-pub(super) fn sections(report: &Report) -> Vec<Section> {
-    let Some(analysis) = &report.analysis.capture else { return Vec::new() };
+pub(crate) fn sections(analysis: &CaptureAnalysis) -> Vec<Section> {
     let advice = analysis.advice.iter().map(|advice| row![advice.code, advice.message]).collect();
     let advice =
         Section::new("capture-advice", "Advice", "", &[words("About"), words("What to try")], advice);

@@ -1,12 +1,14 @@
 use serde_json::{Value, json};
 
-use super::{CaptureAnalysis, GpuTime};
-use crate::error::ErrorCode;
-use crate::export::capture::{spec::specs, trace::trace};
-use crate::export::{sections, text};
+use super::analysis::{CaptureAnalysis, GpuTime};
+use super::export_spec::specs;
+use super::export_trace::trace;
+use crate::base::error::ErrorCode;
+use crate::base::table::text;
 use crate::record::capture::*;
 use crate::record::{Record, RunKind};
 use crate::report::Report;
+use crate::report::tables::sections;
 
 const STEP: f64 = 65_536.0;
 const SHADER: &str = "override WG = 64; @group(0) @binding(1) var<uniform> u: vec2u;
@@ -94,7 +96,8 @@ fn kernels_are_ranked_named_and_counted() {
 fn pipelines_that_share_a_label_get_names_of_their_own() {
     let mut capture = sample();
     capture.pipelines.push(capture.pipelines[1].clone());
-    let names: Vec<String> = super::describe(&capture).into_iter().map(|names| names.unique).collect();
+    let names: Vec<String> =
+        super::analysis::describe(&capture).into_iter().map(|names| names.unique).collect();
     let hash = &names[0][5..12];
     assert_eq!(names, [format!("scale{hash} Scale"), format!("long{hash}"), format!("long{hash} (2)")]);
 }
@@ -134,7 +137,7 @@ fn overlapping_waits_fill_a_bin_once() {
 fn passes_that_waited_for_the_compiler_are_placed_by_the_readback() {
     let mut capture = sample();
     capture.events = vec![pass(10.0, 0.0, 6.0), event(Activity::Readback, 11.0, 300.0)];
-    let start = |capture: &Capture| super::placed(capture).next().unwrap().1;
+    let start = |capture: &Capture| super::analysis::placed(capture).next().unwrap().1;
     assert_eq!(start(&capture), 10.0);
     capture.events.push(event(Activity::Compile, 12.0, 280.0));
     assert_eq!(start(&capture), 305.0);
@@ -162,14 +165,14 @@ fn a_dispatch_exports_the_bindings_that_it_uses() {
     let bindings = json!({ "x": { "bytes": 4096 }, "u": { "bytes": 8, "words": [7, 9] } });
     let expected = json!({ "name": "long", "source": SHADER, "entry": "scale", "params": { "WG": 32.0 },
         "workgroups": [5, 2, 1], "bindings": bindings });
-    assert_eq!(specs(&report(sample()), &[0]).unwrap(), [expected]);
-    assert!(specs(&report(sample()), &[1]).unwrap_err().message.contains("the capture has 1"));
-    assert!(specs(&Report::new(Record::default()), &[0]).unwrap_err().message.contains("not a capture"));
+    assert_eq!(specs(&report(sample()).record, &[0]).unwrap(), [expected]);
+    assert!(specs(&report(sample()).record, &[1]).unwrap_err().message.contains("the capture has 1"));
+    assert!(specs(&Record::default(), &[0]).unwrap_err().message.contains("not a capture"));
 }
 
 #[test]
 fn the_trace_puts_no_pass_before_its_submit_and_gives_rounding_no_length() {
-    let trace = trace(&report(sample())).unwrap();
+    let trace = trace(&report(sample()).record).unwrap();
     let events = trace["traceEvents"].as_array().unwrap();
     let passes: Vec<Value> = (events.iter().filter(|event| event["name"] == "long"))
         .map(|event| json!([event["ph"], event["ts"], event["dur"]]))
@@ -217,7 +220,7 @@ fn a_saved_capture_opens_the_same_and_seeded_damage_is_refused_or_harmless() {
             Ok(report) => {
                 let shown = text::render(&sections(&report));
                 assert!(!shown.contains("NaN") && !shown.contains("inf"), "{shown}");
-                assert!(trace(&report).is_ok() && specs(&report, &[0]).is_ok());
+                assert!(trace(&report.record).is_ok() && specs(&report.record, &[0]).is_ok());
             }
             Err(error) => assert_eq!(error.code, ErrorCode::BadReport),
         }

@@ -1,6 +1,6 @@
 //! The rate of moving data to the GPU and back.
 
-use crate::stats;
+use crate::base::stats;
 
 /// Measures the host-to-GPU-and-back rate, and keeps the results.
 ///

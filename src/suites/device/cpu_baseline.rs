@@ -1,12 +1,12 @@
 //! Times the CPU on the jobs that `route` weighs against the GPU.
 
-use super::run::Run;
-use crate::error::Result;
-use crate::kernels::cpu::{Job, Loaded};
-use crate::measure::Device;
-use crate::plan::{Group, Step};
+use super::kernels::cpu::{CpuJob, LoadedCpuJob};
+use crate::base::error::Result;
+use crate::base::units::MS;
+use crate::engine::device::Device;
+use crate::engine::session::Run;
+use crate::engine::step::{Group, Step};
 use crate::record::{CheckStatus, Measurement, Method, Stop, Subject, Timing, Trial};
-use crate::units::MS;
 
 /// The fewest that give the median an interval. The whole baseline then takes about a quarter of a second.
 const SAMPLES: usize = 7;
@@ -20,16 +20,16 @@ const MOST_BATCHES: usize = 2048;
 const BATCH_FLOPS: usize = 1 << 18;
 
 /// It gives the GPU nothing to do.
-pub(super) fn step() -> Step {
-    Step::new("CPU baseline", Job::all().map(Job::id).collect(), |_| Ok(Group::default()))
+pub(crate) fn step() -> Step {
+    Step::new("CPU baseline", CpuJob::all().map(CpuJob::id).collect(), |_| Ok(Group::default()))
 }
 
 impl<D: Device> Run<'_, D> {
     /// Measures whichever of a step's cases run on the CPU, and tells whether any did.
-    pub(super) fn measure_on_cpu(&mut self, step: &Step) -> Result<bool> {
+    pub(crate) fn measure_on_cpu(&mut self, step: &Step) -> Result<bool> {
         let before = self.record.measurements.len();
-        for job in Job::all().filter(|job| step.ids.contains(&job.id())) {
-            self.listener.proceed()?;
+        for job in CpuJob::all().filter(|job| step.ids.contains(&job.id())) {
+            self.observer.proceed()?;
             let (flops, reads, writes) = job.cost();
             let mut loaded = job.load();
             let timing = self.time_on_cpu(&mut loaded, BATCH_FLOPS.div_ceil(flops));
@@ -56,8 +56,8 @@ impl<D: Device> Run<'_, D> {
         Ok(self.record.measurements.len() > before)
     }
 
-    fn time_on_cpu(&self, loaded: &mut Loaded, batch: usize) -> Timing {
-        let (device, step_ns) = (&self.session.bench.device, self.session.bench.clock.wall_step_ns);
+    fn time_on_cpu(&self, loaded: &mut LoadedCpuJob, batch: usize) -> Timing {
+        let (device, step_ns) = (&self.session.sampler.device, self.session.sampler.clock.wall_step_ns);
         let mut timing = Timing { method: Method::Wall, stop: Stop::SampleLimit, ..Timing::default() };
         for sample in 0..WARM_UP + SAMPLES {
             let (began, mut launches, mut span_ns) = (device.now_ns(), 0, 0.0);
@@ -68,7 +68,7 @@ impl<D: Device> Run<'_, D> {
             }
             if sample >= WARM_UP {
                 timing.samples_ns.push(span_ns / f64::from(launches));
-                timing.hidden += u32::from(self.listener.hidden());
+                timing.hidden += u32::from(self.observer.hidden());
                 (timing.launches_per_sample, timing.resolution_ns) =
                     (launches, step_ns / f64::from(launches));
             }

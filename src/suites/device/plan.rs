@@ -1,47 +1,24 @@
-//! The steps of the `quick` and `full` presets, and the roofs that other runs stand on.
+//! The steps of the `quick` and `full` presets.
 
-use super::quant::{self, Source};
-use super::{Group, Scale, Step};
-use crate::kernels::arithmetic::{self, ROUNDS};
-use crate::kernels::case::{Case, Packing, Work};
-use crate::kernels::host::{self, Transfer};
-use crate::kernels::matmul::{self, Style};
-use crate::kernels::resource::Noise;
-use crate::kernels::stream::{self, Operation};
-use crate::kernels::{read, reduce, transpose};
-use crate::quant::Format;
+use super::kernels::matmul::Style;
+use super::kernels::stream::Operation;
+use super::kernels::{matmul, reduce, stream, transpose};
+use super::options::Preset;
+use crate::base::units::{KIB, MIB};
+use crate::engine::case::{Case, Packing, Work};
+use crate::engine::probes::arithmetic::ROUNDS;
+use crate::engine::probes::host::Transfer;
+use crate::engine::probes::{arithmetic, host, read};
+use crate::engine::resource::Noise;
+use crate::engine::scale::Scale;
+use crate::engine::step::{Group, Step};
+use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Subject, ids};
-use crate::request::Preset;
-use crate::units::{Bytes, KIB, MIB};
+use crate::roofline::plan::{roofs, saturation, sized, working_sets};
+use crate::suites::quant::plan as quant;
+use crate::suites::quant::plan::WeightSource;
 
 const CORE_FORMATS: [&str; 6] = ["F32", "Q8_0", "Q4_K", "Q5_K", "Q6_K", "NF4"];
-
-/// What any kernel is judged against, in the order that draws a roofline soonest.
-pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
-    let steps = [
-        Step::one("Read bandwidth", ids::READ, |scale, id| read::bandwidth(id, scale.stream_bytes)),
-        Step::each(
-            "f32 arithmetic",
-            vec![ids::compute(Arithmetic::F32), ids::HALF_WORK.to_owned()],
-            |scale, id, index| {
-                let subject =
-                    [Subject::Compute, Subject::Control { of: ids::compute(Arithmetic::F32) }][index].clone();
-                Case { subject, ..arithmetic::fma(id, Arithmetic::F32, scale.invocations(), ROUNDS >> index) }
-            },
-        ),
-        Step::each(
-            "f16 and int8 arithmetic",
-            [Arithmetic::F16, Arithmetic::Int8].map(ids::compute).into(),
-            |scale, id, index| match index {
-                0 => arithmetic::fma(id, Arithmetic::F16, scale.invocations(), ROUNDS),
-                _ => arithmetic::packed_dot(id, scale.invocations()),
-            },
-        ),
-        Step::one("Dispatch cost", ids::DISPATCH, |_, id| host::launch(id, Packing::OnePass)).rough(),
-        saturation(scale, 2).rough(),
-    ];
-    steps.map(|step| Step { reusable: true, ..step }).into()
-}
 
 pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     let full = preset == Preset::Full;
@@ -66,7 +43,7 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     let formats: Vec<_> =
         Format::all().filter(|format| full || CORE_FORMATS.contains(&format.name)).collect();
     steps.extend(kernels(full));
-    steps.extend(quant::steps(&formats, &[scale.shape()], Source::synthetic(), full));
+    steps.extend(quant::steps(&formats, &[scale.shape()], WeightSource::synthetic(), full));
     steps.push(Step::one("Drift", ids::DRIFT, |scale, id| Case {
         subject: Subject::Control { of: ids::READ.to_owned() },
         ..read::bandwidth(id, scale.stream_bytes)
@@ -139,40 +116,10 @@ fn streaming(label: &str, id: &str, operation: Operation, share: u64) -> Step {
     Step::one(label, id, move |scale, id| stream::case(id, operation, scale.stream_bytes / share / 4))
 }
 
-/// A size as part of an id: `16MiB`.
-fn sized(prefix: &str, bytes: u64) -> String {
-    format!("{prefix}/{}", Bytes(bytes)).replace(' ', "")
-}
-
 pub(crate) fn transfers(bytes: u64) -> Step {
     let ids = vec![sized("transfer/upload", bytes), sized("transfer/download", bytes)];
     Step::each("Upload and download", ids, move |_, id, index| {
         host::transfer(id.to_owned(), [Transfer::Upload, Transfer::Download][index], bytes)
-    })
-}
-
-/// Sizes from 16 KiB, `doublings` apart. The read roof is the curve's far end.
-pub(crate) fn working_sets(scale: &Scale, doublings: usize) -> Step {
-    let sizes: Vec<u64> =
-        (14..scale.stream_bytes.ilog2()).step_by(doublings).map(|power| 1 << power).collect();
-    let ids = sizes.iter().map(|&bytes| sized("working-set", bytes)).collect();
-    let noise = Noise::seeded(1);
-    Step::each("Bandwidth by working set", ids, move |scale, id, index| {
-        // A step down in memory leaves the ids as they are, and each case records its own size.
-        read::working_set(id.to_owned(), &noise, sizes[index].min(scale.stream_bytes), scale.stream_bytes)
-    })
-}
-
-/// Invocation counts `doublings` apart, up to the count that the arithmetic roofs use.
-fn saturation(scale: &Scale, doublings: usize) -> Step {
-    let top = scale.invocations().ilog2().clamp(12, 20);
-    let counts: Vec<u32> =
-        (top.saturating_sub(12).max(6)..=top).rev().step_by(doublings).map(|power| 1 << power).collect();
-    let ids = counts.iter().map(|count| format!("saturation/{count}")).collect();
-    // A chain long enough that the dispatch's own cost is a small part even of the smallest launch.
-    let rounds = if scale.environment.software { 32 } else { 1024 };
-    Step::each("Saturation", ids, move |_, id, index| {
-        arithmetic::saturation(id.to_owned(), counts[index], rounds)
     })
 }
 

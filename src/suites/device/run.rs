@@ -2,15 +2,19 @@
 
 use std::rc::Rc;
 
-use super::run::{Failure, Listener, Session};
-use crate::error::{Error, ErrorCode, Result};
-use crate::measure::{Device, Policy};
-use crate::plan::quant::Source;
-use crate::plan::{LIKELY_VARIANTS, device, quant};
+use super::options::{DeviceRequest, Preset};
+use super::plan as device;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::{Bytes, GIB};
+use crate::engine::device::Device;
+use crate::engine::scale::LIKELY_VARIANTS;
+use crate::engine::session::{Failure, Listener, Session};
+use crate::engine::stop::Policy;
 use crate::record::{CheckStatus, RunKind};
 use crate::report::Report;
-use crate::request::{DeviceRequest, Preset, QuantRequest};
-use crate::units::{Bytes, GIB};
+use crate::suites::quant::options::QuantRequest;
+use crate::suites::quant::plan as quant;
+use crate::suites::quant::plan::WeightSource;
 
 /// The data, and its copy on the way back, must both fit in wasm's 4 GiB.
 const MOST_TRANSFER_BYTES: u64 = GIB;
@@ -19,9 +23,9 @@ impl<D: Device> Session<D> {
     pub async fn profile_device(
         &mut self,
         request: &DeviceRequest,
-        listener: &dyn Listener,
+        observer: &dyn Listener,
     ) -> Result<Report, Failure> {
-        let mut run = self.begin(RunKind::Device, Policy::FULL, listener);
+        let mut run = self.begin(RunKind::Device, Policy::FULL, observer);
         if request.preset == Preset::Quick {
             (run.policy, run.most_variants) = (Policy::QUICK, LIKELY_VARIANTS);
         }
@@ -29,7 +33,7 @@ impl<D: Device> Session<D> {
             let scale = run.prepare().await?;
             let steps = device::steps(request.preset, &scale);
             #[cfg(target_arch = "wasm32")]
-            let steps = steps.into_iter().chain([super::baseline::step()]).collect();
+            let steps = steps.into_iter().chain([super::cpu_baseline::step()]).collect();
             run.take(steps, request.only.as_deref()).await
         };
         let outcome = work.await;
@@ -39,19 +43,24 @@ impl<D: Device> Session<D> {
     pub async fn profile_quant(
         &mut self,
         request: &QuantRequest,
-        source: Option<Rc<Source>>,
-        listener: &dyn Listener,
+        source: Option<Rc<WeightSource>>,
+        observer: &dyn Listener,
     ) -> Result<Report, Failure> {
         let (formats, mut shapes) = request.checked(source.as_ref().and_then(|source| source.row_length))?;
-        let mut run = self.begin(RunKind::Quant, Policy::QUICK, listener);
+        let mut run = self.begin(RunKind::Quant, Policy::QUICK, observer);
         run.record.error_budget = request.error_budget;
         let work = async {
             let scale = run.prepare().await?;
             if shapes.is_empty() {
                 shapes.push(scale.shape());
             }
-            let mut steps = device::roofs(&scale);
-            steps.extend(quant::steps(&formats, &shapes, source.unwrap_or_else(Source::synthetic), true));
+            let mut steps = crate::roofline::plan::roofs(&scale);
+            steps.extend(quant::steps(
+                &formats,
+                &shapes,
+                source.unwrap_or_else(WeightSource::synthetic),
+                true,
+            ));
             run.take(steps, request.only.as_deref()).await
         };
         let outcome = work.await;
@@ -59,8 +68,8 @@ impl<D: Device> Session<D> {
     }
 
     /// The rate of moving `bytes` to the GPU and back, in GB/s.
-    pub async fn round_trip_gbps(&mut self, bytes: u64, listener: &dyn Listener) -> Result<f64, Failure> {
-        let most = MOST_TRANSFER_BYTES.min(self.bench.device.environment().limits.max_buffer_size);
+    pub async fn round_trip_gbps(&mut self, bytes: u64, observer: &dyn Listener) -> Result<f64, Failure> {
+        let most = MOST_TRANSFER_BYTES.min(self.sampler.device.environment().limits.max_buffer_size);
         if !(1..=most).contains(&bytes) {
             return Err(Error::bad_input(format!(
                 "A transfer must be from 1 byte to {} on this device, and not {bytes} bytes.",
@@ -68,7 +77,7 @@ impl<D: Device> Session<D> {
             ))
             .into());
         }
-        let mut run = self.begin(RunKind::Device, Policy::QUICK, listener);
+        let mut run = self.begin(RunKind::Device, Policy::QUICK, observer);
         let work = async {
             run.prepare().await?;
             run.take(vec![device::transfers(bytes)], None).await

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::units::US;
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
-use crate::units::US;
 
 /// Real samples of what a device gets through in a tick, which is one microsecond. A list is empty when its
 /// case was not run. Where the browser polls its waits, a transfer sample is the slope between two batch sizes.
@@ -26,7 +26,7 @@ pub struct ComputeProfileSamples {
 }
 
 impl ComputeProfileSamples {
-    pub(super) fn of(record: &Record) -> Self {
+    pub(crate) fn of(record: &Record) -> Self {
         let timed = || record.measurements.iter().filter(|each| each.median_ns().is_some());
         let ticks = |each: &Measurement| {
             each.best.timing.samples_ns.iter().filter(|&&ns| ns > 0.0).map(|ns| ns / US).collect::<Vec<_>>()

@@ -1,45 +1,19 @@
 //! The tables of a device's roofs, kernels and costs.
 
-use super::{Column, Section, figures, numbers, or_dash, row, spelt, words};
-use crate::analysis::Basis::{self, Derived, Estimated, Measured};
-use crate::analysis::CaseAnalysis;
-use crate::record::{Arithmetic, CheckStatus, Measurement, Subject};
-use crate::report::Report;
-use crate::units::{Bytes, Figure, Gbps, Gflops, Nanos, Share};
+use crate::base::table::Basis::{Derived, Measured};
+use crate::base::table::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos};
+use crate::record::{Arithmetic, Measurement, Subject};
+use crate::roofline::AnalysedRecord;
+use crate::roofline::tables::{placed, placed_columns, rows, timed};
 
-pub(super) fn sections(report: &Report) -> Vec<Section> {
-    vec![headline(report), bandwidth(report), kernels(report), transfers(report), launch(report)]
+pub(crate) fn sections(analysed: AnalysedRecord) -> Vec<Section> {
+    vec![headline(analysed), bandwidth(analysed), kernels(analysed), transfers(analysed), launch(analysed)]
 }
 
-/// A median with its uncertainty.
-pub(super) fn timed(case: &CaseAnalysis) -> String {
-    format!("{} ±{:.1}%", Nanos(case.time.median_ns), case.time.uncertainty() * 100.0)
-}
-
-/// A row for each measurement that `keep` accepts, `width` cells long. One with no speed says why.
-pub(super) fn rows(
-    report: &Report,
-    width: usize,
-    keep: impl Fn(&Measurement) -> bool,
-    cells: impl Fn(&Measurement, &CaseAnalysis) -> Vec<String>,
-) -> Vec<Vec<String>> {
-    let row = |measurement: &Measurement| match report.analysis.case(&measurement.id) {
-        Some(case) => cells(measurement, case),
-        None => {
-            let mut row = row![
-                measurement.id,
-                if measurement.best.check.status == CheckStatus::Failed { "WRONG" } else { "not timed" }
-            ];
-            row.resize(width, "–".to_owned());
-            row
-        }
-    };
-    report.record.measurements.iter().filter(|measurement| keep(measurement)).map(row).collect()
-}
-
-fn headline(report: &Report) -> Section {
+fn headline(analysed: AnalysedRecord) -> Section {
     let mut rows = Vec::new();
-    if let Some(roofline) = &report.analysis.roofline {
+    if let Some(roofline) = analysed.roofline {
         let model = roofline.model;
         rows.push(row!["Memory bandwidth", Gbps(model.peak_memory_bandwidth_gbps.into()), "derived"]);
         for roof in &roofline.compute_roofs {
@@ -58,7 +32,7 @@ fn headline(report: &Report) -> Section {
     Section::new("headline", "Roofs", note, &[words("Figure"), numbers("Value"), words("Basis")], rows)
 }
 
-fn bandwidth(report: &Report) -> Section {
+fn bandwidth(analysed: AnalysedRecord) -> Section {
     let columns = [
         words("Case"),
         figures("Time", Measured),
@@ -69,7 +43,7 @@ fn bandwidth(report: &Report) -> Section {
     let keep = |each: &Measurement| {
         matches!(each.subject, Subject::Bandwidth | Subject::WorkgroupMemory | Subject::WorkingSet)
     };
-    let rows = rows(report, columns.len(), keep, |each, case| {
+    let rows = rows(analysed, columns.len(), keep, |each, case| {
         row![
             each.id,
             timed(case),
@@ -87,34 +61,7 @@ fn bandwidth(report: &Report) -> Section {
     )
 }
 
-/// The columns of a kernel on the roofline. `by_bytes` is the basis of what rests on its bytes.
-pub(super) fn placed_columns(by_bytes: Basis, last: &'static str) -> [Column; 8] {
-    [
-        words("Kernel"),
-        figures("Time", Measured),
-        figures("Bandwidth", by_bytes),
-        figures("Arithmetic", Derived),
-        figures("Of roof", by_bytes),
-        words("Bound by"),
-        figures("Occupancy", Estimated),
-        words(last),
-    ]
-}
-
-pub(super) fn placed(case: &CaseAnalysis, last: String) -> Vec<String> {
-    row![
-        case.id,
-        timed(case),
-        Gbps(case.gbps),
-        or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
-        or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
-        or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
-        or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
-        last,
-    ]
-}
-
-fn kernels(report: &Report) -> Section {
+fn kernels(analysed: AnalysedRecord) -> Section {
     let columns = placed_columns(Derived, "Variant");
     let keep = |each: &Measurement| {
         matches!(
@@ -125,7 +72,7 @@ fn kernels(report: &Report) -> Section {
                 | Subject::Kernel
         )
     };
-    let rows = rows(report, columns.len(), keep, |each, case| placed(case, each.best.variant.clone()));
+    let rows = rows(analysed, columns.len(), keep, |each, case| placed(case, each.best.variant.clone()));
     Section::new(
         "kernels",
         "Kernels",
@@ -135,10 +82,10 @@ fn kernels(report: &Report) -> Section {
     )
 }
 
-fn transfers(report: &Report) -> Section {
+fn transfers(analysed: AnalysedRecord) -> Section {
     let columns = [words("Case"), figures("Time", Measured), figures("Rate", Derived), words("Timed by")];
     let keep = |each: &Measurement| matches!(each.subject, Subject::Upload | Subject::Download);
-    let rows = rows(report, columns.len(), keep, |each, case| {
+    let rows = rows(analysed, columns.len(), keep, |each, case| {
         row![each.id, timed(case), Gbps(case.gbps), spelt(each.best.timing.method)]
     });
     Section::new(
@@ -150,8 +97,8 @@ fn transfers(report: &Report) -> Section {
     )
 }
 
-fn launch(report: &Report) -> Section {
-    let costs = &report.analysis.launch;
+fn launch(analysed: AnalysedRecord) -> Section {
+    let costs = analysed.launch;
     let parts = [
         ("A dispatch in a pass", costs.dispatch_ns, "measured"),
         ("A pass, beyond its dispatch", costs.pass_ns, "derived"),
@@ -168,4 +115,21 @@ fn launch(report: &Report) -> Section {
         &[words("Cost"), numbers("Time"), words("Basis")],
         rows,
     )
+}
+
+pub(crate) fn cpu_baseline(analysed: AnalysedRecord) -> Section {
+    let columns = [
+        words("Case"),
+        figures("Time", Measured),
+        figures("Bandwidth", Derived),
+        figures("Arithmetic", Derived),
+    ];
+    let rows = rows(
+        analysed,
+        columns.len(),
+        |each| each.subject == Subject::Cpu,
+        |each, case| row![each.id, timed(case), Gbps(case.gbps), Gflops(case.gflops)],
+    );
+    let note = "WebAssembly SIMD on one thread: what a job must beat to be worth sending to the GPU.";
+    Section::new("cpu", "CPU baseline", note, &columns, rows)
 }

@@ -1,12 +1,12 @@
 //! The cases of a user's kernel.
 
-use super::Scale;
-use crate::kernels::case::Case;
-use crate::kernels::user::Built;
+use super::prepared::PreparedJob;
+use super::spec::Setting;
+use crate::engine::case::Case;
+use crate::engine::scale::Scale;
 use crate::record::{Cache, Subject, ids};
-use crate::spec::Setting;
 
-fn case(id: String, built: &Built, setting: &Setting) -> Case {
+fn case(id: String, built: &PreparedJob, setting: &Setting) -> Case {
     let job = &built.job;
     Case {
         id,
@@ -25,7 +25,7 @@ fn case(id: String, built: &Built, setting: &Setting) -> Case {
 }
 
 /// A warm case, after a cold one where the data can be kept out of the cache.
-pub(crate) fn cold_and_warm(role: &str, built: &Built, scale: &Scale) -> Vec<Case> {
+pub(crate) fn cold_and_warm(role: &str, built: &PreparedJob, scale: &Scale) -> Vec<Case> {
     let [mut cold, warm] = ["cold", "warm"]
         .map(|cache| case(format!("{role}{}/{cache}", built.job.name), built, &Setting::new()));
     scale.rotate(&mut cold);
@@ -33,7 +33,7 @@ pub(crate) fn cold_and_warm(role: &str, built: &Built, scale: &Scale) -> Vec<Cas
 }
 
 /// One setting of a sweep, cold where it can be.
-pub(crate) fn setting(built: &Built, setting: &Setting, scale: &Scale) -> Case {
+pub(crate) fn setting(built: &PreparedJob, setting: &Setting, scale: &Scale) -> Case {
     let mut case = case(ids::setting(&built.job.name, setting), built, setting);
     scale.rotate(&mut case);
     if case.cache == Cache::Warm {

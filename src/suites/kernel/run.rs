@@ -1,22 +1,25 @@
 //! Profiling a user's kernel: compile it, check it, and only then time it.
 
-use super::run::{Failure, Listener, Run, Session};
-use crate::error::{Diagnostic, Error, ErrorCode, Result};
-use crate::kernels::case::{Case, Variant};
-use crate::kernels::user::{Built, Shelf};
-use crate::measure::{Device, Policy};
-use crate::plan::{Scale, device, user};
+use super::options::KernelRequest;
+use super::plan as user;
+use super::prepared::{PreparedJob, ResourceCache};
+use super::spec::{Contents, KernelSpec, Setting};
+use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
+use crate::engine::case::{Case, Variant};
+use crate::engine::device::Device;
+use crate::engine::scale::Scale;
+use crate::engine::session::{Failure, Listener, Run, Session};
+use crate::engine::stop::Policy;
 use crate::record::{Check, CheckStatus, Measurement, RunKind, ids};
 use crate::report::Report;
-use crate::request::KernelRequest;
-use crate::spec::{Contents, KernelSpec, Setting};
+use crate::roofline::plan as device;
 
 /// Numbers of each output that are compared, which is about a second's work.
-pub(super) const MOST_COMPARED: u64 = 1 << 24;
+pub(crate) const MOST_COMPARED: u64 = 1 << 24;
 
 /// How carefully to check.
 #[derive(Clone, Copy)]
-pub(super) struct Care {
+pub(crate) struct CheckSettings {
     pub most_compared: u64,
     pub tolerance: Option<f64>,
     pub force: bool,
@@ -29,34 +32,39 @@ impl<D: Device> Session<D> {
         spec: &KernelSpec,
         base: Option<&KernelSpec>,
         request: &KernelRequest,
-        listener: &dyn Listener,
+        observer: &dyn Listener,
     ) -> Result<Report, Failure> {
         let policy = if base.is_some() { Policy::LOCKSTEP } else { Policy::QUICK };
-        crate::analysis::compare::check_share("threshold", request.threshold)?;
-        let mut run = self.begin(RunKind::Kernel, policy, listener);
+        crate::decide::compare::check_share("threshold", request.threshold)?;
+        let mut run = self.begin(RunKind::Kernel, policy, observer);
         run.record.threshold = request.threshold;
         let work = async {
-            let (mut shelf, mut kernels) = (Shelf::default(), Vec::new());
+            let (mut resources, mut kernels) = (ResourceCache::default(), Vec::new());
             for (role, spec) in [(ids::KERNEL, spec)].into_iter().chain(base.map(|base| (ids::BASE, base))) {
-                let blame =
-                    move |error: Error| if role == ids::BASE { error.within("In the base") } else { error };
+                let blame = move |error: Error| {
+                    if role == ids::BASE { error.within("In the base", "against") } else { error }
+                };
                 run.compile(spec).await.map_err(blame)?;
-                let built = run.build(spec, &Setting::new(), &mut shelf).map_err(blame)?;
+                let built = run.build(spec, &Setting::new(), &mut resources).map_err(blame)?;
                 kernels.push((role, built, spec.tolerance, blame));
             }
             let scale = run.prepare().await?;
             run.announce(0, 1, "Checking the output");
             let mut cases = Vec::new();
             for (role, built, tolerance, blame) in &kernels {
-                let care = Care { most_compared: MOST_COMPARED, tolerance: *tolerance, force: request.force };
-                let check = run.examine(&[built], care).await?.remove(0).map_err(blame)?;
+                let checking = CheckSettings {
+                    most_compared: MOST_COMPARED,
+                    tolerance: *tolerance,
+                    force: request.force,
+                };
+                let check = run.examine(&[built], checking).await?.remove(0).map_err(blame)?;
                 let pair = user::cold_and_warm(role, built, &scale);
                 cases.extend(pair.into_iter().map(|case| (case, check.clone())));
             }
             // The two sides of a comparison are kept or left out together.
             let all: Vec<_> = cases.iter().map(|(case, _)| case.id.clone()).collect();
             let wanted =
-                |id: &str| request.only.as_deref().is_none_or(|only| crate::request::matches(only, id));
+                |id: &str| request.only.as_deref().is_none_or(|only| crate::base::pattern::matches(only, id));
             let caches: Vec<_> =
                 cases.iter().filter(|(case, _)| wanted(&case.id)).map(|(case, _)| case.cache).collect();
             cases.retain(|(case, _)| caches.contains(&case.cache));
@@ -78,9 +86,9 @@ impl<D: Device> Session<D> {
 
 impl<D: Device> Run<'_, D> {
     /// The browser's compiler speaks first: a spec cannot be judged against a shader that it refuses.
-    pub(super) async fn compile(&mut self, spec: &KernelSpec) -> Result<()> {
+    pub(crate) async fn compile(&mut self, spec: &KernelSpec) -> Result<()> {
         for source in spec.sources() {
-            let mut found = self.session.bench.device.diagnose(source.text).await?;
+            let mut found = self.session.sampler.device.diagnose(source.text).await?;
             found.iter_mut().for_each(|each| each.file = source.file.map(str::to_owned));
             let line = |each: &Diagnostic| {
                 format!("{}:{}:{}: {}", source.file.unwrap_or("source"), each.line, each.column, each.message)
@@ -93,16 +101,21 @@ impl<D: Device> Run<'_, D> {
         Ok(())
     }
 
-    pub(super) fn build(&self, spec: &KernelSpec, setting: &Setting, shelf: &mut Shelf) -> Result<Built> {
-        let built = Built::new(spec.job(setting)?, &self.record.environment.limits, shelf)?;
+    pub(crate) fn build(
+        &self,
+        spec: &KernelSpec,
+        setting: &Setting,
+        resources: &mut ResourceCache,
+    ) -> Result<PreparedJob> {
+        let built = PreparedJob::new(spec.job(setting)?, &self.record.environment.limits, resources)?;
         built.check_reference().map(|()| built)
     }
 
     /// The roofs, measured once for a device, with the caches' where a kernel can run both in and out of them.
-    pub(super) async fn measure_roofs(&mut self, scale: &Scale) -> Result<()> {
+    pub(crate) async fn measure_roofs(&mut self, scale: &Scale) -> Result<()> {
         let mut steps = device::roofs(scale);
         if scale.rotation_bytes > 0 {
-            steps.push(crate::plan::Step { reusable: true, ..device::working_sets(scale, 1) });
+            steps.push(crate::engine::step::Step { reusable: true, ..device::working_sets(scale, 1) });
         }
         let own = std::mem::replace(&mut self.policy, Policy::QUICK);
         let outcome = self.take_steps(&steps).await;
@@ -111,22 +124,28 @@ impl<D: Device> Run<'_, D> {
     }
 
     /// Launches each kernel once from fresh inputs, and judges what it wrote. One that cannot run gives its reason.
-    pub(super) async fn examine(&mut self, kernels: &[&Built], care: Care) -> Result<Vec<Result<Check>>> {
-        let mut references = Vec::<&Built>::new();
+    pub(crate) async fn examine(
+        &mut self,
+        kernels: &[&PreparedJob],
+        checking: CheckSettings,
+    ) -> Result<Vec<Result<Check>>> {
+        let mut references = Vec::<&PreparedJob>::new();
         for reference in kernels.iter().filter_map(|built| built.reference.as_deref()) {
             if references.iter().all(|known| known.job != reference.job) {
                 references.push(reference);
             }
         }
-        let both = |built: &&Built| [built.reading(care.most_compared), built.trial()];
+        let both = |built: &&PreparedJob| [built.reading(checking.most_compared), built.trial()];
         let variants: Vec<Variant> = kernels.iter().chain(&references).flat_map(both).collect();
-        let bench = &mut self.session.bench;
-        let loaded = bench.device.load(&variants.iter().collect::<Vec<_>>()).await?;
+        let sampler = &mut self.session.sampler;
+        let loaded = sampler.device.load(&variants.iter().collect::<Vec<_>>()).await?;
         let mut read = async |index: usize| {
             let (whole, trial) = (2 * index, 2 * index + 1);
             loaded[whole].clone()?;
             let trial = if loaded[trial].is_ok() { trial } else { whole };
-            bench.launch_once(whole, (!care.force).then_some(trial), &variants[whole], self.listener).await
+            sampler
+                .launch_once(whole, (!checking.force).then_some(trial), &variants[whole], self.observer)
+                .await
         };
         let (mut checks, mut last) = (Vec::new(), (None, Ok(Vec::new())));
         for (index, built) in kernels.iter().enumerate() {
@@ -137,13 +156,15 @@ impl<D: Device> Run<'_, D> {
             if let Some(next) = place.filter(|_| own.is_ok() && place != last.0) {
                 last = (
                     place,
-                    read(kernels.len() + next).await.map_err(|error| error.within("In the reference")),
+                    read(kernels.len() + next)
+                        .await
+                        .map_err(|error| error.within("In the reference", "reference")),
                 );
             }
             let findings = own.and_then(|own| {
                 Ok(built.inspect(
-                    care.most_compared,
-                    care.tolerance,
+                    checking.most_compared,
+                    checking.tolerance,
                     &own,
                     last.1.as_ref().map_err(Error::clone)?,
                 ))
@@ -163,7 +184,7 @@ impl<D: Device> Run<'_, D> {
                     // In a sweep, a wrong setting has its own reason given, and its flaws would drown the rest.
                     let told = kernels.len() == 1 || findings.check.status != CheckStatus::Failed;
                     findings
-                        .doubts
+                        .warnings
                         .into_iter()
                         .filter(|_| told)
                         .for_each(|(code, message)| self.record.warn(code, message));
@@ -175,11 +196,11 @@ impl<D: Device> Run<'_, D> {
     }
 
     /// Times the cases that were not wrong, in turns, and records them all.
-    pub(super) async fn time(&mut self, cases: Vec<(Case, Check)>) -> Result<()> {
+    pub(crate) async fn time(&mut self, cases: Vec<(Case, Check)>) -> Result<()> {
         let (wrong, right): (Vec<_>, Vec<_>) =
             cases.into_iter().partition(|(_, check)| check.status == CheckStatus::Failed);
         let (mut cases, checks): (Vec<_>, Vec<_>) = right.into_iter().unzip();
-        let measured = match self.session.bench.measure(&cases, self.policy, self.listener).await {
+        let measured = match self.session.sampler.measure(&cases, self.policy, self.observer).await {
             Err(error) if error.code == ErrorCode::OutOfMemory => {
                 self.record.warn(
                     "small-rotation",
@@ -187,7 +208,7 @@ impl<D: Device> Run<'_, D> {
                         .to_owned(),
                 );
                 cases.iter_mut().for_each(user::without_rotation);
-                self.session.bench.measure(&cases, self.policy, self.listener).await?
+                self.session.sampler.measure(&cases, self.policy, self.observer).await?
             }
             other => other?,
         };

@@ -1,20 +1,25 @@
 //! The tables of a user's kernel and of a sweep.
 
-use super::device::{placed, placed_columns, rows, timed};
-use super::{Section, figures, numbers, or_dash, row, spelt, words};
-use crate::analysis::Basis::{Derived, Estimated, Measured};
-use crate::analysis::Standing;
+use super::tuning::{SettingResult, Tuning};
+use super::verdict::Verdict;
+use crate::base::table::Basis::{Derived, Estimated, Measured};
+use crate::base::table::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::base::units::{Figure, Gbps, Gflops};
 use crate::record::{Check, CheckStatus, Measurement, Subject, ids};
-use crate::report::Report;
-use crate::units::{Figure, Gbps, Gflops};
+use crate::roofline::AnalysedRecord;
+use crate::roofline::tables::{placed, placed_columns, rows, timed};
 
-pub(super) fn sections(report: &Report) -> Vec<Section> {
-    let advice = report.analysis.verdicts.iter().flat_map(|verdict| &verdict.advice);
+pub(crate) fn sections(
+    analysed: AnalysedRecord,
+    verdicts: &[Verdict],
+    sweep: Option<&Tuning>,
+) -> Vec<Section> {
+    let advice = verdicts.iter().flat_map(|verdict| &verdict.advice);
     let advice = advice.map(|each| row![each.code, each.message]).collect();
     vec![
-        verdict(report),
-        mismatches(report),
-        tuning(report),
+        verdict(analysed, verdicts),
+        mismatches(analysed),
+        tuning(analysed, sweep),
         Section::new("advice", "Advice", "", &[words("About"), words("What to know")], advice),
     ]
 }
@@ -31,27 +36,26 @@ fn checked(check: &Check) -> String {
     }
 }
 
-fn verdict(report: &Report) -> Section {
-    let verdicts = &report.analysis.verdicts;
+fn verdict(analysed: AnalysedRecord, verdicts: &[Verdict]) -> Section {
     let keep = |each: &Measurement| {
         is_users(each)
             && (!each.id.starts_with(ids::TUNE) || verdicts.iter().any(|verdict| verdict.id == each.id))
     };
-    let estimated = report
+    let estimated = analysed
         .record
         .measurements
         .iter()
         .any(|each| matches!(each.subject, Subject::User { estimated_bytes: true, .. }));
     let columns = placed_columns(if estimated { Estimated } else { Derived }, "Output");
-    let rows = rows(report, columns.len(), keep, |each, case| placed(case, checked(&each.best.check)));
+    let rows = rows(analysed, columns.len(), keep, |each, case| placed(case, checked(&each.best.check)));
     let note =
         verdicts.first().map_or("A kernel whose output is wrong is not timed.", |verdict| &verdict.summary);
     Section::new("verdict", "Verdict", note, &columns, rows)
 }
 
 /// The first wrong elements of the first wrong case.
-fn mismatches(report: &Report) -> Section {
-    let wrong = report
+fn mismatches(analysed: AnalysedRecord) -> Section {
+    let wrong = analysed
         .record
         .measurements
         .iter()
@@ -68,8 +72,7 @@ fn mismatches(report: &Report) -> Section {
     Section::new("mismatches", "First wrong elements", &note.unwrap_or_default(), &columns, rows.collect())
 }
 
-fn tuning(report: &Report) -> Section {
-    let tuning = report.analysis.tuning.as_ref();
+fn tuning(analysed: AnalysedRecord, tuning: Option<&Tuning>) -> Section {
     let columns = [
         words("Setting"),
         words("Result"),
@@ -78,11 +81,11 @@ fn tuning(report: &Report) -> Section {
         figures("Bandwidth", Derived),
         figures("Arithmetic", Derived),
     ];
-    let row = |each: &Standing| {
+    let row = |each: &SettingResult| {
         row![
             ids::setting_name(&each.setting),
             spelt(each.status),
-            or_dash(report.analysis.case(&each.id).map(timed)),
+            or_dash(analysed.case(&each.id).map(timed)),
             or_dash(each.relative.map(|relative| format!("{}×", Figure(relative)))),
             or_dash(each.gbps.map(Gbps)),
             or_dash(each.gflops.filter(|&rate| rate > 0.0).map(Gflops)),

@@ -1,13 +1,13 @@
 //! Verdicts and sweeps, from a real GPU's records of the matmul examples and from changes to them.
 
-use super::Bottleneck;
 use super::tuning::Placing;
 use super::verdict::Verdict;
 use crate::record::{Measurement, Record, Stop};
 use crate::report::Report;
+use crate::roofline::Bottleneck;
 
-const NAIVE: &str = include_str!("../../tests/fixtures/reports/format-1-kernel.json");
-const SWEEP: &str = include_str!("../../tests/fixtures/reports/format-1-tune.json");
+const NAIVE: &str = include_str!("../../../tests/fixtures/reports/format-1-kernel.json");
+const SWEEP: &str = include_str!("../../../tests/fixtures/reports/format-1-tune.json");
 
 fn changed(text: &str, id_part: &str, change: impl Fn(&mut Measurement)) -> Record {
     let mut record = Report::from_json(text).unwrap().record;

@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::kernel::{Care, MOST_COMPARED};
-use super::run::{Failure, Listener, Run, Session};
-use crate::error::{Error, Result};
-use crate::kernels::user::{Built, Shelf};
-use crate::measure::{Device, Policy};
-use crate::plan::{Scale, user};
+use super::options::KernelRequest;
+use super::plan as user;
+use super::prepared::{PreparedJob, ResourceCache};
+use super::run::{CheckSettings, MOST_COMPARED};
+use super::spec::{KernelSpec, Setting};
+use crate::base::error::{Error, Result};
+use crate::base::pattern;
+use crate::base::units::GIB;
+use crate::engine::device::Device;
+use crate::engine::scale::Scale;
+use crate::engine::session::{Failure, Listener, Run, Session};
+use crate::engine::stop::Policy;
 use crate::record::{RunKind, ids};
 use crate::report::Report;
-use crate::request::{self, KernelRequest};
-use crate::spec::{KernelSpec, Setting};
-use crate::units::GIB;
 
 /// Numbers of each output that are compared over a whole sweep, which is a few seconds' work.
 const MOST_COMPARED_IN_ALL: u64 = 1 << 27;
@@ -25,9 +28,9 @@ impl<D: Device> Session<D> {
         &mut self,
         spec: &KernelSpec,
         request: &KernelRequest,
-        listener: &dyn Listener,
+        observer: &dyn Listener,
     ) -> Result<Report, Failure> {
-        let mut run = self.begin(RunKind::Tune, Policy::RACE, listener);
+        let mut run = self.begin(RunKind::Tune, Policy::RACE, observer);
         let outcome = run.sweep(spec, request).await;
         run.finish(outcome)
     }
@@ -39,11 +42,11 @@ impl<D: Device> Run<'_, D> {
         let (name, mut settings) = (spec.name(), spec.settings()?);
         let id = |setting: &Setting| ids::setting(&name, setting);
         settings.retain(|setting| {
-            request.only.as_deref().is_none_or(|only| request::matches(only, &id(setting)))
+            request.only.as_deref().is_none_or(|only| pattern::matches(only, &id(setting)))
         });
         // A fault that every setting has is the spec's own.
         let mut faults =
-            settings.iter().map(|setting| self.build(spec, setting, &mut Shelf::default()).err());
+            settings.iter().map(|setting| self.build(spec, setting, &mut ResourceCache::default()).err());
         let first = faults.next().ok_or_else(|| Error::bad_input("No setting matches `only`."))?;
         if let Some(fault) = first.filter(|_| faults.all(|fault| fault.is_some())) {
             return Err(fault);
@@ -53,14 +56,14 @@ impl<D: Device> Run<'_, D> {
         self.measure_roofs(&scale).await?;
         let most_compared =
             MOST_COMPARED.min(MOST_COMPARED_IN_ALL / settings.len().next_power_of_two() as u64);
-        let care = Care { most_compared, tolerance: spec.tolerance, force: request.force };
+        let checking = CheckSettings { most_compared, tolerance: spec.tolerance, force: request.force };
         let (total, mut waiting) = (2 * settings.len(), settings.as_slice());
         while !waiting.is_empty() {
             let done = total - 2 * waiting.len();
-            let (mut shelf, mut batch, mut held) = (Shelf::default(), Vec::new(), 0);
+            let (mut resources, mut batch, mut held) = (ResourceCache::default(), Vec::new(), 0);
             let mut counted = BTreeSet::new();
             while let Some((setting, rest)) = waiting.split_first().filter(|_| held < BATCH_BYTES) {
-                match self.build(spec, setting, &mut shelf) {
+                match self.build(spec, setting, &mut resources) {
                     Ok(built) => {
                         let copies = user::setting(&built, setting, &scale).variants[0].copies.max(1);
                         let own = built.resources.iter().map(|resource| (resource, copies));
@@ -78,10 +81,10 @@ impl<D: Device> Run<'_, D> {
             }
             // One setting's texture or memory can fail the whole batch, so each is then tried alone.
             let progress = (done, total);
-            if let Some(error) = unless_fatal(self.race(&batch, care, &scale, progress).await)? {
+            if let Some(error) = unless_fatal(self.race(&batch, checking, &scale, progress).await)? {
                 for alone in batch.chunks(1) {
                     let again = if batch.len() > 1 {
-                        self.race(alone, care, &scale, progress).await
+                        self.race(alone, checking, &scale, progress).await
                     } else {
                         Err(error.clone())
                     };
@@ -104,13 +107,14 @@ impl<D: Device> Run<'_, D> {
     /// Checks some settings, and times those that are right. It records nothing if it fails.
     async fn race(
         &mut self,
-        batch: &[(&Setting, Built)],
-        care: Care,
+        batch: &[(&Setting, PreparedJob)],
+        checking: CheckSettings,
         scale: &Scale,
         (done, total): (usize, usize),
     ) -> Result<()> {
         self.announce(done, total, &format!("Checking {} settings", batch.len()));
-        let checks = self.examine(&batch.iter().map(|(_, built)| built).collect::<Vec<_>>(), care).await?;
+        let checks =
+            self.examine(&batch.iter().map(|(_, built)| built).collect::<Vec<_>>(), checking).await?;
         let (mut cases, mut skips) = (Vec::new(), Vec::new());
         for ((setting, built), check) in batch.iter().zip(checks) {
             let case = user::setting(built, setting, scale);

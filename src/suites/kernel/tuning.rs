@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::base::stats::{median, ratio};
 use crate::record::{Measurement, Record, Stop, Subject, ids, same_work};
-use crate::stats::{median, ratio};
 
 /// Settings this close to the winner tie with it, however sure the measurement: the next run could swap them.
 const TIE: f64 = 1.01;
@@ -21,13 +21,13 @@ pub(crate) struct Tuning {
     pub winner: Option<String>,
     pub ties: Vec<String>,
     /// Best first. Settings that could not run are in the report's `skipped`.
-    pub settings: Vec<Standing>,
+    pub settings: Vec<SettingResult>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Standing {
+pub(crate) struct SettingResult {
     pub id: String,
     pub setting: BTreeMap<String, f64>,
     pub status: Placing,
@@ -78,7 +78,7 @@ impl Tuning {
                 }
                 Some(_) => Placing::Slower,
             };
-            Standing {
+            SettingResult {
                 id: each.id.clone(),
                 setting: setting.clone(),
                 status,
@@ -88,7 +88,7 @@ impl Tuning {
                 gflops: each.gflops(),
             }
         };
-        let mut settings: Vec<Standing> = swept().map(standing).collect();
+        let mut settings: Vec<SettingResult> = swept().map(standing).collect();
         settings.sort_by_key(|each| (each.status, each.relative.map(f64::to_bits)));
         Some(Self {
             params: names.keys().cloned().collect(),

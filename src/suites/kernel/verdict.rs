@@ -2,18 +2,20 @@
 
 use serde::Serialize;
 
-use super::metrics::lane_use;
-use super::{Analysis, Bottleneck, CaseAnalysis};
+use super::tuning::Tuning;
+use crate::base::stats::ratio;
+use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos, Share};
 use crate::record::{Cache, CheckStatus, Measurement, Record, Subject, ids};
-use crate::stats::ratio;
-use crate::units::{Bytes, Figure, Gbps, Gflops, Nanos, Share};
+use crate::roofline::AnalysedRecord;
+use crate::roofline::metrics::lane_use;
+use crate::roofline::{Bottleneck, CaseAnalysis};
 
 /// Tuned kernels seldom pass this share of a roof, so above it more work is unlikely to pay.
 const NEAR_THE_ROOF: f64 = 0.8;
 /// Below this share, the roof is not what holds a kernel back.
 const FAR_BELOW: f64 = 0.35;
 /// Roofs have noise too, so a kernel must clear one by this much to be suspect.
-pub(super) const ABOVE_THE_ROOF: f64 = 1.05;
+pub(crate) const ABOVE_THE_ROOF: f64 = 1.05;
 /// Two workgroups that each hold more than half the limit may not fit on one core.
 const CROWDED_MEMORY: f64 = 0.75;
 const CACHE_GAIN: f64 = 1.3;
@@ -39,15 +41,16 @@ pub(crate) struct Advice {
     pub message: String,
 }
 
-pub(super) fn verdicts(record: &Record, analysis: &Analysis) -> Vec<Verdict> {
+pub(crate) fn verdicts(analysis: AnalysedRecord, tuning: Option<&Tuning>) -> Vec<Verdict> {
+    let record = analysis.record;
     let own = record.measurements.iter().filter(|each| each.id.starts_with(ids::KERNEL));
-    let winner = analysis.tuning.as_ref().and_then(|tuning| record.measurement(tuning.winner.as_ref()?));
+    let winner = tuning.and_then(|tuning| record.measurement(tuning.winner.as_ref()?));
     let judged = own.min_by_key(|each| each.cache != Cache::Cold).into_iter().chain(winner);
     judged.filter_map(|measurement| Verdict::of(measurement, record, analysis)).collect()
 }
 
 impl Verdict {
-    fn of(measurement: &Measurement, record: &Record, analysis: &Analysis) -> Option<Self> {
+    fn of(measurement: &Measurement, record: &Record, analysis: AnalysedRecord) -> Option<Self> {
         let Subject::User { name, .. } = &measurement.subject else { return None };
         let case = analysis.case(&measurement.id)?;
         let (placed, roofs) = (case.roofline?, case.roofs?);
@@ -99,7 +102,7 @@ fn advice(
     case: &CaseAnalysis,
     share: f64,
     record: &Record,
-    analysis: &Analysis,
+    analysis: AnalysedRecord,
 ) -> Vec<Advice> {
     let (launch, environment) = (&measurement.best.launch, &record.environment);
     let mut all = Vec::new();
@@ -111,7 +114,7 @@ fn advice(
 
     let (invocations, needed) = (
         launch.invocations(),
-        analysis.roofline.as_ref().and_then(|roofline| roofline.saturation_invocations).unwrap_or(0),
+        analysis.roofline.and_then(|roofline| roofline.saturation_invocations).unwrap_or(0),
     );
     let starved = advise(
         has_room && invocations < needed,

@@ -4,14 +4,14 @@ use std::cell::OnceCell;
 
 use half::f16;
 
-use super::F32_TOLERANCE;
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
-use crate::model::AttentionShape;
+use super::AttentionShape;
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::probes::F32_TOLERANCE;
+use crate::engine::resource::{Noise, Resource};
 
-const CHUNKS: &str = include_str!("../../shaders/attention.wgsl");
-const MERGE: &str = include_str!("../../shaders/attention_merge.wgsl");
+const CHUNKS: &str = include_str!("../../../shaders/model/attention.wgsl");
+const MERGE: &str = include_str!("../../../shaders/model/attention_merge.wgsl");
 /// Positions in a chunk. Short chunks give a large GPU enough workgroups from a few KV heads.
 const CHUNK: u32 = 64;
 const MERGE_LANES: u32 = 16;
@@ -48,7 +48,7 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
     };
     let known = vec![OnceCell::new(); (teams * TEAM) as usize];
     let outputs = u64::from(teams * TEAM) * value_side;
-    let expected = Expected::sample(Scalar::F32, outputs, tokens, |at| {
+    let expected = Expected::sample(Element::F32, outputs, tokens, |at| {
         let (team, element, member) =
             (at / team_size / value_side, at / team_size % value_side, at % team_size);
         let weights = known[(team * team_size + member) as usize].get_or_init(|| softmax(team, member));

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::file::{Keys, small};
-use super::{CacheLayers, ModelFacts, product, total};
-use crate::gguf::Value;
-use crate::quant::Format;
+use crate::formats::codecs::Format;
+use crate::formats::gguf::Value;
+use crate::record::model::{CacheLayers, ModelFacts, product, total};
 
 /// The longest array by layer that a header keeps. The deepest models have an eighth of this.
 const MOST_LAYERS: u32 = 1024;
@@ -18,7 +18,7 @@ const FULL_EVERY: &[(&str, u32)] =
 const RECURRENT_KEYS: [&str; 4] = ["ssm.state_size", "ssm.conv_kernel", "wkv.head_size", "shortconv.l_cache"];
 
 /// Fills in `facts.cache`, and says where it is not exact.
-pub(super) fn describe(keys: &Keys, facts: &mut ModelFacts) {
+pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
     let attention = Attention::of(keys);
     facts.cache = attention.layers(facts.layers);
     if facts.cache.is_none() {

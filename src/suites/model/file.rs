@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelFacts, Role, TensorGroup, cache, total};
-use crate::error::{Error, Result};
-use crate::gguf::{Header, Tensor, Value};
-use crate::units::Bytes;
+use super::cache;
+use crate::base::error::{Error, Result};
+use crate::base::units::Bytes;
+use crate::formats::gguf::{Header, Tensor, Value};
+use crate::record::model::{ModelFacts, Role, TensorGroup, total};
 
 /// Real models have a few dozen, and one whose every layer differs has some hundreds.
-pub(super) const MOST_GROUPS: usize = 65_536;
+pub(crate) const MOST_GROUPS: usize = 65_536;
 /// Above the longest names in use.
 const KEPT_CHARACTERS: usize = 160;
 /// The table that turns a token into a vector, and with tied embeddings a vector into scores.
-pub(super) const TOKEN_TABLE: &str = "token_embd.weight";
+pub(crate) const TOKEN_TABLE: &str = "token_embd.weight";
 
 /// The code of the caveat on a file that is never recommended.
 pub(crate) const NOT_A_MODEL: &str = "not-a-model";
@@ -22,12 +23,12 @@ pub(crate) const NOT_A_MODEL: &str = "not-a-model";
 /// A whole model, or one shard of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ModelFile {
-    pub(super) facts: ModelFacts,
-    pub(super) shard: Option<Shard>,
+    pub(crate) facts: ModelFacts,
+    pub(crate) shard: Option<Shard>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Shard {
+pub(crate) struct Shard {
     /// From 0.
     pub index: u32,
     pub count: u32,
@@ -36,7 +37,7 @@ pub(super) struct Shard {
 }
 
 /// The metadata under a model's own prefix.
-pub(super) struct Keys<'a> {
+pub(crate) struct Keys<'a> {
     header: &'a Header,
     pub architecture: &'a str,
 }
@@ -51,7 +52,7 @@ impl Keys<'_> {
     }
 }
 
-pub(super) fn small(value: &Value) -> Option<u32> {
+pub(crate) fn small(value: &Value) -> Option<u32> {
     value.as_u64()?.try_into().ok()
 }
 
@@ -158,7 +159,7 @@ fn role_of(name: &str) -> Role {
 }
 
 /// Joins the groups that are alike, in the order in which they first come.
-pub(super) fn merged(groups: impl Iterator<Item = TensorGroup>) -> Result<Vec<TensorGroup>> {
+pub(crate) fn merged(groups: impl Iterator<Item = TensorGroup>) -> Result<Vec<TensorGroup>> {
     let (mut places, mut all) = (BTreeMap::new(), Vec::<TensorGroup>::new());
     for group in groups {
         let TensorGroup { role, multiplies, bytes, .. } = group;

@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{EXACT_INTEGER, ModelFacts, ModelRun, shards, total};
-use crate::error::{Error, Result};
-use crate::quant::Format;
+use super::shards;
+use crate::base::error::{Error, Result};
+use crate::formats::codecs::Format;
+use crate::record::model::{EXACT_INTEGER, ModelFacts, ModelRun, total};
 
 const DEFAULT_CONTEXT: u32 = 4096;
 /// Above the ten million tokens of the longest trained context.

@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
-use super::{Group, Scale, Step};
-use crate::error::Result;
-use crate::kernels::attention;
-use crate::kernels::case::{Case, Packing};
-use crate::kernels::product::{Product, Weights};
-use crate::kernels::resource::Noise;
-use crate::kernels::{arithmetic, host, read};
-use crate::model::{AttentionShape, Matrix, ModelFacts, ModelRun};
-use crate::quant::{Format, synthetic};
+use super::{AttentionShape, Matrix, attention};
+use crate::base::error::Result;
+use crate::base::units::{MIB, MS};
+use crate::engine::case::{Case, Packing};
+use crate::engine::probes::{arithmetic, host, read};
+use crate::engine::resource::Noise;
+use crate::engine::scale::Scale;
+use crate::engine::step::{Group, Step};
+use crate::formats::codecs::{Format, synthetic};
+use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{Arithmetic, ids};
-use crate::units::{MIB, MS};
+use crate::suites::quant::product::{Product, Weights};
 
 /// The portable variant, and the likeliest winners with int8 and with float inputs. Each costs a compile.
 pub(crate) const VARIANTS: usize = 3;
@@ -98,7 +99,7 @@ pub(crate) fn step(label: String, case: Rc<Case>) -> Step {
     Step::new(&label, ids, build)
 }
 
-pub(super) fn product_id(format: &Format, [m, n, k]: [impl std::fmt::Display; 3]) -> String {
+pub(crate) fn product_id(format: &Format, [m, n, k]: [impl std::fmt::Display; 3]) -> String {
     format!("model/{}/{m}x{n}x{k}", format.name)
 }
 

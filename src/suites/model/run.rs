@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use super::run::{Failure, Listener, Run, Session};
-use super::weights::{ByteSource, SLICE_BYTES};
-use crate::error::{ErrorCode, Result};
-use crate::gguf::HeaderReader;
-use crate::measure::{Device, Policy, Timer};
-use crate::model::{Allocation, ModelFacts, ModelFile, ModelRequest, ModelRun};
-use crate::plan::{model, trial};
+use super::{ModelFile, ModelRequest, plan as model, trial};
+use crate::base::error::{ErrorCode, Result};
+use crate::engine::device::{Device, Timer};
+use crate::engine::session::{Failure, Listener, Run, Session};
+use crate::engine::stop::Policy;
+use crate::formats::byte_source::{ByteSource, SLICE_BYTES};
+use crate::formats::gguf::HeaderReader;
+use crate::record::model::{Allocation, ModelFacts, ModelRun};
 use crate::record::{Record, RunKind};
 use crate::report::Report;
 
@@ -50,10 +51,10 @@ impl<D: Device> Session<D> {
         &mut self,
         headers: Vec<ModelFacts>,
         request: &ModelRequest,
-        listener: &dyn Listener,
+        observer: &dyn Listener,
     ) -> Result<Report, Failure> {
         let models = ModelRun { on_device: true, ..request.about(headers)? };
-        let mut run = self.begin(RunKind::Model, POLICY, listener);
+        let mut run = self.begin(RunKind::Model, POLICY, observer);
         (run.record.model, run.most_variants) = (Some(models.clone()), model::VARIANTS);
         let outcome = run.models(&models, request).await;
         run.finish(outcome)
@@ -97,8 +98,8 @@ impl<D: Device> Run<'_, D> {
 
     /// Running out of memory is the trial's answer, and no error.
     async fn allocate(&mut self, model: u32, bytes: Result<u64>) -> Result<()> {
-        self.listener.proceed()?;
-        let device = &mut self.session.bench.device;
+        self.observer.proceed()?;
+        let device = &mut self.session.sampler.device;
         let held = async {
             device.load(&[&trial::allocation(bytes?)]).await?.into_iter().collect::<Result<()>>()?;
             // Some drivers find the memory only when it is first written.

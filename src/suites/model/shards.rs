@@ -1,11 +1,11 @@
 //! Sorts files into models, joining the shards of each.
 
 use super::file::{ModelFile, Shard, TOKEN_TABLE, merged};
-use super::{ModelFacts, Role, total};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::record::model::{ModelFacts, Role, total};
 
 /// More than any repository offers of one model. Each adds its shapes to the run.
-pub(super) const MOST_MODELS: usize = 64;
+pub(crate) const MOST_MODELS: usize = 64;
 /// The ending that ggml gives a shard, with a 0 for each digit.
 const SHARD_ENDING: &str = "-00000-of-00000.gguf";
 
@@ -24,7 +24,7 @@ pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
     sets.into_iter().map(model_of).collect()
 }
 
-pub(super) fn check_count(models: usize) -> Result<()> {
+pub(crate) fn check_count(models: usize) -> Result<()> {
     match models {
         0 => Err(Error::bad_input("No model file was given.")),
         1..=MOST_MODELS => Ok(()),

@@ -1,25 +1,28 @@
 //! The tables of models.
 
-use super::{Section, figures, numbers, or_dash, row, spelt, words};
-use crate::analysis::Basis::{Derived, Estimated};
-use crate::analysis::models::{ModelAnalysis, ModelSpeed, TokensPerSec};
-use crate::model::{ModelFacts, ModelRun};
-use crate::record::Limits;
-use crate::report::Report;
-use crate::stats::ratio;
-use crate::units::{Bytes, Figure, Nanos, Share};
+use super::analysis::{ModelAnalysis, ModelChoice, ModelSpeed, TokensPerSec};
+use crate::base::stats::ratio;
+use crate::base::table::Basis::{Derived, Estimated};
+use crate::base::table::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::base::units::{Bytes, Figure, Nanos, Share};
+use crate::record::model::{ModelFacts, ModelRun};
+use crate::record::{Limits, Record};
 
 /// Rows in a table that a strange file could make endless. The JSON has them all.
 const MOST_ROWS: usize = 32;
 
-pub(super) fn sections(report: &Report) -> Vec<Section> {
-    let Some(run) = &report.record.model else { return Vec::new() };
-    let mut all = vec![overview(report, run)];
-    for (index, (facts, model)) in run.headers.iter().zip(&report.analysis.models).enumerate() {
-        let mut own = vec![summary(run, facts, model), fit(run, model, &report.record.environment.limits)];
+pub(crate) fn sections(
+    record: &Record,
+    models: &[ModelAnalysis],
+    choice: Option<&ModelChoice>,
+) -> Vec<Section> {
+    let Some(run) = &record.model else { return Vec::new() };
+    let mut all = vec![overview(run, models, choice)];
+    for (index, (facts, model)) in run.headers.iter().zip(models).enumerate() {
+        let mut own = vec![summary(run, facts, model), fit(run, model, &record.environment.limits)];
         if let Some(speed) = &model.speed {
             own.extend([
-                rates(run, model, speed, report.record.environment.software),
+                rates(run, model, speed, record.environment.software),
                 token_time(speed),
                 products(speed),
             ]);
@@ -46,14 +49,13 @@ pub(super) fn sections(report: &Report) -> Vec<Section> {
 }
 
 /// Stands in for the device's section when only headers were read.
-pub(super) fn no_device() -> Section {
+pub(crate) fn no_device() -> Section {
     let rows = vec![row!["Adapter", "No GPU was used: only headers were read"]];
     Section::new("environment", "Device", "", &[words(""), words("")], rows)
 }
 
 /// Several models side by side, or one with the verdict on it.
-fn overview(report: &Report, run: &ModelRun) -> Section {
-    let (models, choice) = (&report.analysis.models, report.analysis.model_choice.as_ref());
+fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoice>) -> Section {
     let mut columns = vec![
         words("Model"),
         numbers("Parameters"),

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use super::model::product_id;
-use crate::error::{Error, ErrorCode, Result};
-use crate::kernels::case::{Access, Case, Variant, Work};
-use crate::kernels::expect::Output;
-use crate::kernels::resource::{Noise, Resource};
-use crate::model::{ModelFacts, ModelRun};
+use super::plan::product_id;
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::{Bytes, GIB, MIB};
+use crate::engine::case::{Access, Case, Variant, Work};
+use crate::engine::check::Output;
+use crate::engine::resource::{Noise, Resource};
+use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{CheckStatus, Record};
-use crate::units::{Bytes, GIB, MIB};
 
 /// Small enough that rounding up to whole pieces adds little.
 const PIECE_BYTES: u64 = 16 * MIB;

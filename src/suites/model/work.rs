@@ -1,10 +1,10 @@
 //! The work of one token: its matrix products, its attention and its small kernels.
 
-use super::{CacheLayers, ModelFacts, ModelRun, Role, TensorGroup, total};
-use crate::quant::{Family, Format};
-use crate::stats::ratio;
+use crate::base::stats::ratio;
+use crate::formats::codecs::{Family, Format};
+use crate::record::model::{CacheLayers, ModelFacts, ModelRun, Role, TensorGroup, total};
 
-/// The batch in which engines read a prompt, and the prompt that `llama-bench` times.
+/// The batch in which engines read a prompt, and the prompt that `llama-sampler` times.
 const PROMPT_TOKENS: u32 = 512;
 /// Kernels that have no tensor: two rotations, two cache writes, an activation and two residual sums.
 const SMALL_KERNELS_A_LAYER: f64 = 7.0;

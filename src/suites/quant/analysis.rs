@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Roofline;
-use crate::quant::accuracy::QuantError;
-use crate::quant::{Format, QuantKernel};
+use crate::base::stats::ratio;
+use crate::base::units::{Figure, Share, US};
+use crate::formats::codecs::accuracy::QuantError;
+use crate::formats::codecs::{Format, QuantKernel};
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
-use crate::stats::ratio;
-use crate::units::{Figure, Share, US};
+use crate::roofline::Roofline;
 
 /// Lets through the 4-bit formats that most people ship, and stops the 2- and 3-bit ones.
 const DEFAULT_ERROR_BUDGET: f64 = 0.1;
@@ -78,7 +78,7 @@ pub(crate) struct Recommendation {
     pub message: String,
 }
 
-pub(super) fn analyse(record: &Record, roofline: Option<&Roofline>) -> Vec<QuantAnalysis> {
+pub(crate) fn analyse(record: &Record, roofline: Option<&Roofline>) -> Vec<QuantAnalysis> {
     let mut all: Vec<_> =
         record.measurements.iter().filter_map(|each| analyse_one(each, record, roofline)).collect();
     let point =
@@ -140,7 +140,7 @@ fn analyse_one(
     })
 }
 
-pub(super) fn recommend(quant: &[QuantAnalysis], error_budget: Option<f64>) -> Vec<Recommendation> {
+pub(crate) fn recommend(quant: &[QuantAnalysis], error_budget: Option<f64>) -> Vec<Recommendation> {
     let error_budget = error_budget.unwrap_or(DEFAULT_ERROR_BUDGET);
     let mut all: Vec<Recommendation> = Vec::new();
     for dimensions in quant.iter().map(|each| each.profile.dimensions) {

@@ -1,45 +1,15 @@
-//! What a caller can ask for, and the checks that need no GPU.
+//! What a caller can ask of a quantization profile, and the checks that need no GPU.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result, suggestion};
-use crate::quant::Format;
+use crate::base::error::{Error, Result};
+use crate::formats::codecs::Format;
 
 /// The longest side of a product. The largest vocabularies are a quarter of this.
 const MOST_ROWS_OR_DEPTH: u32 = 1 << 20;
 /// The most columns. Prefill runs in batches of 512 or so.
 const MOST_COLUMNS: u32 = 4096;
 const MOST_SHAPES: usize = 64;
-
-/// How much a device profile measures.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Preset {
-    /// The roofs, the costs of reaching the GPU, and one kernel of each kind.
-    #[default]
-    Quick,
-    /// Everything, with every weight format on one shape.
-    Full,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct DeviceRequest {
-    pub preset: Preset,
-    pub only: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct KernelRequest {
-    /// Run it even if a launch could trip a watchdog.
-    pub force: bool,
-    /// The least change against the base that counts.
-    pub threshold: Option<f64>,
-    pub only: Option<String>,
-}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -111,52 +81,10 @@ impl QuantRequest {
     }
 }
 
-/// Reads JSON as people save it, naming the place of what is wrong.
-pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string())?;
-    json.end().map_err(|error| error.to_string())?;
-    Ok(value)
-}
-
-/// Reads options that a program gave as an object, where a line and column would mean nothing.
-pub(crate) fn options<T: DeserializeOwned>(json: &str) -> Result<T> {
-    fields(json).map_err(|cause| Error::bad_input(format!("The options cannot be used: {cause}")))
-}
-
-/// The same, with the cause as the end of a sentence, and the nearest match for an unknown key.
-pub(crate) fn fields<T: DeserializeOwned>(json: &str) -> Result<T, String> {
-    parse(json).map_err(|cause| {
-        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        let mut quoted = cause.split('`').skip(1).step_by(2).filter(|_| cause.contains("unknown field"));
-        format!("{cause}.{}", quoted.next().map(|wanted| suggestion(wanted, quoted)).unwrap_or_default())
-    })
-}
-
-/// Whether an id matches any of the patterns between commas: in any letter case, anywhere in the id, with
-/// `*` for any text.
-pub(crate) fn matches(patterns: &str, id: &str) -> bool {
-    let id = id.to_ascii_lowercase();
-    patterns.to_ascii_lowercase().split(',').any(|pattern| {
-        pattern
-            .trim()
-            .split('*')
-            .try_fold(id.as_str(), |rest, piece| Some(rest.split_once(piece)?.1))
-            .is_some()
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn patterns_match_parts_of_ids() {
-        for pattern in ["q4_k", "quant/*/4096x", "nothing, Q4_K", "*"] {
-            assert!(matches(pattern, "quant/Q4_K/4096x1x4096"), "{pattern}");
-        }
-        assert!(!matches("4096*quant", "quant/Q4_K/4096x1x4096"));
-    }
+    use crate::base::json::options;
 
     #[test]
     fn a_bad_option_is_named() {

@@ -3,29 +3,29 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Group, Scale, Step};
-use crate::error::{Error, Result};
-use crate::kernels::product::{Product, Weights};
-use crate::kernels::resource::Noise;
-use crate::quant::accuracy::QuantError;
-use crate::quant::{Family, Format, synthetic};
+use super::product::{Product, Weights};
+use crate::base::error::{Error, Result};
+use crate::base::units::{Bytes, MIB};
+use crate::engine::resource::Noise;
+use crate::engine::scale::Scale;
+use crate::engine::step::{Group, Step};
+use crate::formats::codecs::accuracy::QuantError;
+use crate::formats::codecs::{Family, Format, synthetic};
+use crate::formats::tensor_file::rows::MOST_WEIGHTS;
 use crate::record::{Encoding, ids};
-use crate::units::{Bytes, MIB};
 
-/// The most weights that are encoded. The GPU repeats them to fill a matrix.
-pub(crate) const MOST_WEIGHTS: u64 = 1 << 20;
 /// Whole blocks of every format, and no multiple of a usual row length, so that rows differ.
 const SYNTHETIC_WEIGHTS: usize = 256 * 2044;
 
 /// The weights whose error is reported.
-pub(crate) struct Source {
+pub(crate) struct WeightSource {
     name: String,
     values: Vec<f32>,
     /// `None` where the values can be cut into rows of any length.
     pub row_length: Option<u64>,
 }
 
-impl Source {
+impl WeightSource {
     pub fn synthetic() -> Rc<Self> {
         Rc::new(Self {
             name: "synthetic".to_owned(),
@@ -70,7 +70,7 @@ impl Source {
 pub(crate) fn steps(
     formats: &[&'static Format],
     shapes: &[[u32; 3]],
-    source: Rc<Source>,
+    source: Rc<WeightSource>,
     floors: bool,
 ) -> Vec<Step> {
     let input = Noise::seeded(10);
@@ -131,7 +131,7 @@ fn affordable(format: &Format, [m, n, k]: [u32; 3], asked: bool, scale: &Scale) 
             Bytes(row_bytes * u64::from(m)),
             Bytes(budget)
         );
-        return Err(Error::new(crate::error::ErrorCode::Unsupported, message));
+        return Err(Error::new(crate::base::error::ErrorCode::Unsupported, message));
     }
     Ok([rows, n, k])
 }

@@ -1,30 +1,43 @@
 //! The tables of weight formats.
 
-use super::device::{rows, timed};
-use super::{Section, figures, numbers, or_dash, row, words};
-use crate::analysis::Basis::{Derived, Measured};
-use crate::analysis::QuantAnalysis;
+use super::analysis::{QuantAnalysis, Recommendation};
+use crate::base::table::Basis::{Derived, Measured};
+use crate::base::table::{Section, figures, numbers, or_dash, row, words};
+use crate::base::units::{Figure, Gbps, Gflops, Share};
 use crate::record::{Measurement, Subject};
-use crate::report::Report;
-use crate::units::{Figure, Gbps, Gflops, Share};
+use crate::roofline::AnalysedRecord;
+use crate::roofline::tables::{rows, timed};
 
-pub(super) fn sections(report: &Report) -> Vec<Section> {
+pub(crate) fn sections(
+    analysed: AnalysedRecord,
+    formats: &[QuantAnalysis],
+    recommendations: &[Recommendation],
+) -> Vec<Section> {
     let mut shapes = Vec::new();
-    for shape in report.record.measurements.iter().filter_map(|each| profiled_shape(report, each)) {
+    for shape in analysed.record.measurements.iter().filter_map(|each| profiled_shape(analysed, each)) {
         if !shapes.contains(&shape) {
             shapes.push(shape);
         }
     }
-    shapes.into_iter().map(|shape| speed(report, shape)).chain([errors(report)]).collect()
+    shapes
+        .into_iter()
+        .map(|shape| speed(analysed, formats, recommendations, shape))
+        .chain([errors(analysed, formats)])
+        .collect()
 }
 
 /// The shape of a product that was asked for, which a baseline was not.
-fn profiled_shape(report: &Report, measurement: &Measurement) -> Option<[u32; 3]> {
+fn profiled_shape(analysed: AnalysedRecord, measurement: &Measurement) -> Option<[u32; 3]> {
     let Subject::Product { format, dimensions } = &measurement.subject else { return None };
-    report.record.encodings.iter().any(|encoding| encoding.format == *format).then_some(*dimensions)
+    analysed.record.encodings.iter().any(|encoding| encoding.format == *format).then_some(*dimensions)
 }
 
-fn speed(report: &Report, shape @ [m, n, k]: [u32; 3]) -> Section {
+fn speed(
+    analysed: AnalysedRecord,
+    formats: &[QuantAnalysis],
+    recommendations: &[Recommendation],
+    shape @ [m, n, k]: [u32; 3],
+) -> Section {
     let columns = [
         words("Format"),
         figures("Time", Measured),
@@ -38,9 +51,9 @@ fn speed(report: &Report, shape @ [m, n, k]: [u32; 3]) -> Section {
     ];
     let times = |factor: f64| format!("{}×", Figure(factor));
     let rows = rows(
-        report,
+        analysed,
         columns.len(),
-        |each| profiled_shape(report, each) == Some(shape),
+        |each| profiled_shape(analysed, each) == Some(shape),
         |each, case| {
             let cells =
                 |quant: &QuantAnalysis| {
@@ -66,15 +79,13 @@ fn speed(report: &Report, shape @ [m, n, k]: [u32; 3]) -> Section {
                         quant.variant,
                     ]
                 };
-            report
-                .analysis
-                .quant
+            formats
                 .iter()
                 .find(|quant| quant.id == each.id)
                 .map_or_else(|| vec![String::new(); columns.len()], cells)
         },
     );
-    let advice = report.analysis.recommendations.iter().find(|advice| advice.dimensions == shape);
+    let advice = recommendations.iter().find(|advice| advice.dimensions == shape);
     let note = format!(
         "{}The best trade-offs of speed and error are starred. The floor only reads the weights, and the speed-up is over F32.",
         advice.map(|advice| advice.message.clone() + " ").unwrap_or_default(),
@@ -89,7 +100,7 @@ fn speed(report: &Report, shape @ [m, n, k]: [u32; 3]) -> Section {
 }
 
 /// Errors barely depend on the shape, so each format's are shown once.
-fn errors(report: &Report) -> Section {
+fn errors(analysed: AnalysedRecord, formats: &[QuantAnalysis]) -> Section {
     let columns = [
         words("Format"),
         numbers("Size ratio"),
@@ -104,7 +115,7 @@ fn errors(report: &Report) -> Section {
     let decibels =
         |value: Option<f64>| value.map_or_else(|| "lossless".to_owned(), |value| format!("{value:.1} dB"));
     let mut rows: Vec<Vec<String>> = Vec::new();
-    for quant @ QuantAnalysis { format, error, .. } in &report.analysis.quant {
+    for quant @ QuantAnalysis { format, error, .. } in formats {
         if rows.iter().all(|row| row[0] != *format) {
             rows.push(row![
                 format,
@@ -119,7 +130,7 @@ fn errors(report: &Report) -> Section {
             ]);
         }
     }
-    let source = report
+    let source = analysed
         .record
         .encodings
         .first()

@@ -1,8 +1,8 @@
 //! The error figures, and the seeded weights they are taken on.
 
 use super::round_trip;
-use crate::quant::accuracy::QuantError;
-use crate::quant::{Family, Format, fixture, synthetic};
+use crate::formats::codecs::accuracy::QuantError;
+use crate::formats::codecs::{Family, Format, fixture, synthetic};
 
 /// The standard deviation and the kurtosis about zero.
 fn moments(weights: &[f32]) -> (f64, f64) {

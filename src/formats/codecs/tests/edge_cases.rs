@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::round_trip;
-use crate::quant::accuracy::QuantError;
-use crate::quant::{Format, synthetic};
+use crate::formats::codecs::accuracy::QuantError;
+use crate::formats::codecs::{Format, synthetic};
 
 /// The RMS error as a share of the weights' RMS.
 fn relative_error(format: &Format, weights: &[f32]) -> f64 {

@@ -1,8 +1,8 @@
 //! The bytes mean what other programs take them to mean.
 
 use super::{format, round_trip};
-use crate::quant::accuracy::QuantError;
-use crate::quant::{Family, Format, QuantKernel, fixture};
+use crate::formats::codecs::accuracy::QuantError;
+use crate::formats::codecs::{Family, Format, QuantKernel, fixture};
 
 #[test]
 fn decoding_agrees_with_ggml() {

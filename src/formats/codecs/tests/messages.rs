@@ -1,8 +1,8 @@
 //! Bad input gets a message that says what would work.
 
 use super::format;
-use crate::error::{ErrorCode, Result};
-use crate::quant::Format;
+use crate::base::error::{ErrorCode, Result};
+use crate::formats::codecs::Format;
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: Result<T>, parts: &[&str]) {

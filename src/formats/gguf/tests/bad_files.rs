@@ -1,7 +1,7 @@
 use super::{read, sample};
-use crate::error::ErrorCode;
-use crate::gguf::HeaderReader;
-use crate::gguf::builder::HeaderBuilder;
+use crate::base::error::ErrorCode;
+use crate::formats::gguf::HeaderReader;
+use crate::formats::gguf::builder::HeaderBuilder;
 
 /// The cause is named whether or not the file's size is known, and however the bytes are sliced.
 #[track_caller]

@@ -1,15 +1,15 @@
 use std::collections::BTreeMap;
 
 use super::{read, sample};
-use crate::gguf::builder::{HeaderBuilder, real_header};
-use crate::gguf::tensor_type::TYPES;
-use crate::gguf::{HeaderReader, Tensor, Value};
-use crate::quant::{Format, fixture};
+use crate::formats::codecs::{Format, fixture};
+use crate::formats::gguf::builder::{HeaderBuilder, real_header};
+use crate::formats::gguf::tensor_type::TYPES;
+use crate::formats::gguf::{HeaderReader, Tensor, Value};
 
 #[test]
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
 fn a_real_header_matches_its_recorded_figures() {
-    let expected = include_str!("../../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.json");
+    let expected = include_str!("../../../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.json");
     let expected: serde_json::Value = serde_json::from_str(expected).unwrap();
     let bytes = real_header();
     let header = read(&bytes, expected["fileBytes"].as_u64(), 4093).unwrap();

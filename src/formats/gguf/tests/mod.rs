@@ -4,7 +4,7 @@ mod properties;
 
 use super::builder::HeaderBuilder;
 use super::{Header, HeaderReader, Value};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Reads as a caller would: slice by slice until there is a header, an error or no more input.
 fn read(bytes: &[u8], file_bytes: Option<u64>, slice: usize) -> Result<Header> {

@@ -4,10 +4,10 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::{read, sample};
-use crate::error::ErrorCode;
-use crate::gguf::Value;
-use crate::gguf::builder::HeaderBuilder;
-use crate::gguf::limits::EXACT_INTEGER;
+use crate::base::error::ErrorCode;
+use crate::formats::gguf::Value;
+use crate::formats::gguf::builder::HeaderBuilder;
+use crate::formats::gguf::limits::EXACT_INTEGER;
 
 fn value() -> impl Strategy<Value = Value> {
     prop_oneof![

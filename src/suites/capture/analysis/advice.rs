@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::CaptureAnalysis;
 use super::time::GpuTime;
+use crate::base::stats::ratio;
+use crate::base::units::{Bytes, Nanos, Share, US};
 use crate::record::Warning;
 use crate::record::capture::{Activity, Capture};
-use crate::stats::ratio;
-use crate::units::{Bytes, Nanos, Share, US};
 
 /// The share of the active time from which an activity dominates.
 const DOMINANT: f64 = 0.25;
@@ -26,7 +26,7 @@ pub(crate) struct CaptureAdvice {
     pub message: String,
 }
 
-pub(super) fn advice(analysis: &CaptureAnalysis) -> Vec<CaptureAdvice> {
+pub(crate) fn advice(analysis: &CaptureAnalysis) -> Vec<CaptureAdvice> {
     let mut all = Vec::new();
     let mut advise = |code, message| all.push(CaptureAdvice { code, message });
     let timeline = &analysis.timeline;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::time::{GpuTime, resolves};
-use crate::analysis::KernelStats;
-use crate::analysis::metrics::duration;
+use crate::base::stats::ratio;
 use crate::record::capture::{Capture, CapturedDispatch, CapturedPipeline};
-use crate::spec::outline::{Outline, outlines};
-use crate::stats::ratio;
+use crate::roofline::KernelStats;
+use crate::roofline::metrics::duration;
+use crate::wgsl::outline::{Outline, outlines};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -116,7 +116,7 @@ fn rank<T>(items: &mut [T], cost: impl Fn(&T) -> (Option<GpuTime>, u64)) {
     });
 }
 
-pub(super) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
+pub(crate) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
     let step_ns = capture.step_ns();
     let names = describe(capture);
     let mut dispatches = vec![Vec::new(); capture.pipelines.len()];
@@ -161,7 +161,7 @@ pub(super) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
     kernels
 }
 
-pub(super) fn passes(capture: &Capture, gpu_ns: f64) -> Vec<PassAnalysis> {
+pub(crate) fn passes(capture: &Capture, gpu_ns: f64) -> Vec<PassAnalysis> {
     let step_ns = capture.step_ns();
     let mut passes: Vec<PassAnalysis> = (capture.passes.iter())
         .map(|pass| {

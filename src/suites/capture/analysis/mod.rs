@@ -2,20 +2,18 @@
 
 mod advice;
 mod kernels;
-#[cfg(test)]
-mod tests;
 mod time;
 mod timeline;
 
 use serde::Serialize;
 
-pub(super) use advice::warnings;
+pub(crate) use advice::warnings;
 pub(crate) use kernels::describe;
 pub(crate) use time::{GpuTime, resolves};
 pub(crate) use timeline::placed;
 
+use crate::base::stats::ratio;
 use crate::record::capture::{Capture, ResourceGroup, Tally};
-use crate::stats::ratio;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

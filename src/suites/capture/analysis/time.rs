@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::base::stats::{Z_95, ratio};
 use crate::record::capture::Tally;
-use crate::stats::{Z_95, ratio};
 
 /// A time that is uncertain by more than this share of itself is mostly rounding, and is withheld.
 const MOST_UNCERTAINTY: f64 = 0.25;

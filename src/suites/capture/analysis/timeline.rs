@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::time::GpuTime;
+use crate::base::stats::ratio;
+use crate::base::units::MS;
 use crate::record::capture::{Activity, Capture, CapturedEvent};
-use crate::stats::ratio;
-use crate::units::MS;
 
 /// About one for every four pixels of a wide chart.
 const BINS: usize = 240;
@@ -89,7 +89,7 @@ fn bins(mut spans: Vec<[f64; 2]>, [from, to]: [f64; 2]) -> Vec<Option<f32>> {
 }
 
 impl Timeline {
-    pub(super) fn of(capture: &Capture, gpu: Option<GpuTime>) -> Self {
+    pub(crate) fn of(capture: &Capture, gpu: Option<GpuTime>) -> Self {
         let events = placed(capture);
         let [first, last] = capture.active_ms;
         let latest = events.clone().map(|(event, start)| start + event.duration_ms).fold(first, f64::max);

@@ -17,14 +17,14 @@ enum Operation {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Job {
+pub(crate) struct CpuJob {
     operation: Operation,
     size: usize,
 }
 
 /// A job with its data.
-pub(crate) struct Loaded {
-    job: Job,
+pub(crate) struct LoadedCpuJob {
+    job: CpuJob,
     input: Vec<v128>,
     output: Vec<v128>,
 }
@@ -34,7 +34,7 @@ fn value(index: usize) -> u32 {
     (index as u32).wrapping_mul(2_654_435_761) >> 29
 }
 
-impl Job {
+impl CpuJob {
     pub fn all() -> impl Iterator<Item = Self> {
         let operations = [Operation::Add, Operation::Sum, Operation::Matmul];
         (0..6).map(move |index| Self { operation: operations[index / 2], size: SIZES[index / 2][index % 2] })
@@ -54,12 +54,12 @@ impl Job {
         }
     }
 
-    pub fn load(self) -> Loaded {
+    pub fn load(self) -> LoadedCpuJob {
         let (_, reads, writes) = self.cost();
         let float = |index| value(index) as f32;
         let vector =
             |at: usize| f32x4(float(4 * at), float(4 * at + 1), float(4 * at + 2), float(4 * at + 3));
-        Loaded {
+        LoadedCpuJob {
             job: self,
             input: (0..reads / 4).map(vector).collect(),
             output: vec![f32x4_splat(f32::NAN); writes / 4],
@@ -78,7 +78,7 @@ impl Job {
     }
 }
 
-impl Loaded {
+impl LoadedCpuJob {
     pub fn run(&mut self) {
         let (input, output) = (std::hint::black_box(&self.input), &mut self.output);
         let (left, right) = input.split_at(input.len() / 2);

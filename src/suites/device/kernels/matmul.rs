@@ -1,13 +1,13 @@
 //! Dense matrix multiplication, naive and tiled, in f32 and f16.
 
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
-use super::{F32_TOLERANCE, real_type};
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::probes::{F32_TOLERANCE, real_type};
+use crate::engine::resource::{Noise, Resource};
 use crate::record::{Arithmetic, Subject};
 
-const NAIVE: &str = include_str!("../../shaders/matmul_naive.wgsl");
-const TILED: &str = include_str!("../../shaders/matmul.wgsl");
+const NAIVE: &str = include_str!("../../../../shaders/device/matmul_naive.wgsl");
+const TILED: &str = include_str!("../../../../shaders/device/matmul.wgsl");
 
 /// A workgroup of `down` by `across` invocations, each with `tall` by `wide` blocks of 4 by 4 sums.
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
     let [rows, columns, depth] = dimensions;
     let [m, n, k] = dimensions.map(u64::from);
     let half = arithmetic == Arithmetic::F16;
-    let scalar = if half { Scalar::F16 } else { Scalar::F32 };
+    let scalar = if half { Element::F16 } else { Element::F32 };
     let operand = |seed, count| {
         let noise = Noise::seeded(seed);
         if half {

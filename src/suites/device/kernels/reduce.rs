@@ -1,13 +1,13 @@
 //! Kernels that fold a workgroup's values into one: a sum, and softmax.
 
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
-use super::{F32_TOLERANCE, LANES, SUBGROUPS};
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::probes::{F32_TOLERANCE, LANES, SUBGROUPS};
+use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const REDUCE: &str = include_str!("../../shaders/reduce.wgsl");
-const SOFTMAX: &str = include_str!("../../shaders/softmax.wgsl");
+const REDUCE: &str = include_str!("../../../../shaders/device/reduce.wgsl");
+const SOFTMAX: &str = include_str!("../../../../shaders/device/softmax.wgsl");
 
 /// A way to fold, with what it needs.
 struct Fold {
@@ -16,10 +16,11 @@ struct Fold {
     needs: &'static [&'static str],
 }
 
-const TREE: Fold = Fold { name: "tree", source: include_str!("../../shaders/fold_tree.wgsl"), needs: &[] };
+const TREE: Fold =
+    Fold { name: "tree", source: include_str!("../../../../shaders/device/fold_tree.wgsl"), needs: &[] };
 const BY_SUBGROUPS: Fold = Fold {
     name: "subgroups",
-    source: concat!("enable subgroups;\n", include_str!("../../shaders/fold_subgroups.wgsl")),
+    source: concat!("enable subgroups;\n", include_str!("../../../../shaders/device/fold_subgroups.wgsl")),
     needs: &[SUBGROUPS],
 };
 
@@ -36,7 +37,7 @@ pub(crate) fn sum(id: &str, elements: u64) -> Case {
     let period = noise.period().len() as u64;
     let leading = |count: u64| noise.onward(0).take(count as usize).sum::<f64>();
     let total = leading(period) * (elements / period) as f64 + leading(elements % period);
-    let expected = Expected::sample(Scalar::F32, 1, 1, |_| total);
+    let expected = Expected::sample(Element::F32, 1, 1, |_| total);
 
     let variants = [(TREE, 8), (BY_SUBGROUPS, 8), (TREE, 16)].map(|(fold, loads)| {
         let (mut dispatches, mut level, mut length) = (Vec::new(), source.clone(), elements);
@@ -76,7 +77,7 @@ pub(crate) fn softmax(id: &str, rows: u32, width: u32) -> Case {
     let source = noise.floats(elements).rotating();
     let result = Resource::poisoned(elements * 4).rotating();
     let powers = noise.map(f32::exp);
-    let expected = Expected::sample(Scalar::F32, elements, width.into(), |index| {
+    let expected = Expected::sample(Element::F32, elements, width.into(), |index| {
         let row = powers.onward(index - index % u64::from(width)).take(width as usize);
         f64::from(powers.at(index)) / row.sum::<f64>()
     });

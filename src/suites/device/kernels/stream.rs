@@ -1,12 +1,12 @@
 //! Element-wise kernels: write, copy and triad bandwidth, and add, multiply and activation.
 
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
-use super::{F32_TOLERANCE, LANES};
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::probes::{F32_TOLERANCE, LANES};
+use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../shaders/stream.wgsl");
+const SOURCE: &str = include_str!("../../../../shaders/device/stream.wgsl");
 const TRIAD_FACTOR: f32 = 3.0;
 /// Floats in the table that `Write` scales: 64 vectors.
 const TABLE_LENGTH: u64 = 256;
@@ -60,7 +60,7 @@ pub(crate) fn case(id: &str, operation: Operation, elements: u64) -> Case {
     };
     let inputs = [&input(&a, reads > 0), &input(&b, reads > 1)];
     let result = Resource::poisoned(elements * 4).rotating();
-    let expected = Expected::sample(Scalar::F32, elements, 8, |index| operation.reference(&a, &b, index));
+    let expected = Expected::sample(Element::F32, elements, 8, |index| operation.reference(&a, &b, index));
     let output = expected.within(F32_TOLERANCE, &result);
 
     let variants = [(LANES, 1), (LANES, 4), (128, 2)].map(|(lanes, steps)| {

@@ -1,12 +1,12 @@
 //! Transposing a matrix of floats.
 
-use super::LANES;
-use super::case::{Case, Dispatch, Shader, Variant};
-use super::expect::{Expected, Scalar};
-use super::resource::{Noise, Resource};
+use crate::engine::case::{Case, Dispatch, Shader, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::probes::LANES;
+use crate::engine::resource::{Noise, Resource};
 
-const TILES: &str = include_str!("../../shaders/transpose_tiles.wgsl");
-const BLOCKS: &str = include_str!("../../shaders/transpose_blocks.wgsl");
+const TILES: &str = include_str!("../../../../shaders/device/transpose_tiles.wgsl");
+const BLOCKS: &str = include_str!("../../../../shaders/device/transpose_blocks.wgsl");
 
 /// Both sides are multiples of 4.
 pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
@@ -14,8 +14,9 @@ pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
     let (down, across) = (u64::from(rows), u64::from(columns));
     let source = noise.floats(down * across).rotating();
     let result = Resource::poisoned(down * across * 4).rotating();
-    let expected =
-        Expected::sample(Scalar::F32, down * across, 1, |at| noise.at(at % down * across + at / down).into());
+    let expected = Expected::sample(Element::F32, down * across, 1, |at| {
+        noise.at(at % down * across + at / down).into()
+    });
 
     let variant = |name, shader, size: [u32; 2], side: u64| {
         let dispatch =

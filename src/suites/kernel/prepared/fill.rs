@@ -3,12 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use crate::error::{Error, Result};
-use crate::kernels::resource::{Fill, POISON};
-use crate::spec::layout::Layout;
-use crate::spec::scalar::{Kind, Scalar};
-use crate::spec::{Bound, Contents, Form};
-use crate::units::{Bytes, MIB};
+use crate::base::error::{Error, Result};
+use crate::base::units::{Bytes, MIB};
+use crate::engine::resource::{Fill, POISON};
+use crate::suites::kernel::spec::{BoundResource, Contents};
+use crate::wgsl::layout::Layout;
+use crate::wgsl::resource::Form;
+use crate::wgsl::scalar::{Kind, Scalar};
 
 /// Random numbers repeat after this many: whole vectors, and a prime count of them, so that a wrong index
 /// seldom lands on the right value. It goes by numbers, so `array<f32>` and `array<vec4f>` get the same ones.
@@ -16,7 +17,7 @@ const PERIOD: u64 = 4 * 16_381;
 /// Contents that do not repeat are made in wasm's memory, which is 4 GiB for everything.
 const MOST_MADE_BYTES: u64 = 512 * MIB;
 
-pub(super) fn fills(bound: &Bound) -> Result<Vec<Fill>> {
+pub(crate) fn fills(bound: &BoundResource) -> Result<Vec<Fill>> {
     let whole = |pattern: Rc<[u8]>| Ok(vec![Fill { offset: 0, length: bound.bytes, pattern }]);
     match &bound.contents {
         Contents::Zeros => whole(Rc::new([0; 4])),
@@ -54,13 +55,13 @@ pub(super) fn fills(bound: &Bound) -> Result<Vec<Fill>> {
     }
 }
 
-fn cycling(bound: &Bound, values: &[f64]) -> Result<Vec<Fill>> {
+fn cycling(bound: &BoundResource, values: &[f64]) -> Result<Vec<Fill>> {
     let (period, place) = bound.repetition(values.len());
     numbered(bound, period, |index, _| values.get(place(index)).copied().unwrap_or(0.0))
 }
 
 /// Gives each number `value(index)`, which repeats after `period`. Only one cycle of a long array is made.
-fn numbered(bound: &Bound, period: u64, value: impl Fn(u64, Scalar) -> f64) -> Result<Vec<Fill>> {
+fn numbered(bound: &BoundResource, period: u64, value: impl Fn(u64, Scalar) -> f64) -> Result<Vec<Fill>> {
     let made = |layout: &Layout, bytes: u64| {
         if bytes > MOST_MADE_BYTES {
             let (name, size, limit) = (&bound.name, Bytes(bytes), Bytes(MOST_MADE_BYTES));

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::Built;
-use crate::error::{Error, Result};
-use crate::kernels::case::Variant;
-use crate::kernels::expect::{self, Output, Tally};
-use crate::kernels::resource::POISON;
+use super::PreparedJob;
+use crate::base::error::{Error, Result};
+use crate::engine::case::Variant;
+use crate::engine::check;
+use crate::engine::check::{Comparer, Output};
+use crate::engine::resource::POISON;
 use crate::record::Check;
-use crate::spec::scalar::Scalar;
-use crate::spec::{Bound, Contents, Form};
+use crate::suites::kernel::spec::{BoundResource, Contents};
+use crate::wgsl::resource::Form;
+use crate::wgsl::scalar::Scalar;
 
 const F32_TOLERANCE: f64 = 1e-4;
 /// About ten roundings of an f16.
@@ -21,11 +23,11 @@ const WINDOWS: u64 = 256;
 pub(crate) struct Findings {
     pub check: Check,
     /// Warnings, as a code and a message.
-    pub doubts: Vec<(&'static str, String)>,
+    pub warnings: Vec<(&'static str, String)>,
 }
 
 /// The numbers of a binding that are looked at, when there is time for `most`.
-fn windows(bound: &Bound, most: u64) -> Vec<Range<u64>> {
+fn windows(bound: &BoundResource, most: u64) -> Vec<Range<u64>> {
     let (count, length) = (bound.layout.scalars, most / WINDOWS);
     if count <= most {
         return std::iter::once(0..count).collect();
@@ -37,7 +39,7 @@ fn windows(bound: &Bound, most: u64) -> Vec<Range<u64>> {
 }
 
 /// The whole words that hold a window.
-fn span(bound: &Bound, window: &Range<u64>) -> Range<u64> {
+fn span(bound: &BoundResource, window: &Range<u64>) -> Range<u64> {
     let (last, scalar) = bound.layout.locate(window.end - 1);
     bound.layout.locate(window.start).0 & !3..(last + scalar.size()).next_multiple_of(4)
 }
@@ -49,7 +51,7 @@ struct Seen {
     unwritten: bool,
 }
 
-fn numbers<'a>(bound: &'a Bound, most: u64, mut bytes: &'a [u8]) -> impl Iterator<Item = Seen> + 'a {
+fn numbers<'a>(bound: &'a BoundResource, most: u64, mut bytes: &'a [u8]) -> impl Iterator<Item = Seen> + 'a {
     let poisoned = bound.contents == Contents::Poison;
     windows(bound, most).into_iter().flat_map(move |window| {
         let span = span(bound, &window);
@@ -64,14 +66,14 @@ fn numbers<'a>(bound: &'a Bound, most: u64, mut bytes: &'a [u8]) -> impl Iterato
     })
 }
 
-impl Built {
-    fn outputs(&self) -> impl Iterator<Item = (usize, &Bound)> {
+impl PreparedJob {
+    fn outputs(&self) -> impl Iterator<Item = (usize, &BoundResource)> {
         self.job.resources.iter().enumerate().filter(|(place, _)| self.job.writes(*place))
     }
 
     /// Its variant, set to read back up to `most` numbers of each binding that it writes.
     pub fn reading(&self, most: u64) -> Variant {
-        let output = |(place, bound): (usize, &Bound)| Output {
+        let output = |(place, bound): (usize, &BoundResource)| Output {
             resource: self.resources[place].clone(),
             ranges: windows(bound, most).iter().map(|window| span(bound, window)).collect(),
             judge: std::rc::Rc::new(|_| Check::default()),
@@ -80,7 +82,7 @@ impl Built {
     }
 
     /// The reference's output of this name, and its place among those that are read.
-    fn counterpart(&self, name: &str) -> Option<(usize, &Bound)> {
+    fn counterpart(&self, name: &str) -> Option<(usize, &BoundResource)> {
         self.reference
             .as_ref()?
             .outputs()
@@ -109,7 +111,7 @@ impl Built {
         Ok(())
     }
 
-    /// Judges what [`Built::reading`] read, of this kernel and of its reference.
+    /// Judges what [`PreparedJob::reading`] read, of this kernel and of its reference.
     pub fn inspect(
         &self,
         most: u64,
@@ -118,12 +120,12 @@ impl Built {
         reference: &[Vec<u8>],
     ) -> Findings {
         let both = [self].into_iter().chain(self.reference.as_deref());
-        let halves = both.flat_map(|built| &built.job.resources).any(Bound::holds_f16);
+        let halves = both.flat_map(|built| &built.job.resources).any(BoundResource::holds_f16);
         let tolerance = tolerance.or(halves.then_some(F16_TOLERANCE));
-        let (mut checks, mut doubts) = (Vec::new(), Vec::new());
+        let (mut checks, mut warnings) = (Vec::new(), Vec::new());
         for ((_, bound), bytes) in self.outputs().zip(own) {
             let seen = || numbers(bound, most, bytes);
-            doubts.extend(flaws(bound, seen()));
+            warnings.extend(flaws(bound, seen()));
             let before = checks.len();
             if let Some(contents) = &bound.expected {
                 let expected = || {
@@ -143,20 +145,20 @@ impl Built {
             }
             let (name, count) = (&bound.name, bound.layout.scalars);
             if checks.len() > before && count > most {
-                doubts.push(("sampled-check", format!("`{name}` is large, so {most} of its {count} numbers were compared, in windows from its first to its last.")));
+                warnings.push(("sampled-check", format!("`{name}` is large, so {most} of its {count} numbers were compared, in windows from its first to its last.")));
             }
         }
         if self.outputs().next().is_none() {
-            doubts.push((
+            warnings.push((
                 "no-output",
                 "The kernel writes nothing, so the compiler may have removed its work.".to_owned(),
             ));
         }
-        Findings { check: expect::merge(checks), doubts }
+        Findings { check: check::merge(checks), warnings }
     }
 }
 
-fn expected(bound: &Bound, contents: &Contents, index: u64) -> f64 {
+fn expected(bound: &BoundResource, contents: &Contents, index: u64) -> f64 {
     let (offset, scalar) = bound.layout.locate(index);
     match contents {
         Contents::Numbers(numbers) => numbers[bound.repetition(numbers.len()).1(index)],
@@ -169,7 +171,7 @@ fn expected(bound: &Bound, contents: &Contents, index: u64) -> f64 {
 /// `expected` gives each index with its value, which is `None` where the reference wrote nothing.
 /// The kernel must then have written nothing there either.
 fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
-    bound: &Bound,
+    bound: &BoundResource,
     tolerance: Option<f64>,
     seen: impl Iterator<Item = Seen>,
     expected: impl Fn() -> E,
@@ -181,7 +183,7 @@ fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
     // Two right kernels can round a normalised channel to neighbouring steps.
     let step = 1.01 * layout.locate(0).1.step() / if scale > 0.0 { scale } else { 1.0 };
     let mut tallies =
-        [Tally::new(tolerance.unwrap_or(F32_TOLERANCE.max(step)), scale), Tally::new(0.0, scale)];
+        [Comparer::new(tolerance.unwrap_or(F32_TOLERANCE.max(step)), scale), Comparer::new(0.0, scale)];
     for (each, (_, expected)) in seen.zip(expected()) {
         let actual = if each.unwritten { f64::NAN } else { each.value };
         if expected.is_some_and(|value| !(value.is_nan() && each.value.is_nan())) || !actual.is_nan() {
@@ -194,11 +196,14 @@ fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
         }
     }
     let checks = tallies.map(|tally| tally.check);
-    expect::merge(checks.into_iter().filter(|check| check.compared > 0))
+    check::merge(checks.into_iter().filter(|check| check.compared > 0))
 }
 
 /// What is suspect in an output whatever it should hold.
-fn flaws(bound: &Bound, seen: impl Iterator<Item = Seen>) -> impl Iterator<Item = (&'static str, String)> {
+fn flaws(
+    bound: &BoundResource,
+    seen: impl Iterator<Item = Seen>,
+) -> impl Iterator<Item = (&'static str, String)> {
     let kinds = [("unwritten-output", "were never written"), ("nan-output", "are NaN or infinite")];
     let (mut found, mut total) = ([(0u64, 0u64); 2], 0u64);
     for each in seen {

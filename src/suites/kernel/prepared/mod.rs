@@ -5,19 +5,20 @@ pub(crate) mod inspect;
 
 use std::rc::Rc;
 
-use super::case::{Binding, Dispatch, Shader, Variant};
-use super::resource::Resource;
-use crate::error::{Error, ErrorCode, Result};
+use super::spec::{BoundResource, Contents, KernelJob, Launch, Slot};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::units::Bytes;
+use crate::engine::case::{Binding, Dispatch, Shader, Variant};
+use crate::engine::resource::Resource;
 use crate::record::Limits;
-use crate::spec::{Bound, Contents, Form, Job, Launch, Slot};
-use crate::units::Bytes;
+use crate::wgsl::resource::Form;
 
 /// Makes each distinct resource once, so that a sweep's settings and a kernel's rival meet the very same memory.
 #[derive(Default)]
-pub(crate) struct Shelf(Vec<(Bound, Rc<Resource>)>);
+pub(crate) struct ResourceCache(Vec<(BoundResource, Rc<Resource>)>);
 
-impl Shelf {
-    fn resource(&mut self, bound: &Bound) -> Result<Rc<Resource>> {
+impl ResourceCache {
+    fn resource(&mut self, bound: &BoundResource) -> Result<Rc<Resource>> {
         if let Some((_, resource)) = self.0.iter().find(|(known, _)| known == bound) {
             return Ok(resource.clone());
         }
@@ -30,16 +31,16 @@ impl Shelf {
 }
 
 /// A job with its resources made.
-pub(crate) struct Built {
-    pub job: Job,
+pub(crate) struct PreparedJob {
+    pub job: KernelJob,
     /// In the order of the job's.
     pub resources: Vec<Rc<Resource>>,
     pub variant: Variant,
-    pub reference: Option<Box<Built>>,
+    pub reference: Option<Box<PreparedJob>>,
 }
 
-impl Built {
-    pub fn new(mut job: Job, limits: &Limits, shelf: &mut Shelf) -> Result<Self> {
+impl PreparedJob {
+    pub fn new(mut job: KernelJob, limits: &Limits, cache: &mut ResourceCache) -> Result<Self> {
         for bound in &job.resources {
             let limit =
                 if bound.form == Form::Buffer { limits.binding_bytes() } else { limits.max_buffer_size };
@@ -51,7 +52,7 @@ impl Built {
             }
         }
         let resources =
-            job.resources.iter().map(|bound| shelf.resource(bound)).collect::<Result<Vec<_>>>()?;
+            job.resources.iter().map(|bound| cache.resource(bound)).collect::<Result<Vec<_>>>()?;
         let binding = |&Slot { group, index, access, resource }: &Slot| Binding {
             group,
             index,
@@ -73,8 +74,9 @@ impl Built {
         // Nothing tells which features it needs, so it is never called portable.
         let variant = Variant { arithmetic: job.arithmetic, tuned: true, ..variant };
         let reference =
-            job.reference.take().map(|reference| Self::new(*reference, limits, shelf).map(Box::new));
-        let reference = reference.transpose().map_err(|error| error.within("In the reference"))?;
+            job.reference.take().map(|reference| Self::new(*reference, limits, cache).map(Box::new));
+        let reference =
+            reference.transpose().map_err(|error| error.within("In the reference", "reference"))?;
         Ok(Self { job, resources, variant, reference })
     }
 
@@ -94,7 +96,7 @@ impl Built {
         )
     }
 
-    fn data(&self) -> impl Iterator<Item = (usize, &Bound)> {
+    fn data(&self) -> impl Iterator<Item = (usize, &BoundResource)> {
         self.job.resources.iter().enumerate().filter(|(_, bound)| !bound.uniform)
     }
 
@@ -108,7 +110,7 @@ impl Built {
 
     /// Each binding is taken to be crossed once, and twice if it is written and not marked as an output.
     pub fn estimated_bytes(&self) -> f64 {
-        let crossings = |place, bound: &Bound| {
+        let crossings = |place, bound: &BoundResource| {
             1 + u64::from(self.job.writes(place) && bound.contents != Contents::Poison)
         };
         self.data().map(|(place, bound)| bound.packed_bytes() * crossings(place, bound)).sum::<u64>() as f64

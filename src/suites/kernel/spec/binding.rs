@@ -1,51 +1,31 @@
 //! One binding: what the shader declares, sized and filled as the spec says.
 
-use super::bound::{Bound, Form};
+use super::bound::BoundResource;
 use super::contents::{Contents, Reader};
-use super::expr::Outcome;
-use super::layout::Layout;
 use super::params::Params;
-use super::scalar::Scalar;
-use super::shader::Shader;
-use super::texture::{Role, Sampler, Texture, View};
-use super::token::cut;
-use super::wgsl::Declaration;
 use super::{BindingSpec, TypedArray, at};
-use crate::error::{Error, Result};
-use crate::units::{Bytes, GIB};
+use crate::base::error::{Error, Result};
+use crate::base::units::{Bytes, GIB};
+use crate::wgsl::declarations::Declaration;
+use crate::wgsl::expr::Outcome;
+use crate::wgsl::layout::Layout;
+use crate::wgsl::resource::{Access, Form};
+use crate::wgsl::scalar::Scalar;
+use crate::wgsl::shader::ResolvedShader;
+use crate::wgsl::texture::{SamplerKind, Texture, TextureRole, View};
+use crate::wgsl::token::cut;
 
 /// No browser binds more. The device's own limit is applied when it is known.
 const MOST_BYTES: u64 = 4 * GIB;
 /// Twice what any device offers.
 const LONGEST_TEXTURE_SIDE: u32 = 1 << 16;
 
-/// How a dispatch reaches a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Uniform,
-    Read,
-    /// It may read too.
-    Write,
-    /// Only a storage texture can be this.
-    WriteOnly,
-    /// A texture or a sampler. `filtered` is whether the dispatch has a linear sampler.
-    Sampled {
-        filtered: bool,
-    },
-}
-
-impl Access {
-    pub fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::WriteOnly)
-    }
-}
-
 /// A binding in one shader. `declared` is missing where the spec alone tells of it.
-pub(super) struct Site<'a> {
+pub(crate) struct Site<'a> {
     pub name: &'a str,
     pub declared: Option<&'a Declaration<'a>>,
     pub given: &'a BindingSpec,
-    pub shader: &'a Shader<'a>,
+    pub shader: &'a ResolvedShader<'a>,
 }
 
 impl<'a> Site<'a> {
@@ -92,7 +72,12 @@ impl<'a> Site<'a> {
     }
 
     /// `like` is the same binding in the kernel that this one is the reference of.
-    pub fn resolve(&self, params: &Params, arrays: &[TypedArray], like: Option<&Bound>) -> Result<Bound> {
+    pub fn resolve(
+        &self,
+        params: &Params,
+        arrays: &[TypedArray],
+        like: Option<&BoundResource>,
+    ) -> Result<BoundResource> {
         let (given, access) = (self.given, self.access()?);
         let form = self.form(params, like)?;
         let layout = match &form {
@@ -142,7 +127,8 @@ impl<'a> Site<'a> {
         }
         let uniform = access == Access::Uniform;
         let bytes = bytes.next_multiple_of(if uniform { 16 } else { 4 });
-        let bound = Bound { name: self.name.to_owned(), form, layout, bytes, uniform, contents, expected };
+        let bound =
+            BoundResource { name: self.name.to_owned(), form, layout, bytes, uniform, contents, expected };
         bound.admits(&bound.contents, false).map_err(self.refusal(""))?;
         bound
             .expected
@@ -152,16 +138,16 @@ impl<'a> Site<'a> {
         Ok(bound)
     }
 
-    fn form(&self, params: &Params, like: Option<&Bound>) -> Result<Form> {
+    fn form(&self, params: &Params, like: Option<&BoundResource>) -> Result<Form> {
         let (name, arguments) = self.ty();
         let lowered = |text: &Option<String>| text.as_deref().map(|text| text.trim().to_lowercase());
         match (name, lowered(&self.given.filter).as_deref()) {
-            ("sampler_comparison", _) => return Ok(Form::Sampler(Sampler::Comparison)),
+            ("sampler_comparison", _) => return Ok(Form::Sampler(SamplerKind::Comparison)),
             ("sampler", None) if self.has_unfilterable_texture() => {
-                return Ok(Form::Sampler(Sampler::Nearest));
+                return Ok(Form::Sampler(SamplerKind::Nearest));
             }
-            ("sampler", None | Some("linear")) => return Ok(Form::Sampler(Sampler::Linear)),
-            ("sampler", Some("nearest")) => return Ok(Form::Sampler(Sampler::Nearest)),
+            ("sampler", None | Some("linear")) => return Ok(Form::Sampler(SamplerKind::Linear)),
+            ("sampler", Some("nearest")) => return Ok(Form::Sampler(SamplerKind::Nearest)),
             ("sampler", _) => return Err(self.refusal("filter")("it must be linear or nearest".to_owned())),
             _ if !name.starts_with("texture_") || self.shader.module.get(name).is_some() => {
                 return Ok(Form::Buffer);
@@ -194,9 +180,9 @@ impl<'a> Site<'a> {
                 (None, _) => "rgba8unorm".to_owned(),
             };
         let role = match name {
-            "texture_external" => Role::External,
-            _ if name.contains("multisampled") => Role::Multisampled,
-            _ => Role::Plain,
+            "texture_external" => TextureRole::External,
+            _ if name.contains("multisampled") => TextureRole::Multisampled,
+            _ => TextureRole::Plain,
         };
         Ok(Form::Texture(Texture { format, view, size, role }))
     }
@@ -229,7 +215,7 @@ impl<'a> Site<'a> {
         layout: &Layout,
         params: &Params,
         data: [Option<&Contents>; 2],
-        like: Option<&Bound>,
+        like: Option<&BoundResource>,
     ) -> Result<(Layout, u64)> {
         let count = |key, amount: &Option<_>| {
             amount

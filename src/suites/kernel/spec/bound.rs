@@ -3,25 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::contents::Contents;
-use super::expr::Outcome;
-use super::layout::Layout;
-use super::scalar::Scalar;
-use super::texture::{Sampler, Texture};
+use crate::wgsl::expr::Outcome;
+use crate::wgsl::layout::Layout;
+use crate::wgsl::resource::Form;
+use crate::wgsl::scalar::Scalar;
 
 /// A uniform binding is at most 64 KiB.
 const MOST_IN_A_UNIFORM: u64 = 1 << 15;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Form {
-    #[default]
-    Buffer,
-    Texture(Texture),
-    Sampler(Sampler),
-}
-
 /// A resource, shared by every dispatch that binds its name.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Bound {
+pub(crate) struct BoundResource {
     pub name: String,
     pub form: Form,
     pub layout: Layout,
@@ -32,7 +24,7 @@ pub(crate) struct Bound {
     pub expected: Option<Contents>,
 }
 
-impl Bound {
+impl BoundResource {
     pub fn holds_f16(&self) -> bool {
         self.layout.any(|scalar| scalar == Scalar::F16)
     }
@@ -53,7 +45,7 @@ impl Bound {
     }
 
     /// Its contents, for a reference that may declare the binding with another type.
-    pub(super) fn contents_for(&self, layout: &Layout) -> Contents {
+    pub(crate) fn contents_for(&self, layout: &Layout) -> Contents {
         let has_f16 = |layout: &Layout| layout.any(|scalar| scalar == Scalar::F16);
         match &self.contents {
             Contents::Numbers(numbers)
@@ -92,7 +84,7 @@ impl Bound {
     }
 
     /// Whether these values fit it. Expected ones must fill it too, unless one stands for all.
-    pub(super) fn admits(&self, contents: &Contents, whole: bool) -> Outcome<()> {
+    pub(crate) fn admits(&self, contents: &Contents, whole: bool) -> Outcome<()> {
         let (given, least, room, unit) = match contents {
             Contents::Numbers(numbers) => {
                 (numbers.len() as u64, self.layout.scalars, self.layout.scalars, "values")

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::TypedArray;
-use super::expr::Outcome;
-use super::layout::{Layout, Shape};
 use super::params::Params;
-use super::scalar::Scalar;
-use crate::error::suggestion;
+use crate::base::error::suggestion;
+use crate::wgsl::expr::Outcome;
+use crate::wgsl::layout::{Layout, Shape};
+use crate::wgsl::scalar::Scalar;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Contents {
@@ -24,7 +24,7 @@ pub(crate) enum Contents {
     Bytes(Rc<[u8]>),
 }
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub params: &'a Params<'a>,
     pub arrays: &'a [TypedArray],
     pub layout: &'a Layout,

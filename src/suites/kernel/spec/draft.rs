@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::layout::{Layout, Shape};
-use super::shader::Shader;
-use super::texture::View;
-use super::wgsl::{Declaration, Module};
-use super::{BindingSpec, KernelSpec, MAX_WORKGROUPS, MOST_SOURCE_BYTES, token, within_limit};
-use crate::error::Result;
+use super::{BindingSpec, KernelSpec, MOST_SOURCE_BYTES, within_limit};
+use crate::base::error::Result;
+use crate::wgsl::declarations::{Declaration, Module};
+use crate::wgsl::layout::{Layout, Shape};
+use crate::wgsl::resource::MAX_WORKGROUPS;
+use crate::wgsl::shader::ResolvedShader;
+use crate::wgsl::texture::View;
+use crate::wgsl::token;
 
 /// The params that size a job of one, two and three dimensions. Each job is large enough to fill a GPU.
 const SIDES: [&[(&str, u32)]; 3] = [
@@ -27,7 +29,7 @@ pub(crate) fn draft(source: &str, previous: Option<&str>) -> Result<Value> {
     (spec.shader, spec.source) = (None, Some(source.to_owned()));
     let tokens = token::split(source);
     let module = Module::read(&tokens);
-    let shader = Shader::new(&module, BTreeMap::new());
+    let shader = ResolvedShader::new(&module, BTreeMap::new());
     let entries: Vec<_> = module.entry_points().collect();
     let chosen = entries.iter().find(|entry| Some(entry.name) == spec.entry.as_deref()).or(entries.first());
     if let Some(entry) = chosen.filter(|_| spec.dispatches.is_empty()) {
@@ -69,7 +71,7 @@ pub(crate) fn draft(source: &str, previous: Option<&str>) -> Result<Value> {
     Ok(drafted)
 }
 
-fn binding(variable: &Declaration, shader: &Shader, sides: &[(&str, u32)]) -> BindingSpec {
+fn binding(variable: &Declaration, shader: &ResolvedShader, sides: &[(&str, u32)]) -> BindingSpec {
     let names = || sides.iter().map(|(name, _)| *name);
     let mut drafted = BindingSpec::default();
     match (

@@ -4,33 +4,33 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::binding::{Access, Site};
-use super::bound::{Bound, Form};
-use super::expr::Names;
+use super::binding::Site;
+use super::bound::BoundResource;
 use super::params::Params;
-use super::shader::Shader;
-use super::texture::Sampler;
-use super::wgsl::{Declaration, Module};
-use super::{Amount, BindingSpec, DispatchSpec, KernelSpec, at, token, trial};
-use crate::error::{Error, Result, suggestion};
+use super::{Amount, BindingSpec, DispatchSpec, KernelSpec, at};
+use crate::base::error::{Error, Result, suggestion};
 use crate::record::Arithmetic;
-
-/// The most workgroups in one dimension of a dispatch, on every device.
-pub(crate) const MAX_WORKGROUPS: u32 = 65_535;
+use crate::wgsl::declarations::{Declaration, Module};
+use crate::wgsl::expr::Names;
+use crate::wgsl::resource::MAX_WORKGROUPS;
+use crate::wgsl::resource::{Access, Form};
+use crate::wgsl::shader::ResolvedShader;
+use crate::wgsl::texture::SamplerKind;
+use crate::wgsl::{token, trial};
 
 /// One value of each swept param.
 pub(crate) type Setting = BTreeMap<String, f64>;
-pub(super) type Layer = BTreeMap<String, Amount>;
+pub(crate) type Layer = BTreeMap<String, Amount>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Job {
+pub(crate) struct KernelJob {
     pub name: String,
     pub launches: Vec<Launch>,
-    pub resources: Vec<Bound>,
+    pub resources: Vec<BoundResource>,
     pub flops: Option<f64>,
     pub bytes: Option<f64>,
     pub arithmetic: Arithmetic,
-    pub reference: Option<Box<Job>>,
+    pub reference: Option<Box<KernelJob>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,7 +57,7 @@ pub(crate) struct Slot {
     pub resource: usize,
 }
 
-impl Job {
+impl KernelJob {
     pub fn writes(&self, resource: usize) -> bool {
         self.launches
             .iter()
@@ -72,25 +72,26 @@ impl Job {
 
 impl KernelSpec {
     /// The job at a setting, with its reference. The empty setting leaves the spec's own params.
-    pub fn job(&self, setting: &Setting) -> Result<Job> {
+    pub fn job(&self, setting: &Setting) -> Result<KernelJob> {
         let setting: Layer = setting.iter().map(|(name, value)| (name.clone(), (*value).into())).collect();
         let mut job = self.resolve(&[&setting], None)?;
         if let Some(reference) = &self.reference {
             let reference = reference.resolve(&[&setting, &self.params], Some(&job));
-            job.reference = Some(Box::new(reference.map_err(|error| error.within("In the reference"))?));
+            job.reference =
+                Some(Box::new(reference.map_err(|error| error.within("In the reference", "reference"))?));
         }
         Ok(job)
     }
 
     /// `over` are params that go before its own. `like` is the job that this is the reference of.
-    fn resolve(&self, over: &[&Layer], like: Option<&Job>) -> Result<Job> {
+    fn resolve(&self, over: &[&Layer], like: Option<&KernelJob>) -> Result<KernelJob> {
         // A param that only the sweep names starts at its first value.
         let firsts: Layer = self
             .sweep
             .iter()
             .filter_map(|(name, values)| Some((name.clone(), values.first()?.clone())))
             .collect();
-        let mut job = Job { name: self.name(), ..Job::default() };
+        let mut job = KernelJob { name: self.name(), ..KernelJob::default() };
         let mut declared = Vec::new();
         for stage in self.stages() {
             let source = self.source_of(stage)?;
@@ -223,10 +224,10 @@ impl KernelSpec {
     fn slots<'a>(
         &'a self,
         variables: impl Iterator<Item = &'a Declaration<'a>>,
-        shader: &'a Shader<'a>,
+        shader: &'a ResolvedShader<'a>,
         params: &Params,
-        resources: &mut Vec<Bound>,
-        like: Option<&Job>,
+        resources: &mut Vec<BoundResource>,
+        like: Option<&KernelJob>,
     ) -> Result<Vec<Slot>> {
         let nothing = BindingSpec::default();
         // Explicit bindings go first, and so stand in for whatever is declared in their slots.
@@ -258,7 +259,8 @@ impl KernelSpec {
             };
             slots.push(Slot { group, index, access: site.access()?, resource });
         }
-        let linear = slots.iter().any(|slot| resources[slot.resource].form == Form::Sampler(Sampler::Linear));
+        let linear =
+            slots.iter().any(|slot| resources[slot.resource].form == Form::Sampler(SamplerKind::Linear));
         for slot in &mut slots {
             if let Access::Sampled { filtered } = &mut slot.access {
                 *filtered = linear;
@@ -269,8 +271,11 @@ impl KernelSpec {
 }
 
 /// The shader with the overrides that params name, and those as a pipeline takes them.
-fn with_overrides<'a>(module: &'a Module<'a>, layers: &[&Layer]) -> Result<(Shader<'a>, Vec<(String, f64)>)> {
-    let plain = Shader::new(module, BTreeMap::new());
+fn with_overrides<'a>(
+    module: &'a Module<'a>,
+    layers: &[&Layer],
+) -> Result<(ResolvedShader<'a>, Vec<(String, f64)>)> {
+    let plain = ResolvedShader::new(module, BTreeMap::new());
     let params = Params::new(layers, &plain);
     let (mut named, mut keyed) = (BTreeMap::new(), Vec::new());
     for each in module.all("override") {
@@ -279,14 +284,14 @@ fn with_overrides<'a>(module: &'a Module<'a>, layers: &[&Layer]) -> Result<(Shad
         let Some(amount) = params.given(each.name).or(params.given(&key)) else { continue };
         let place = format!("params.{}", each.name);
         let value = params.number(amount).map_err(at(&place))?;
-        let alone = Shader::new(module, [(each.name, value)].into());
+        let alone = ResolvedShader::new(module, [(each.name, value)].into());
         if value.fract() != 0.0 && alone.value_of(each.name).is_ok_and(|number| number.integer) {
             return Err(at(&place)(format!("it is {value}, and the override is an integer")));
         }
         named.insert(each.name, value);
         keyed.push((key, value));
     }
-    Ok((Shader::new(module, named), keyed))
+    Ok((ResolvedShader::new(module, named), keyed))
 }
 
 fn cost(key: &str, amount: &Option<Amount>, params: &Params) -> Result<Option<f64>> {

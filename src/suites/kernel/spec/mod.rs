@@ -4,20 +4,11 @@ mod binding;
 mod bound;
 mod contents;
 mod draft;
-mod expr;
 mod job;
-pub(crate) mod layout;
-pub(crate) mod outline;
 mod params;
-pub(crate) mod scalar;
-mod shader;
 mod sweep;
 #[cfg(test)]
 mod tests;
-pub(crate) mod texture;
-mod token;
-mod trial;
-mod wgsl;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -25,15 +16,15 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use binding::Access;
-pub(crate) use bound::{Bound, Form};
+pub(crate) use bound::BoundResource;
 pub(crate) use contents::Contents;
 pub(crate) use draft::draft;
-pub(crate) use job::{Job, Launch, MAX_WORKGROUPS, Setting, Slot};
+pub(crate) use job::{KernelJob, Launch, Setting, Slot};
 
-use crate::error::{Error, Result};
-use crate::request;
-use crate::units::{Bytes, MIB};
+use crate::base::error::{Error, ErrorCode, Result};
+use crate::base::json;
+use crate::base::units::{Bytes, MIB};
+use crate::wgsl::{declarations, token};
 
 /// Room for a few million values written out. More can be given as typed arrays.
 const MOST_SPEC_BYTES: u64 = 64 * MIB;
@@ -108,7 +99,7 @@ pub(crate) struct TypedArray {
 
 /// A shader's text as a compiler accepts it, and the file that it came from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Source<'a> {
+pub(crate) struct ShaderSource<'a> {
     pub file: Option<&'a str>,
     pub text: &'a str,
 }
@@ -121,14 +112,15 @@ impl KernelSpec {
         spec.validate()?;
         if let Some(reference) = &mut spec.reference {
             reference.arrays = spec.arrays.clone();
-            reference.validate().map_err(|error| error.within("In the reference"))?;
+            reference.validate().map_err(|error| error.within("In the reference", "reference"))?;
         }
         Ok(spec)
     }
 
     fn read(text: &str) -> Result<Self> {
         within_limit("The spec", text, MOST_SPEC_BYTES)?;
-        request::fields(text).map_err(|cause| Error::bad_input(format!("The spec cannot be used: {cause}")))
+        json::from_text(text)
+            .map_err(|fault| fault.into_error(ErrorCode::BadInput, "The spec cannot be used"))
     }
 
     fn validate(&self) -> Result<()> {
@@ -172,11 +164,11 @@ impl KernelSpec {
         if self.dispatches.is_empty() { &ITSELF } else { &self.dispatches }
     }
 
-    fn source_of<'a>(&'a self, stage: &'a DispatchSpec) -> Result<Source<'a>> {
+    fn source_of<'a>(&'a self, stage: &'a DispatchSpec) -> Result<ShaderSource<'a>> {
         let own = stage.source.is_some() || stage.shader.is_some();
         match if own { (&stage.shader, &stage.source) } else { (&self.shader, &self.source) } {
             (file, Some(text)) => {
-                Ok(Source { file: file.as_deref(), text: text.trim_start_matches('\u{feff}') })
+                Ok(ShaderSource { file: file.as_deref(), text: text.trim_start_matches('\u{feff}') })
             }
             (Some(path), None) => Err(Error::bad_input(format!(
                 "`shader` names the file {path}, and only the command line reads files. Put the WGSL in `source`."
@@ -195,12 +187,16 @@ impl KernelSpec {
         let given = self.name.as_deref().or(stem).or(stage.entry.as_deref()).or(self.entry.as_deref());
         given.map(str::to_owned).unwrap_or_else(|| {
             let tokens = token::split(source.map_or("", |source| source.text));
-            wgsl::Module::read(&tokens).entry_points().next().map_or("main", |entry| entry.name).to_owned()
+            declarations::Module::read(&tokens)
+                .entry_points()
+                .next()
+                .map_or("main", |entry| entry.name)
+                .to_owned()
         })
     }
 
     /// Each shader that it or its reference runs, once.
-    pub fn sources(&self) -> Vec<Source<'_>> {
+    pub fn sources(&self) -> Vec<ShaderSource<'_>> {
         let mut sources = Vec::new();
         for spec in [self].into_iter().chain(self.reference.as_deref()) {
             for source in spec.stages().iter().flat_map(|stage| spec.source_of(stage)) {
@@ -226,6 +222,6 @@ fn within_limit(what: &str, text: &str, limit: u64) -> Result<()> {
 fn at(place: &str) -> impl Fn(String) -> Error {
     move |cause| {
         let stop = if cause.ends_with(['?', '.']) { "" } else { "." };
-        Error::bad_input(format!("`{place}` cannot be used: {cause}{stop}"))
+        Error::bad_input(format!("`{place}` cannot be used: {cause}{stop}")).at_field(place)
     }
 }

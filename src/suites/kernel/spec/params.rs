@@ -4,26 +4,27 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::expr::{Memory, Names, Number, Outcome};
-use super::shader::Shader;
-use super::{Amount, token};
-use crate::error::suggestion;
+use super::Amount;
+use crate::base::error::suggestion;
+use crate::wgsl::expr::{KnownValues, Names, Number, Outcome};
+use crate::wgsl::shader::ResolvedShader;
+use crate::wgsl::token;
 
 /// Far longer than anyone writes.
 const LONGEST_EXPRESSION: usize = 4096;
 
-pub(super) struct Params<'a> {
+pub(crate) struct Params<'a> {
     /// The first that has a name decides it.
     layers: &'a [&'a BTreeMap<String, Amount>],
     /// Its constants and overrides stand in where no param has their name.
-    shader: &'a Shader<'a>,
-    memory: Memory,
+    shader: &'a ResolvedShader<'a>,
+    memory: KnownValues,
 }
 
 impl Names for Params<'_> {
     const WGSL: bool = false;
 
-    fn memory(&self) -> &Memory {
+    fn memory(&self) -> &KnownValues {
         &self.memory
     }
 
@@ -45,8 +46,8 @@ impl Names for Params<'_> {
 }
 
 impl<'a> Params<'a> {
-    pub fn new(layers: &'a [&'a BTreeMap<String, Amount>], shader: &'a Shader<'a>) -> Self {
-        Self { layers, shader, memory: Memory::default() }
+    pub fn new(layers: &'a [&'a BTreeMap<String, Amount>], shader: &'a ResolvedShader<'a>) -> Self {
+        Self { layers, shader, memory: KnownValues::default() }
     }
 
     pub fn given(&self, name: &str) -> Option<&'a Amount> {

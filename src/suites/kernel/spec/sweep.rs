@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::job::{Layer, Setting};
 use super::params::Params;
-use super::shader::Shader;
-use super::wgsl::Module;
-use super::{KernelSpec, at, token};
-use crate::error::{Error, Result, suggestion};
+use super::{KernelSpec, at};
+use crate::base::error::{Error, Result, suggestion};
+use crate::wgsl::declarations::Module;
+use crate::wgsl::shader::ResolvedShader;
+use crate::wgsl::token;
 
 impl KernelSpec {
     /// Every combination of the swept values.
@@ -34,7 +35,7 @@ impl KernelSpec {
         let ids: Vec<&str> = ids.flatten().copied().collect();
         let written =
             serde_json::json!([self.workgroups, stage_grids, self.params, self.bindings]).to_string();
-        let (shader, own) = (Shader::new(&modules[0], BTreeMap::new()), [&self.params]);
+        let (shader, own) = (ResolvedShader::new(&modules[0], BTreeMap::new()), [&self.params]);
         let params = Params::new(&own, &shader);
 
         let mut settings = vec![Setting::new()];

@@ -3,11 +3,11 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::kernels::user::{Built, Shelf};
 use crate::record::{CheckStatus, Limits};
+use crate::suites::kernel::prepared::{PreparedJob, ResourceCache};
 
-const SAXPY: &str = include_str!("../../examples/kernels/saxpy.wgsl");
-const TILED: &str = include_str!("../../examples/kernels/matmul-tiled.wgsl");
+const SAXPY: &str = include_str!("../../../../examples/kernels/saxpy.wgsl");
+const TILED: &str = include_str!("../../../../examples/kernels/matmul-tiled.wgsl");
 
 fn saxpy(changes: Value) -> Value {
     let mut spec = json!({
@@ -20,12 +20,12 @@ fn saxpy(changes: Value) -> Value {
     spec
 }
 
-fn job(spec: &Value) -> Result<Job> {
+fn job(spec: &Value) -> Result<KernelJob> {
     KernelSpec::parse(&spec.to_string(), Vec::new())?.job(&Setting::new())
 }
 
-fn built(spec: &Value) -> Built {
-    Built::new(job(spec).unwrap(), &Limits::default(), &mut Shelf::default()).unwrap()
+fn built(spec: &Value) -> PreparedJob {
+    PreparedJob::new(job(spec).unwrap(), &Limits::default(), &mut ResourceCache::default()).unwrap()
 }
 
 /// A kernel that writes one binding `out` of this type.
@@ -37,7 +37,7 @@ fn writing(types: &str, ty: &str, binding: Value) -> Value {
 }
 
 /// What the GPU would make of a resource's fills.
-fn contents(built: &Built, place: usize) -> Vec<u8> {
+fn contents(built: &PreparedJob, place: usize) -> Vec<u8> {
     let fills = &built.resources[place].fills;
     assert!(
         fills.iter().all(|fill| (fill.offset | fill.length | fill.pattern.len() as u64).is_multiple_of(4))
@@ -128,10 +128,10 @@ fn a_check_names_the_first_wrong_element_and_what_was_never_written() {
         |words: [u32; 8]| kernel.inspect(1 << 20, None, &[bytemuck::cast_slice(&words[..7]).to_vec()], &[]);
     let [a, b, c, d] = [1.0f32, 2.001, 4.0, 100.0].map(f32::to_bits);
     assert_eq!(inspect([a, b, 3, 0, c, d, 6, 0]).check.status, CheckStatus::Passed);
-    let found = inspect([a, b, 3, 0, c, crate::kernels::resource::POISON, 7, 0]);
+    let found = inspect([a, b, 3, 0, c, crate::engine::resource::POISON, 7, 0]);
     let places: Vec<_> = found.check.first_wrong.iter().map(|wrong| wrong.place.as_str()).collect();
     assert_eq!(places, ["out[1].at[1]", "out[1].id"]);
-    assert_eq!(found.doubts[0].0, "unwritten-output");
+    assert_eq!(found.warnings[0].0, "unwritten-output");
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn kernel(declarations: &str, body: &str, mut spec: Value) -> Value {
     spec
 }
 
-fn numbers(bound: &Bound) -> Vec<f64> {
+fn numbers(bound: &BoundResource) -> Vec<f64> {
     let Contents::Numbers(numbers) = &bound.contents else { panic!("{bound:?}") };
     numbers.to_vec()
 }
@@ -293,7 +293,7 @@ fn a_draft_runs_as_it_is_and_keeps_what_was_typed() {
     assert_eq!(job(&drafted).unwrap().launches[0].workgroups, [4096, 1, 1]);
     let typed = saxpy(json!({ "bindings.gone": { "length": 1 } })).to_string();
     assert_eq!(draft(SAXPY, Some(&typed)).unwrap(), saxpy(json!({})));
-    assert!(job(&draft(include_str!("../../examples/kernels/blur.wgsl"), None).unwrap()).is_ok());
+    assert!(job(&draft(include_str!("../../../../examples/kernels/blur.wgsl"), None).unwrap()).is_ok());
 }
 
 proptest! {
@@ -313,7 +313,7 @@ proptest! {
         prop_assert!(draft(&text, None).is_ok());
         let outcome = KernelSpec::parse(&spec, Vec::new()).and_then(|spec| {
             let _ = spec.settings();
-            Built::new(spec.job(&Setting::new())?, &Limits::default(), &mut Shelf::default())
+            PreparedJob::new(spec.job(&Setting::new())?, &Limits::default(), &mut ResourceCache::default())
         });
         prop_assert!(outcome.err().is_none_or(|error| error.message.ends_with(['.', '?'])));
     }

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::ModelAnalysis;
-use crate::model::{ModelFacts, ModelRun, NOT_A_MODEL};
+use crate::base::units::{Bytes, Figure};
 use crate::record::Record;
-use crate::units::{Bytes, Figure};
+use crate::record::model::{ModelFacts, ModelRun};
+use crate::suites::model::NOT_A_MODEL;
 
 /// The model with the most parameters, and then the most bits, that is within the budget and fast enough.
 #[derive(Clone, Debug, Serialize)]

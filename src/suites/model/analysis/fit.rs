@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::model::{ModelFacts, ModelRun};
-use crate::quant::Format;
+use crate::formats::codecs::Format;
 use crate::record::Limits;
+use crate::record::model::{ModelFacts, ModelRun};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -37,7 +37,7 @@ pub(crate) struct OversizedTensors {
 }
 
 impl ModelFit {
-    pub(super) fn of(run: &ModelRun, model: &ModelFacts, index: u32, limits: &Limits) -> Self {
+    pub(crate) fn of(run: &ModelRun, model: &ModelFacts, index: u32, limits: &Limits) -> Self {
         let mut tensors: Vec<_> =
             model.tensors.iter().map(|group| (group.name.as_str(), group.count, group.bytes)).collect();
         if let Some(format) = Format::find(&run.kv_type) {

@@ -14,10 +14,10 @@ pub(crate) use fit::ModelFit;
 pub(crate) use speed::{ModelSpeed, TokensPerSec};
 
 use self::rates::Rates;
-use crate::model::{ModelFacts, ModelRun, Role, TensorGroup, total};
+use crate::base::stats::ratio;
+use crate::base::units::Share;
+use crate::record::model::{ModelFacts, ModelRun, Role, TensorGroup, total};
 use crate::record::{Record, Warning};
-use crate::stats::ratio;
-use crate::units::Share;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -49,7 +49,7 @@ pub(crate) struct ModelAnalysis {
     pub speed: Option<ModelSpeed>,
 }
 
-pub(super) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
+pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
     let Some(run) = &record.model else { return Vec::new() };
     // Part of a run would scale most products from the few that were timed.
     let rates = Rates::of(record).filter(|_| record.complete);
@@ -92,7 +92,7 @@ fn bytes_by<Key: Ord>(model: &ModelFacts, key: impl Fn(&TensorGroup) -> Key) -> 
     sums
 }
 
-pub(super) fn warnings(record: &Record, models: &[ModelAnalysis]) -> Vec<Warning> {
+pub(crate) fn warnings(record: &Record, models: &[ModelAnalysis]) -> Vec<Warning> {
     let Some(run) = &record.model else { return Vec::new() };
     let of_model = |(facts, model): (&ModelFacts, &ModelAnalysis)| {
         let prefix = if models.len() > 1 { format!("{}: ", facts.name) } else { String::new() };

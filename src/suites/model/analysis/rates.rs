@@ -2,12 +2,12 @@
 
 use std::ops::{Add, Mul};
 
-use crate::model::{AttentionShape, Matrix};
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
+use crate::suites::model::{AttentionShape, Matrix};
 
 /// Nanoseconds by our fastest kernels, and by the portable float ones.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Times {
+pub(crate) struct Times {
     pub tuned: f64,
     pub portable: f64,
 }
@@ -46,14 +46,14 @@ impl Mul<f64> for Times {
 
 /// How a time was come by, surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(crate) enum RateSource {
     Timed,
     OtherShape,
     OtherFormat,
 }
 
 /// A device's roofs, and the cases that were timed on it.
-pub(super) struct Rates<'a> {
+pub(crate) struct Rates<'a> {
     pub gbps: f64,
     pub gflops: Option<f64>,
     pub dispatch_ns: f64,
@@ -82,7 +82,7 @@ impl<'a> Rates<'a> {
     }
 
     /// One of a matrix's products, from the nearest that was timed.
-    pub fn product(&self, matrix: &Matrix) -> Option<(Times, Source)> {
+    pub fn product(&self, matrix: &Matrix) -> Option<(Times, RateSource)> {
         let [_, columns, depth] = matrix.dimensions;
         let flops = Matrix { count: 1.0, ..matrix.clone() }.flops();
         let candidates = self.timed.iter().filter_map(|timed| {
@@ -97,11 +97,14 @@ impl<'a> Rates<'a> {
         if other_format || !matrix.has_kernel() {
             // Fewer bits are no quicker to decode, and more take at least their time to read.
             let read_ns = Matrix { count: 1.0, ..matrix.clone() }.bytes() / self.gbps;
-            return Some((self.scaled(nearest, flops).map(|time| time.max(read_ns)), Source::OtherFormat));
+            return Some((
+                self.scaled(nearest, flops).map(|time| time.max(read_ns)),
+                RateSource::OtherFormat,
+            ));
         }
         Some(match other_shape {
-            true => (self.scaled(nearest, flops), Source::OtherShape),
-            false => (nearest.1, Source::Timed),
+            true => (self.scaled(nearest, flops), RateSource::OtherShape),
+            false => (nearest.1, RateSource::Timed),
         })
     }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::rates::{Rates, Source, Times};
-use crate::analysis::Basis;
-use crate::model::{AttentionShape, ModelFacts, ModelRun, Role, total};
-use crate::quant::Format;
-use crate::stats::ratio;
+use super::rates::{RateSource, Rates, Times};
+use crate::base::stats::ratio;
+use crate::base::table::Basis;
+use crate::formats::codecs::Format;
+use crate::record::model::{ModelFacts, ModelRun, Role, total};
+use crate::suites::model::AttentionShape;
 
 /// An engine may reach less than any of these.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -89,7 +90,7 @@ pub(crate) struct TokenProducts {
     pub basis: Basis,
 }
 
-pub(super) fn decode(
+pub(crate) fn decode(
     run: &ModelRun,
     model: &ModelFacts,
     rates: &Rates,
@@ -101,9 +102,9 @@ pub(super) fn decode(
         let sum = parts.entry(part_of(matrix.group.role)).or_default();
         *sum = *sum + times * matrix.count;
         match source {
-            Source::Timed => {}
-            Source::OtherShape => scaled_bytes += matrix.bytes(),
-            Source::OtherFormat => estimated_bytes += matrix.bytes(),
+            RateSource::Timed => {}
+            RateSource::OtherShape => scaled_bytes += matrix.bytes(),
+            RateSource::OtherFormat => estimated_bytes += matrix.bytes(),
         }
         products.push(TokenProducts {
             role: matrix.group.role,
@@ -112,7 +113,7 @@ pub(super) fn decode(
             count: matrix.count,
             tuned_ns: times.tuned,
             portable_ns: times.portable,
-            basis: if source == Source::Timed { Basis::Measured } else { Basis::Estimated },
+            basis: if source == RateSource::Timed { Basis::Measured } else { Basis::Estimated },
         });
     }
     products.sort_by(|a, b| (b.tuned_ns * b.count).total_cmp(&(a.tuned_ns * a.count)));
@@ -155,7 +156,7 @@ fn part_of(role: Role) -> Part {
     }
 }
 
-pub(super) fn prefill(run: &ModelRun, model: &ModelFacts, rates: &Rates) -> Option<TokensPerSec> {
+pub(crate) fn prefill(run: &ModelRun, model: &ModelFacts, rates: &Rates) -> Option<TokensPerSec> {
     let tokens = run.prompt_tokens();
     let (mut times, mut flops, mut bytes) = (Times::default(), 0.0, 0.0);
     for matrix in model.matrices(tokens) {

@@ -1,7 +1,7 @@
 use super::{analysed, described, llama};
-use crate::gguf::Value;
-use crate::gguf::builder::HeaderBuilder;
-use crate::units::MIB;
+use crate::base::units::MIB;
+use crate::formats::gguf::Value;
+use crate::formats::gguf::builder::HeaderBuilder;
 
 /// Six layers of eight heads that are 64 wide, and then `more`.
 fn model(architecture: &str, more: &[(&str, u32)]) -> HeaderBuilder {

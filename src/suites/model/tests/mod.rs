@@ -5,12 +5,13 @@ mod sizes;
 #[cfg(not(target_arch = "wasm32"))]
 mod speeds;
 
-use super::{ModelFacts, ModelFile, ModelRequest, join};
-use crate::analysis::models::ModelAnalysis;
-use crate::gguf::builder::HeaderBuilder;
-use crate::profiler::model::inspect;
+use super::analysis::ModelAnalysis;
+use super::run::inspect;
+use super::{ModelFile, ModelRequest, join};
+use crate::base::json::options;
+use crate::formats::gguf::builder::HeaderBuilder;
+use crate::record::model::ModelFacts;
 use crate::report::Report;
-use crate::request::options;
 
 fn file(name: &str, builder: &HeaderBuilder) -> ModelFile {
     ModelFile::of(name, &builder.header(), Some(builder.file_bytes())).unwrap()

@@ -5,14 +5,14 @@ use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use super::{described, facts, inspected, llama};
-use crate::error::ErrorCode;
-use crate::export;
-use crate::gguf::HeaderReader;
-use crate::gguf::builder::HeaderBuilder;
-use crate::model::{EXACT_INTEGER, ModelFile, join};
-use crate::plan::{self, Scale};
+use crate::base::error::ErrorCode;
+use crate::engine::scale::Scale;
+use crate::formats::gguf::HeaderReader;
+use crate::formats::gguf::builder::HeaderBuilder;
+use crate::record::model::EXACT_INTEGER;
 use crate::record::{Environment, Measurement, Record, Subject, ids};
 use crate::report::Report;
+use crate::suites::model::{ModelFile, join};
 
 const KEYS: &[&str] = &[
     "block_count",
@@ -58,7 +58,7 @@ fn any_model() -> impl Strategy<Value = HeaderBuilder> {
     })
 }
 
-fn read(bytes: &[u8]) -> crate::error::Result<Record> {
+fn read(bytes: &[u8]) -> crate::base::error::Result<Record> {
     let mut reader = HeaderReader::new(None);
     let header = reader.push(bytes)?.ok_or_else(|| reader.cut_off())?;
     Ok(inspected(
@@ -83,7 +83,9 @@ fn timed(mut record: Record) -> Record {
 
 /// It draws, and its figures are finite and exact in JavaScript.
 fn check(report: &Report) -> Result<(), TestCaseError> {
-    prop_assert!(!export::text::render(&export::sections(report)).contains('\x1b'));
+    prop_assert!(
+        !crate::base::table::text::render(&crate::report::tables::sections(report)).contains('\x1b')
+    );
     for model in &report.analysis.models {
         prop_assert!(model.bytes_per_token <= model.weight_bytes && model.fit.total_bytes <= EXACT_INTEGER);
         for rate in model.decode_tokens_per_sec.iter().chain(&model.prefill_tokens_per_sec) {
@@ -141,7 +143,7 @@ proptest! {
     fn any_model_is_planned_within_the_limits(bytes in any_model().prop_map(|builder| builder.bytes()), software: bool) {
         let Ok(record) = read(&bytes) else { return Ok(()) };
         let scale = Scale::least(&Environment { software, ..Environment::default() }, 1000.0);
-        for (_, case) in plan::model::cases(&record.model.unwrap(), &scale)? {
+        for (_, case) in crate::suites::model::plan::cases(&record.model.unwrap(), &scale)? {
             let largest = case.variants[0].resources().iter().map(|resource| resource.bytes).max();
             prop_assert!(largest <= Some(scale.environment.limits.binding_bytes()), "{}", case.id);
         }

@@ -1,6 +1,6 @@
 use super::{described, file};
-use crate::gguf::builder::HeaderBuilder;
-use crate::model::{ModelFile, join};
+use crate::formats::gguf::builder::HeaderBuilder;
+use crate::suites::model::{ModelFile, join};
 
 /// One of three. The first has the metadata and no tensors.
 fn shard(stem: &str, index: u32) -> ModelFile {

@@ -1,12 +1,13 @@
 use serde_json::{Value, json};
 
 use super::{analysed, described, facts, inspected, llama};
-use crate::gguf::HeaderReader;
-use crate::gguf::builder::real_header;
-use crate::model::{ModelFile, ModelRequest, Role, join};
+use crate::base::json::options;
+use crate::base::units::{GIB, MIB};
+use crate::formats::gguf::HeaderReader;
+use crate::formats::gguf::builder::real_header;
+use crate::record::model::Role;
 use crate::report::Report;
-use crate::request::options;
-use crate::units::{GIB, MIB};
+use crate::suites::model::{ModelFile, ModelRequest, join};
 
 #[test]
 fn the_real_header_gives_the_real_files_figures() {
@@ -16,7 +17,7 @@ fn the_real_header_gives_the_real_files_figures() {
     let report = inspected(join(vec![ModelFile::of("smol.gguf", &header, size).unwrap()]).unwrap(), "{}");
     let model = serde_json::to_value(&report.analysis.models[0]).unwrap();
     let expected: Value =
-        serde_json::from_str(include_str!("../../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.json"))
+        serde_json::from_str(include_str!("../../../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.json"))
             .unwrap();
     for (name, figure) in expected.as_object().unwrap() {
         assert_eq!(model[name], *figure, "{name}");

@@ -3,14 +3,14 @@
 use pollster::block_on;
 
 use super::{facts, llama};
-use crate::analysis::Basis;
-use crate::gguf::builder::HeaderBuilder;
-use crate::measure::simulated::{Caller, GBPS, Simulated};
-use crate::profiler::run::Session;
+use crate::base::json::options;
+use crate::base::table::Basis;
+use crate::base::units::{GIB, MIB};
+use crate::engine::session::Session;
+use crate::engine::simulated::{Caller, GBPS, Simulated};
+use crate::formats::gguf::builder::HeaderBuilder;
 use crate::record::{Cache, CheckStatus};
 use crate::report::Report;
-use crate::request::options;
-use crate::units::{GIB, MIB};
 
 fn large() -> Simulated {
     let mut device = Simulated::default();

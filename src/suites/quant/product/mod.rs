@@ -4,14 +4,14 @@ mod variants;
 
 use std::rc::Rc;
 
-use super::case::{Case, Dispatch, Variant};
-use super::expect::{Expected, Scalar};
-use super::read;
-use super::resource::{Fill, Noise, Resource};
-use crate::error::Result;
-use crate::quant::Format;
+use crate::base::error::Result;
+use crate::base::units::GIB;
+use crate::engine::case::{Case, Dispatch, Variant};
+use crate::engine::check::{Element, Expected};
+use crate::engine::probes::read;
+use crate::engine::resource::{Fill, Noise, Resource};
+use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Environment, Limits, Subject, ids};
-use crate::units::GIB;
 
 /// Byte offsets in the shaders are u32, with room to spare for the scales behind NF4's rows.
 const MAX_PART_BYTES: u64 = 2 * GIB;
@@ -81,7 +81,7 @@ impl Product {
         let typical = (k as f64).sqrt() * root_mean_square(&weights.decoded) * root_mean_square(input);
         let part = |first: u64| {
             let rows = each.min(m - first);
-            let expected = Expected::sample(Scalar::F32, rows * n, k, |at| {
+            let expected = Expected::sample(Element::F32, rows * n, k, |at| {
                 let pairs = weights.decoded.onward(at % rows * k).zip(input.onward(at / rows * k));
                 pairs.take(k as usize).map(|(weight, x)| weight * x).sum()
             });

@@ -1,13 +1,13 @@
 //! Which kernels compete for a product, and the WGSL files that each is joined from.
 
-use crate::kernels::case::Shader;
-use crate::kernels::{PACKED_DOT, SUBGROUPS};
-use crate::quant::{Family, Format};
+use crate::engine::case::Shader;
+use crate::engine::probes::{PACKED_DOT, SUBGROUPS};
+use crate::formats::codecs::{Family, Format};
 use crate::record::{Arithmetic, Environment, Limits};
 
 macro_rules! wgsl {
     ($name:literal) => {
-        include_str!(concat!("../../../shaders/product/", $name, ".wgsl"))
+        include_str!(concat!("../../../../shaders/quant/product/", $name, ".wgsl"))
     };
 }
 
@@ -23,7 +23,7 @@ const FEW_ROWS: u32 = 4096;
 const SMALL_PRODUCT: u64 = 1 << 25;
 
 /// One kernel, and the block of outputs that each of its workgroups makes.
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     pub name: String,
     pub shader: Shader,
     pub rows: u32,
@@ -50,7 +50,7 @@ enum Fetch {
 }
 
 /// The candidates, the portable one first and then the likeliest winners.
-pub(super) fn recipes(
+pub(crate) fn recipes(
     format: &'static Format,
     [rows, columns, depth]: [u32; 3],
     environment: &Environment,

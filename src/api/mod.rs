@@ -1,0 +1,4 @@
+//! The public Rust API.
+
+#[cfg(target_arch = "wasm32")]
+pub(crate) mod context;

@@ -1,0 +1,47 @@
+//! The table of a contract's outcome. What fails comes first.
+
+use super::{Finding, Gate, Rule};
+use crate::base::table::Basis::{Derived, Measured};
+use crate::base::table::{Section, numbers, or_dash, row, spelt, words};
+use crate::base::units::{Figure, Gbps, Gflops, Nanos, Share};
+use crate::decide::compare::tables::{outcome, warnings};
+
+pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
+    let columns = [
+        words("Case"),
+        words("Outcome"),
+        words("Rule"),
+        numbers("Limit"),
+        numbers("Actual"),
+        words("Basis"),
+        words("Note"),
+    ];
+    let line = |each: &Finding| {
+        let amount = |value: f64| match each.rule {
+            Rule::MaxTimeNs => Nanos(value).to_string(),
+            Rule::MinGbps => Gbps(value).to_string(),
+            Rule::MinGflops => Gflops(value).to_string(),
+            Rule::MaxError => Figure(value).to_string(),
+            Rule::MinShareOfRoof | Rule::MaxProductError | Rule::MaxRegression => Share(value).to_string(),
+        };
+        let measured = matches!(each.rule, Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError);
+        let basis = each.actual.map(|_| spelt(if measured { Measured } else { Derived }));
+        let status =
+            if each.status.fails() { spelt(each.status).to_ascii_uppercase() } else { spelt(each.status) };
+        row![
+            each.id,
+            status,
+            spelt(each.rule),
+            amount(each.limit),
+            or_dash(each.actual.map(amount)),
+            or_dash(basis),
+            each.note
+        ]
+    };
+    let with = |fails: bool| gate.results.iter().filter(move |each| each.status.fails() == fails);
+    let rows = with(true).chain(with(false)).map(line).collect();
+    [outcome("gate", "Contract", gate.passed, &gate.summary, &columns, rows)]
+        .into_iter()
+        .chain(warnings("warnings", &gate.warnings))
+        .collect()
+}

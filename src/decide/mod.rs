@@ -1,0 +1,7 @@
+//! Decisions from reports, which need no GPU.
+
+pub(crate) mod compare;
+pub(crate) mod contract;
+mod identity;
+pub(crate) mod merge;
+pub(crate) mod route;

@@ -1,0 +1,56 @@
+//! A whole report as sections, which every output draws.
+
+use super::Report;
+use crate::base::table::{Section, row, words};
+use crate::base::units::{Bytes, MS, Nanos};
+use crate::decide::compare;
+use crate::record::ClockSource;
+use crate::suites::{capture, device, kernel, model, quant};
+
+/// The sections of a report that have anything in them.
+pub(crate) fn sections(report: &Report) -> Vec<Section> {
+    let record = &report.record;
+    let skipped = record.skipped.iter().map(|skip| row![skip.id, skip.message]).collect();
+    let warnings = record.warnings.iter().map(|warning| row![warning.code, warning.message]).collect();
+    let mut all = vec![environment(report)];
+    let (shared, analysis) = (report.analysed(), &report.analysis);
+    all.extend(kernel::tables::sections(shared, &analysis.verdicts, analysis.tuning.as_ref()));
+    let models = || model::tables::sections(record, &analysis.models, analysis.model_choice.as_ref());
+    match &record.model {
+        Some(run) if !run.on_device => all = [vec![model::tables::no_device()], models()].concat(),
+        Some(_) => all.extend(models()),
+        None => all.extend(device::tables::sections(shared)),
+    }
+    all.extend(quant::tables::sections(shared, &analysis.quant, &analysis.recommendations));
+    all.extend(analysis.against.iter().map(compare::tables::against));
+    all.push(device::tables::cpu_baseline(shared));
+    all.extend(analysis.capture.iter().flat_map(capture::tables::sections));
+    all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));
+    all.push(Section::new("warnings", "Warnings", "", &[words("Warning"), words("What it means")], warnings));
+    all.retain(|section| !section.rows.is_empty());
+    all
+}
+
+fn environment(report: &Report) -> Section {
+    let record = &report.record;
+    let (environment, clock) = (&record.environment, &record.clock);
+    let software = if environment.software { " (SOFTWARE ADAPTER, not a GPU)" } else { "" };
+    let mut rows = vec![
+        row!["Adapter", environment.adapter_name() + software],
+        row!["Browser", environment.browser_name()],
+    ];
+    if clock.step_ns > 0.0 {
+        let source = if clock.source == ClockSource::Timestamp { "GPU timestamps" } else { "wall clock" };
+        rows.push(row!["Clock", format!("{source}, in steps of {}", Nanos(clock.step_ns))]);
+    }
+    let unfinished = if record.complete { "" } else { ", unfinished" };
+    rows.push(row![
+        "Run",
+        format!(
+            "{}, at most {} of GPU memory{unfinished}",
+            Nanos(record.duration_ms * MS),
+            Bytes(record.peak_gpu_bytes)
+        )
+    ]);
+    Section::new("environment", "Device", "", &[words(""), words("")], rows)
+}

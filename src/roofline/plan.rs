@@ -1,0 +1,67 @@
+//! The steps that measure the roofs that other runs are judged against.
+
+use crate::base::units::Bytes;
+use crate::engine::case::{Case, Packing};
+use crate::engine::probes::arithmetic::{self, ROUNDS};
+use crate::engine::probes::{host, read};
+use crate::engine::resource::Noise;
+use crate::engine::scale::Scale;
+use crate::engine::step::Step;
+use crate::record::{Arithmetic, Subject, ids};
+
+/// What any kernel is judged against, in the order that draws a roofline soonest.
+pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
+    let steps = [
+        Step::one("Read bandwidth", ids::READ, |scale, id| read::bandwidth(id, scale.stream_bytes)),
+        Step::each(
+            "f32 arithmetic",
+            vec![ids::compute(Arithmetic::F32), ids::HALF_WORK.to_owned()],
+            |scale, id, index| {
+                let subject =
+                    [Subject::Compute, Subject::Control { of: ids::compute(Arithmetic::F32) }][index].clone();
+                Case { subject, ..arithmetic::fma(id, Arithmetic::F32, scale.invocations(), ROUNDS >> index) }
+            },
+        ),
+        Step::each(
+            "f16 and int8 arithmetic",
+            [Arithmetic::F16, Arithmetic::Int8].map(ids::compute).into(),
+            |scale, id, index| match index {
+                0 => arithmetic::fma(id, Arithmetic::F16, scale.invocations(), ROUNDS),
+                _ => arithmetic::packed_dot(id, scale.invocations()),
+            },
+        ),
+        Step::one("Dispatch cost", ids::DISPATCH, |_, id| host::launch(id, Packing::OnePass)).rough(),
+        saturation(scale, 2).rough(),
+    ];
+    steps.map(|step| Step { reusable: true, ..step }).into()
+}
+
+/// A size as part of an id: `16MiB`.
+pub(crate) fn sized(prefix: &str, bytes: u64) -> String {
+    format!("{prefix}/{}", Bytes(bytes)).replace(' ', "")
+}
+
+/// Sizes from 16 KiB, `doublings` apart. The read roof is the curve's far end.
+pub(crate) fn working_sets(scale: &Scale, doublings: usize) -> Step {
+    let sizes: Vec<u64> =
+        (14..scale.stream_bytes.ilog2()).step_by(doublings).map(|power| 1 << power).collect();
+    let ids = sizes.iter().map(|&bytes| sized("working-set", bytes)).collect();
+    let noise = Noise::seeded(1);
+    Step::each("Bandwidth by working set", ids, move |scale, id, index| {
+        // A step down in memory leaves the ids as they are, and each case records its own size.
+        read::working_set(id.to_owned(), &noise, sizes[index].min(scale.stream_bytes), scale.stream_bytes)
+    })
+}
+
+/// Invocation counts `doublings` apart, up to the count that the arithmetic roofs use.
+pub(crate) fn saturation(scale: &Scale, doublings: usize) -> Step {
+    let top = scale.invocations().ilog2().clamp(12, 20);
+    let counts: Vec<u32> =
+        (top.saturating_sub(12).max(6)..=top).rev().step_by(doublings).map(|power| 1 << power).collect();
+    let ids = counts.iter().map(|count| format!("saturation/{count}")).collect();
+    // A chain long enough that the dispatch's own cost is a small part even of the smallest launch.
+    let rounds = if scale.environment.software { 32 } else { 1024 };
+    Step::each("Saturation", ids, move |_, id, index| {
+        arithmetic::saturation(id.to_owned(), counts[index], rounds)
+    })
+}

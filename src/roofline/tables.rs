@@ -1,0 +1,60 @@
+//! The cells and rows that the tables of several suites share.
+
+use super::{AnalysedRecord, CaseAnalysis};
+use crate::base::table::Basis::{self, Derived, Estimated, Measured};
+use crate::base::table::{Column, figures, or_dash, row, spelt, words};
+use crate::base::units::{Gbps, Gflops, Nanos, Share};
+use crate::record::{CheckStatus, Measurement};
+
+/// A median with its uncertainty.
+pub(crate) fn timed(case: &CaseAnalysis) -> String {
+    format!("{} ±{:.1}%", Nanos(case.time.median_ns), case.time.uncertainty() * 100.0)
+}
+
+/// A row for each measurement that `keep` accepts, `width` cells long. One with no speed says why.
+pub(crate) fn rows(
+    analysed: AnalysedRecord,
+    width: usize,
+    keep: impl Fn(&Measurement) -> bool,
+    cells: impl Fn(&Measurement, &CaseAnalysis) -> Vec<String>,
+) -> Vec<Vec<String>> {
+    let row = |measurement: &Measurement| match analysed.case(&measurement.id) {
+        Some(case) => cells(measurement, case),
+        None => {
+            let mut row = row![
+                measurement.id,
+                if measurement.best.check.status == CheckStatus::Failed { "WRONG" } else { "not timed" }
+            ];
+            row.resize(width, "–".to_owned());
+            row
+        }
+    };
+    analysed.record.measurements.iter().filter(|measurement| keep(measurement)).map(row).collect()
+}
+
+/// The columns of a kernel on the roofline. `by_bytes` is the basis of what rests on its bytes.
+pub(crate) fn placed_columns(by_bytes: Basis, last: &'static str) -> [Column; 8] {
+    [
+        words("Kernel"),
+        figures("Time", Measured),
+        figures("Bandwidth", by_bytes),
+        figures("Arithmetic", Derived),
+        figures("Of roof", by_bytes),
+        words("Bound by"),
+        figures("Occupancy", Estimated),
+        words(last),
+    ]
+}
+
+pub(crate) fn placed(case: &CaseAnalysis, last: String) -> Vec<String> {
+    row![
+        case.id,
+        timed(case),
+        Gbps(case.gbps),
+        or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
+        or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
+        or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
+        or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
+        last,
+    ]
+}

@@ -1,0 +1,7 @@
+//! The speed, size and error of weight formats.
+
+pub(crate) mod analysis;
+pub(crate) mod options;
+pub(crate) mod plan;
+pub(crate) mod product;
+pub(crate) mod tables;
