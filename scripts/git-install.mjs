@@ -1,7 +1,8 @@
-// npm runs this when the package is installed from git or a folder, which have no dist/ and so need a build.
-// It also runs it for the checkout's own `npm install` and `npm pack`: the first needs none, and `prepack` serves the second.
-import { realpathSync } from 'node:fs';
-import { root, run } from './shell.mjs';
+// Builds the package when it is installed from a git URL, since a clone has no dist/.
+//
+// That is usually the job of a `prepare` script, but npm warns of one to everyone who installs the tarball. To install
+// from git, npm first runs `npm install` in its clone, and that runs `postprepare` even where there is no `prepare`.
+import { run } from './shell.mjs';
 
-const project = process.env.npm_config_local_prefix ?? root;
-if (realpathSync(project) !== realpathSync(root)) run(process.execPath, ['scripts/build.mjs']);
+// npm sets this variable only in such a clone. A checkout's own `npm install` needs no build.
+if (process.env._PACOTE_NO_PREPARE_) run(process.execPath, ['scripts/build.mjs']);
