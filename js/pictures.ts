@@ -1,6 +1,7 @@
-// The exports that hold charts. The package ships this as dist/pictures.js, which js/pictures.d.ts describes.
+// The exports that hold charts. This is large, so it is built apart as dist/pictures.js and loaded on demand.
+// The page imports it as `#pictures`.
 
-import type { Report, Section } from 'ridgepoint';
+import type { Report, Section } from './generated/types.js';
 import {
   kernelRoofline,
   memory,
@@ -9,27 +10,30 @@ import {
   tradeOff,
   tuningChart,
   workingSet,
-} from '../charts/index.js';
-import type { Chart } from '../charts/plot.js';
-import { shapeSectionId, sourceOf } from '../report/sections.js';
-import { page } from './html.js';
-import { picture } from './svg.js';
+} from './charts/index.js';
+import type { Chart } from './charts/plot.js';
+import { shapeSectionId, sourceOf } from './display/sections.js';
+import { page, type PageContents } from './pictures/html.js';
+import { picture } from './pictures/svg.js';
+
+export { page, picture, type PageContents };
 
 function chartsOf(report: Report, sections: Section[]): Chart[] {
   const tradeOffs = report.analysis.recommendations.map((advice) => {
     const table = sections.find(({ id }) => id === shapeSectionId(advice.dimensions));
     return table && tradeOff(report, advice, table);
   });
-  const blocks = () => {
+  const charts = () => {
     if (report.kind === 'capture') return [timeline(report), memory(report)];
     if (report.kind === 'quant') return [...tradeOffs, roofline(report, sections, 'formats')];
     if (report.kind === 'kernel' || report.kind === 'tune')
       return [tuningChart(report), kernelRoofline(report)];
     return [roofline(report, sections), workingSet(report, sections), ...tradeOffs];
   };
-  return blocks().flatMap((block) => block?.chart() ?? []);
+  return charts().flatMap((each) => each?.chart() ?? []);
 }
 
+/** Undefined for a report that has no chart. */
 export function toSvg(report: Report, sections: Section[]): string | undefined {
   const charts = chartsOf(report, sections);
   return charts.length > 0 ? picture(charts, sourceOf(report, sections)) : undefined;

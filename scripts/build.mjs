@@ -17,7 +17,7 @@ process.chdir(root);
 ensureBuildTools();
 const { build } = await import('esbuild');
 const { compile } = await import('json-schema-to-typescript');
-const { buildPage, buildPictures } = await import('./page.mjs');
+const { buildPage } = await import('./page.mjs');
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const GENERATED = 'js/generated';
@@ -83,6 +83,7 @@ const common = {
 };
 const entryPoints = { index: 'js/index.ts', capture: 'js/capture/index.ts' };
 await build({ ...common, entryPoints, splitting: true, chunkNames: '[name]-[hash]' });
+await build({ ...common, entryPoints: { pictures: 'js/pictures.ts' }, minify: true });
 // The recorder alone, as a script that the command line puts into other people's pages.
 await build({ ...common, entryPoints: { injected: 'js/capture/injected.ts' }, format: 'iife' });
 await build({
@@ -104,5 +105,7 @@ await build({
 });
 for (const name of Object.keys(MODULES)) cpSync(`${GENERATED}/${name}_bg.wasm`, `dist/${name}_bg.wasm`);
 run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'js/tsconfig.package.json']);
-await buildPictures('dist/pictures.js');
+// The compiler follows the import of the pictures, but no public type refers to them.
+for (const name of ['charts', 'display', 'pictures', 'pictures.d.ts'])
+  rmSync(`dist/types/${name}`, { recursive: true });
 await buildPage('dist/www');

@@ -8,14 +8,9 @@ const COPIED = ['index.html', 'icon.svg', 'example.json'];
 const COMMON = { bundle: true, format: 'esm', target: 'es2022', minify: true, logLevel: 'warning' };
 
 const source = (path) => join(root, 'www', path);
-const PICTURES = source('export/pictures.ts');
+const PICTURES = join(root, 'js/pictures.ts');
 
-/** The part of the package that draws the page's charts into files. */
-export async function buildPictures(outfile) {
-  await build({ ...COMMON, entryPoints: [PICTURES], outfile });
-}
-
-/** The page takes the source of that part, and so holds one copy of the charts. */
+/** The page takes the source of dist/pictures.js in its place, so that it holds only one copy of the charts. */
 const sharedCharts = {
   name: 'shared-charts',
   setup: (bundler) => bundler.onResolve({ filter: /^\.\/pictures\.js$/ }, () => ({ path: PICTURES })),

@@ -1,9 +1,9 @@
 // A capture over time: what the app was doing, and how much memory it held.
 
 import * as Plot from '@observablehq/plot';
-import type { Report } from 'ridgepoint';
+import type { Report } from '../generated/types.js';
 import { percent, plain, size, thinned, time, type Range } from './axes.js';
-import { COLOR, chartBlock, type Axis, type ChartBlock, type Dot, type LegendEntry } from './figure.js';
+import { COLOR, keyedChart, type Axis, type KeyedChart, type Dot, type LegendEntry } from './plot.js';
 
 type Found = NonNullable<Report['analysis']['capture']>;
 type Lane = Found['timeline']['activities'][number];
@@ -32,11 +32,11 @@ function colorOf({ kind }: Lane): string {
   return kind === 'gpu' ? COLOR.blue : kind === 'readback' || kind === 'wait' ? COLOR.green : COLOR.orange;
 }
 
-export function timeline({ capture, analysis }: Report): ChartBlock | undefined {
+export function timeline({ capture, analysis }: Report): KeyedChart | undefined {
   if (!analysis.capture?.timeline.activities.length) return undefined;
   const { activities, binnedMs } = analysis.capture.timeline;
   const cutShort = Boolean(capture?.dropped.events);
-  return chartBlock('timeline', [activities, binnedMs, cutShort], () => {
+  return keyedChart('timeline', [activities, binnedMs, cutShort], () => {
     const [from, to] = binnedMs as Range;
     const floor = (index: number) => activities.length - 1 - index;
     const bars = activities.flatMap((lane, index) =>
@@ -76,7 +76,7 @@ export function timeline({ capture, analysis }: Report): ChartBlock | undefined 
   });
 }
 
-export function memory({ capture, analysis }: Report): ChartBlock | undefined {
+export function memory({ capture, analysis }: Report): KeyedChart | undefined {
   const points = capture?.memory ?? [];
   const { peakBytes = 0 } = analysis.capture?.memory ?? {};
   if (peakBytes <= 0) return undefined;
@@ -85,7 +85,7 @@ export function memory({ capture, analysis }: Report): ChartBlock | undefined {
     Math.min(first, points[0]?.atMs ?? first),
     Math.max(first + (analysis.capture?.timeline.activeMs ?? 0), points.at(-1)?.atMs ?? 0),
   ];
-  return chartBlock('memory', [points, span], () => {
+  return keyedChart('memory', [points, span], () => {
     // Memory holds its level between changes, and a point's peak is one that came and went within it.
     let level = 0;
     const curve = points.flatMap(({ atMs, liveBytes, peakBytes }) =>

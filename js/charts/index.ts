@@ -1,8 +1,9 @@
-// Every chart. Views import this on demand, since Plot is most of the page's script.
+// Every chart. The page imports this as `#charts`, on demand, since Plot is most of its script.
 
 export { memory, timeline } from './capture.js';
-export { awaited } from './figure.js';
 export { kernelRoofline } from './kernel.js';
+export { overlay } from './overlay.js';
+export { plot, type Chart, type Drawing, type KeyedChart } from './plot.js';
 export { roofline } from './roofline.js';
 export { tradeOff } from './trade-off.js';
 export { tuningChart } from './tuning.js';

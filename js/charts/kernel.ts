@@ -1,10 +1,10 @@
 // A user's kernel against the roofs, with its earlier runs.
 
 import * as Plot from '@observablehq/plot';
-import type { Report } from 'ridgepoint';
-import { asRun, ownCases, type Run } from '../report/runs.js';
+import type { Report } from '../generated/types.js';
+import { asRun, ownCases, type Run } from '../display/runs.js';
 import { bandwidth, plain, rate, thinned, time } from './axes.js';
-import { COLOR, XY, chartBlock, type ChartBlock, type Drawing, type LegendEntry } from './figure.js';
+import { COLOR, XY, keyedChart, type KeyedChart, type Drawing, type LegendEntry } from './plot.js';
 import { labelMark, type Label } from './labels.js';
 import { rooflineOf, type Placed } from './roofline.js';
 
@@ -96,7 +96,7 @@ function bandwidthDrawing(runs: Named[], roof: number): Drawing {
 }
 
 /** A kernel that declares no arithmetic has no place on a roofline, and is shown against the memory roof alone. */
-function bandwidthChart(runs: Named[], roof: number): ChartBlock {
+function bandwidthChart(runs: Named[], roof: number): KeyedChart {
   const legend: LegendEntry[] = [
     ['rule', 'Main-memory roof'],
     ['circle blue', 'Kernel'],
@@ -105,7 +105,7 @@ function bandwidthChart(runs: Named[], roof: number): ChartBlock {
   const sentence =
     'The nearer a point is to the roof, the less there is left to gain; one above it reads from a cache. ' +
     'Give the kernel’s FLOP to put it on the roofline.';
-  return chartBlock('roofline', [runs, roof], () => ({
+  return keyedChart('roofline', [runs, roof], () => ({
     title: 'Bandwidth against the roof',
     sentence,
     legend,
@@ -114,7 +114,7 @@ function bandwidthChart(runs: Named[], roof: number): ChartBlock {
   }));
 }
 
-export function kernelRoofline(report: Report, earlier: Run[] = []): ChartBlock | undefined {
+export function kernelRoofline(report: Report, earlier: Run[] = []): KeyedChart | undefined {
   const { roofline } = report.analysis;
   const runs = named(report, earlier);
   if (!roofline) return undefined;

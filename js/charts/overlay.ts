@@ -1,21 +1,13 @@
 // Two reports' rooflines on one chart, with a line from each kernel's old place to its new one.
 
 import * as Plot from '@observablehq/plot';
-import type { Report, Section } from 'ridgepoint';
-import { around, bandwidth, rate } from '../../charts/axes.js';
-import {
-  COLOR,
-  XY,
-  chartBlock,
-  type ChartBlock,
-  type Dot,
-  type Drawing,
-  type LegendEntry,
-} from '../../charts/figure.js';
-import type { Point } from '../../charts/geometry.js';
-import { labelMark, type Label } from '../../charts/labels.js';
-import { rooflineAxes } from '../../charts/roofline.js';
-import { details } from '../../report/sections.js';
+import type { Report, Section } from '../generated/types.js';
+import { around, bandwidth, rate } from './axes.js';
+import { COLOR, XY, keyedChart, type KeyedChart, type Dot, type Drawing, type LegendEntry } from './plot.js';
+import type { Point } from './geometry.js';
+import { labelMark, type Label } from './labels.js';
+import { rooflineAxes } from './roofline.js';
+import { details } from '../display/sections.js';
 
 interface Layer {
   name: 'Base' | 'Head';
@@ -109,13 +101,13 @@ export function overlay(
   changes: Section | undefined,
   changed: string[],
   source: string,
-): ChartBlock | undefined {
+): KeyedChart | undefined {
   const [base, head] = [layerOf('Base', reports[0], changes), layerOf('Head', reports[1], changes)];
   if (!base || !head) return undefined;
   const sentence =
     'A diamond inside its ring has not moved; one below its ring is slower. If the roofs have moved too, ' +
     'the device changed, and not only the code. Kernels that clearly changed are named.';
-  return chartBlock('overlay', [base, head, changed, source], () => ({
+  return keyedChart('overlay', [base, head, changed, source], () => ({
     title: 'Rooflines',
     sentence,
     legend: LEGEND,

@@ -55,6 +55,19 @@ export interface Chart {
   source?: string;
 }
 
+/** A chart that is built on demand, so that a page can skip one whose data has not changed. */
+export interface KeyedChart {
+  /** Unique among a report's charts, and the same from one drawing to the next. */
+  key: string;
+  /** Everything that `chart` reads, as JSON data. */
+  state: unknown;
+  chart(): Chart;
+}
+
+export function keyedChart(key: string, state: unknown, chart: () => Chart): KeyedChart {
+  return { key, state, chart };
+}
+
 /** Room for a tick's label and the gap to the next, in pixels. */
 const TICK_ROOM = { x: 62, y: 44 };
 const MARGINS = { marginLeft: 62, marginRight: 18, marginTop: 28, marginBottom: 44 };

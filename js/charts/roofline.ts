@@ -1,18 +1,10 @@
 // The log-log roofline: what the device allows at each arithmetic intensity, and what kernels reached.
 
 import * as Plot from '@observablehq/plot';
-import type { Report, Roofline, Section } from 'ridgepoint';
-import { details, shapeSectionId } from '../report/sections.js';
+import type { Report, Roofline, Section } from '../generated/types.js';
+import { details, shapeSectionId } from '../display/sections.js';
 import { around, bandwidth, logTicks, plain, rate, size, type Range } from './axes.js';
-import {
-  COLOR,
-  XY,
-  chartBlock,
-  type ChartBlock,
-  type Dot,
-  type Drawing,
-  type LegendEntry,
-} from './figure.js';
+import { COLOR, XY, keyedChart, type KeyedChart, type Dot, type Drawing, type LegendEntry } from './plot.js';
 import type { Point } from './geometry.js';
 import { labelMark, type Label } from './labels.js';
 
@@ -177,7 +169,7 @@ function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
   };
 }
 
-export function roofline(report: Report, sections: Section[], focus: Focus = 'all'): ChartBlock | undefined {
+export function roofline(report: Report, sections: Section[], focus: Focus = 'all'): KeyedChart | undefined {
   return rooflineOf(report.analysis.roofline, points(report, sections, focus), focus);
 }
 
@@ -185,7 +177,7 @@ export function rooflineOf(
   measured: Roofline | null | undefined,
   dots: Placed[],
   focus: Focus = 'all',
-): ChartBlock | undefined {
+): KeyedChart | undefined {
   if (!measured || !(measured.ridgePoint > 0)) return undefined;
   const model = {
     ...measured,
@@ -207,7 +199,7 @@ export function rooflineOf(
     ),
   ];
   const title = focus === 'all' ? 'Roofline' : 'Formats on the roofline';
-  return chartBlock('roofline', [model, dots], () => ({
+  return keyedChart('roofline', [model, dots], () => ({
     title,
     sentence,
     legend,

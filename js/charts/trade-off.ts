@@ -1,10 +1,10 @@
 // Speed against error for the formats of one shape.
 
 import * as Plot from '@observablehq/plot';
-import type { Analysis, QuantAnalysis, Report, Section } from 'ridgepoint';
-import { details } from '../report/sections.js';
+import type { Analysis, QuantAnalysis, Report, Section } from '../generated/types.js';
+import { details } from '../display/sections.js';
 import { around, logTicks, percent, time, type Range } from './axes.js';
-import { COLOR, XY, chartBlock, type ChartBlock, type Drawing, type LegendEntry } from './figure.js';
+import { COLOR, XY, keyedChart, type KeyedChart, type Drawing, type LegendEntry } from './plot.js';
 import type { Point } from './geometry.js';
 import { labelMark, type Label } from './labels.js';
 
@@ -117,10 +117,10 @@ function drawing(
 }
 
 /** `table` is the section of the shape that `advice` is for. */
-export function tradeOff({ analysis }: Report, advice: Recommendation, table: Section): ChartBlock {
+export function tradeOff({ analysis }: Report, advice: Recommendation, table: Section): KeyedChart {
   const shape = advice.dimensions.join(' × ');
   const formats = analysis.quant.filter(({ dimensions }) => dimensions.join(' × ') === shape);
-  return chartBlock(`trade-off/${table.id}`, [formats, advice, table], () => ({
+  return keyedChart(`trade-off/${table.id}`, [formats, advice, table], () => ({
     title: `Speed against error at ${shape}`,
     sentence: SENTENCE,
     legend: LEGEND,

@@ -1,17 +1,9 @@
 // A sweep: a heat map of its settings, and a scaling curve where it changes the amount of work.
 
 import * as Plot from '@observablehq/plot';
-import type { Report, Tuning } from 'ridgepoint';
+import type { Report, Tuning } from '../generated/types.js';
 import { around, bandwidth, compact, logTicks, plain, rate, spaced, thinned, time } from './axes.js';
-import {
-  COLOR,
-  XY,
-  chartBlock,
-  type Axis,
-  type ChartBlock,
-  type Drawing,
-  type LegendEntry,
-} from './figure.js';
+import { COLOR, XY, keyedChart, type Axis, type KeyedChart, type Drawing, type LegendEntry } from './plot.js';
 
 type Setting = Tuning['settings'][number];
 
@@ -119,12 +111,12 @@ function heatDrawing(settings: Setting[], [across, up]: string[]): Drawing {
   };
 }
 
-function heatMap({ params, settings }: Tuning): ChartBlock {
+function heatMap({ params, settings }: Tuning): KeyedChart {
   const count = (param: string) => valuesOf(settings, param).length;
   const [across, up, ...rest] = params.toSorted((a, b) => count(b) - count(a));
   const hidden = rest.length > 0 ? `, at the best ${rest.join(' and ')}` : '';
   const sentence = `Each cell is a setting’s time over the winner’s${hidden}. A setting that could not run is left blank.`;
-  return chartBlock('heat-map', settings, () => ({
+  return keyedChart('heat-map', settings, () => ({
     title: 'Settings compared',
     sentence,
     legend: HEAT_LEGEND,
@@ -142,7 +134,7 @@ function sizeParam({ measurements }: Report, { params, settings }: Tuning): stri
   return params.toSorted((a, b) => amounts(a) - amounts(b))[0];
 }
 
-function scalingCurve(report: Report, tuning: Tuning): ChartBlock | undefined {
+function scalingCurve(report: Report, tuning: Tuning): KeyedChart | undefined {
   const param = sizeParam(report, tuning);
   const arithmetic = tuning.settings.some(({ gflops }) => gflops);
   const speed = ({ gbps, gflops }: Setting) => (arithmetic ? gflops : gbps) ?? 0;
@@ -163,7 +155,7 @@ function scalingCurve(report: Report, tuning: Tuning): ChartBlock | undefined {
   const [x, y] = [around(dots.map(XY.x), 1.3), around(dots.map(XY.y), 1.3)];
   const legend: LegendEntry[] = [['circle blue', `Fastest at each ${param} (derived)`]];
   if (best.length < dots.length) legend.push(['circle hollow', 'Other settings']);
-  return chartBlock('scaling', [dots, param], () => ({
+  return keyedChart('scaling', [dots, param], () => ({
     title: `Scaling with ${param}`,
     sentence:
       'Higher is faster. A rise shows small jobs leaving the device idle, and a fall shows data outgrowing a cache.',
@@ -194,7 +186,7 @@ function scalingCurve(report: Report, tuning: Tuning): ChartBlock | undefined {
   }));
 }
 
-export function tuningChart(report: Report): ChartBlock | undefined {
+export function tuningChart(report: Report): KeyedChart | undefined {
   const { tuning } = report.analysis;
   if (!tuning || tuning.settings.length === 0) return undefined;
   return tuning.scaling ? scalingCurve(report, tuning) : heatMap(tuning);

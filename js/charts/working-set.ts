@@ -1,18 +1,10 @@
 // Read bandwidth by the size of the data read, which shows each cache as a plateau.
 
 import * as Plot from '@observablehq/plot';
-import type { Report, Roofline, Section } from 'ridgepoint';
-import { details } from '../report/sections.js';
+import type { Report, Roofline, Section } from '../generated/types.js';
+import { details } from '../display/sections.js';
 import { around, bandwidth, plain, size, thinned } from './axes.js';
-import {
-  COLOR,
-  XY,
-  chartBlock,
-  type ChartBlock,
-  type Dot,
-  type Drawing,
-  type LegendEntry,
-} from './figure.js';
+import { COLOR, XY, keyedChart, type KeyedChart, type Dot, type Drawing, type LegendEntry } from './plot.js';
 import { labelMark } from './labels.js';
 
 const LEGEND: LegendEntry[] = [
@@ -54,7 +46,7 @@ function drawing(dots: Dot[], roofs: Roofline['memoryRoofs']): Drawing {
   };
 }
 
-export function workingSet({ measurements, analysis }: Report, sections: Section[]): ChartBlock | undefined {
+export function workingSet({ measurements, analysis }: Report, sections: Section[]): KeyedChart | undefined {
   const table = sections.find(({ id }) => id === 'bandwidth');
   const dots = measurements
     .filter(({ subject, workingSetBytes }) => subject.kind === 'working-set' && workingSetBytes > 0)
@@ -68,7 +60,7 @@ export function workingSet({ measurements, analysis }: Report, sections: Section
   const sentence =
     'Data that fits in a cache is read faster. Each step down marks the size at which a cache runs out; ' +
     'beyond the last, reads come from main memory.';
-  return chartBlock('working-set', [dots, roofs], () => ({
+  return keyedChart('working-set', [dots, roofs], () => ({
     title: 'Bandwidth by working set',
     sentence,
     legend: LEGEND,

@@ -1,6 +1,6 @@
 // A run of a user's kernel, cut down to the figures that put it on a chart.
 
-import type { CaseAnalysis, Report } from 'ridgepoint';
+import type { CaseAnalysis, Report } from '../generated/types.js';
 
 export interface Run {
   name: string;

@@ -1,11 +1,11 @@
 // A report as one HTML file, in the page's own styles. It has no script and fetches nothing.
 
-import type { Section } from 'ridgepoint';
+import type { Section } from '../generated/types.js';
 import type { Chart } from '../charts/plot.js';
-import { cellClass } from '../report/sections.js';
+import { cellClass } from '../display/sections.js';
 import charts from '../styles/charts.css' with { type: 'text' };
-import cards from '../styles/report.css' with { type: 'text' };
-import shell from '../styles/shell.css' with { type: 'text' };
+import cards from '../styles/cards.css' with { type: 'text' };
+import layout from '../styles/layout.css' with { type: 'text' };
 import theme from '../styles/theme.css' with { type: 'text' };
 import { Markup, markup } from './markup.js';
 import { drawn } from './svg.js';
@@ -14,7 +14,7 @@ import { drawn } from './svg.js';
 const OWN_STYLES = `
 main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; padding-block: 28px; }
 .scroller > svg { display: block; width: 100%; min-width: 820px; height: auto; }`;
-const STYLES = new Markup([theme, shell, cards, charts, OWN_STYLES].join(''));
+const STYLES = new Markup([theme, layout, cards, charts, OWN_STYLES].join(''));
 
 function card(title: string, note: string, body: Markup, after?: Markup): Markup {
   return markup`<section class="card"><h2>${title}</h2><p class="note">${note}</p>
@@ -43,7 +43,7 @@ function table({ title, note, columns, rows }: Section): Markup {
   return card(title, note, markup`<table class="${className}">${head}<tbody>${body}</tbody></table>`);
 }
 
-export interface Contents {
+export interface PageContents {
   kind: string;
   /** Whose figures these are. */
   source: string;
@@ -51,7 +51,7 @@ export interface Contents {
   parts: (Section | Chart)[];
 }
 
-export function page({ kind, source, software, parts }: Contents): string {
+export function page({ kind, source, software, parts }: PageContents): string {
   const warning = markup`<p class="notice error"><strong>Software adapter, not a GPU.</strong> These speeds are a CPU’s.</p>`;
   return markup`<!doctype html>
 <html lang="en">

@@ -7,7 +7,9 @@ type Method = {
 }[keyof Profiler];
 
 /** Any call on a profiler that gives a report. The last argument is its options. */
-export type Job = { [Name in Method]: { method: Name; args: Required<Parameters<Profiler[Name]>> } }[Method];
+export type ProfilerCall = {
+  [Name in Method]: { method: Name; args: Required<Parameters<Profiler[Name]>> };
+}[Method];
 
 /** An error's own fields. Cloning an `Error` would lose its code, report and diagnostics. */
 export type Failure = Omit<RidgepointError, 'name' | 'stack' | 'cause'>;
@@ -20,10 +22,10 @@ export function failureOf(thrown: unknown): Failure {
 /** An open GPU, on this thread or another. */
 export interface Gpu {
   environment: Environment;
-  run(job: Job, options: Required<RunOptions>): Promise<Report>;
+  run(job: ProfilerCall, options: Required<RunOptions>): Promise<Report>;
 }
 
 /** A run's messages use the port that comes with its job. Any message back on that port cancels it. */
-export type ToWorker = { hidden: boolean } | { job: Job };
+export type ToWorker = { hidden: boolean } | { job: ProfilerCall };
 export type Greeting = { environment: Environment } | { failure: Failure };
 export type RunMessage = { progress: Progress } | { report: Report } | { failure: Failure };

@@ -1,5 +1,5 @@
 import type { Report, RunOptions } from 'ridgepoint';
-import type { Gpu, Greeting, Job, RunMessage, ToWorker } from './job.js';
+import type { Gpu, Greeting, ProfilerCall, RunMessage, ToWorker } from './call.js';
 import { openLocal } from './local.js';
 
 /** Opens the GPU in a worker, or on this thread where workers have no WebGPU. */
@@ -23,7 +23,11 @@ async function openInWorker(): Promise<Gpu> {
   return { environment: greeting.environment, run: (job, options) => runIn(worker, job, options) };
 }
 
-function runIn(worker: Worker, job: Job, { signal, onProgress }: Required<RunOptions>): Promise<Report> {
+function runIn(
+  worker: Worker,
+  job: ProfilerCall,
+  { signal, onProgress }: Required<RunOptions>,
+): Promise<Report> {
   const { port1: port, port2: theirs } = new MessageChannel();
   return new Promise<Report>((resolve, reject) => {
     port.onmessage = ({ data }: MessageEvent<RunMessage>) => {

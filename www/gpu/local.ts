@@ -1,5 +1,5 @@
 import { createProfiler, type Profiler, type ProfilerOptions, type Report } from 'ridgepoint';
-import { failureOf, type Gpu } from './job.js';
+import { failureOf, type Gpu } from './call.js';
 
 /** Measures on this thread. One profiler is kept until its device is lost, so later runs reuse the roofs. */
 export async function openLocal(options?: ProfilerOptions): Promise<Gpu> {

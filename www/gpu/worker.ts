@@ -1,12 +1,12 @@
 // The worker's entry point. It keeps the page's drawing off the thread that reads the clock.
 
-import { failureOf, type Greeting, type Job, type RunMessage, type ToWorker } from './job.js';
+import { failureOf, type Greeting, type ProfilerCall, type RunMessage, type ToWorker } from './call.js';
 import { openLocal } from './local.js';
 
 let hidden = false;
 const opening = openLocal({ isHidden: () => hidden });
 
-async function run(job: Job, port: MessagePort): Promise<void> {
+async function run(job: ProfilerCall, port: MessagePort): Promise<void> {
   const send = (message: RunMessage) => port.postMessage(message);
   const cancel = new AbortController();
   port.onmessage = () => cancel.abort();

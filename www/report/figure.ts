@@ -1,17 +1,10 @@
 // A chart on the page: its card, its legend, and the frame that keeps it at the card's width.
 
+import { plot, type Chart, type Drawing, type KeyedChart } from '#charts';
 import { h } from '../dom.js';
-import { download } from '../report/download.js';
-import type { Block } from '../report/pane.js';
+import { download } from './download.js';
+import type { Block } from './pane.js';
 import { button, card } from '../widgets.js';
-import { plot, type Chart, type Drawing } from './plot.js';
-
-export { COLOR, XY, type Axis, type Dot, type Drawing, type LegendEntry } from './plot.js';
-
-/** A block whose chart can also be drawn into a file. */
-export interface ChartBlock extends Block {
-  chart(): Chart;
-}
 
 /** Below this the margins leave nothing to draw in. A hidden chart has no width at all. */
 const LEAST_WIDTH = 120;
@@ -33,7 +26,7 @@ function frameOf(drawing: Drawing, className: string, ariaLabel: string): HTMLEl
 
 function saveButton(chart: Chart): HTMLElement {
   const save = async () => {
-    const { picture } = await import('../export/svg.js');
+    const { picture } = await import('#pictures');
     const source = chart.source ?? element.closest<HTMLElement>('.report')?.dataset.source ?? '';
     download(`${chart.title.toLowerCase().replace(/\W+/g, '-')}.svg`, picture([chart], source));
   };
@@ -52,8 +45,8 @@ function figure(chart: Chart): HTMLElement {
   return card(title, sentence, saveButton(chart), frame, h('ul', { className: 'legend' }, ...entries));
 }
 
-export function chartBlock(key: string, state: unknown, chart: () => Chart): ChartBlock {
-  return { key, state, chart, render: () => figure(chart()) };
+export function chartBlock(keyed: KeyedChart): Block & KeyedChart {
+  return { ...keyed, render: () => figure(keyed.chart()) };
 }
 
 /** Keeps the place of a chart whose measurements are still to come. */

@@ -1,8 +1,8 @@
 // Reports to and from files.
 
 import { exportReport, readReport, type ExportFormat, type Report } from 'ridgepoint';
+import { stampOf } from '#display';
 import { download } from './download.js';
-import { stampOf } from './sections.js';
 
 /** Far above what `readReport` accepts. It keeps a model file, dropped by mistake, from being read into memory. */
 const MOST_BYTES = 2 ** 28;

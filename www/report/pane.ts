@@ -1,10 +1,10 @@
 // Draws a report as a column of blocks, and redraws only those that changed.
 
 import { summarize, type ExportFormat, type Report, type Section } from 'ridgepoint';
+import { sourceOf } from '#display';
 import { h } from '../dom.js';
 import { saveReport } from './files.js';
 import { identity } from './identity.js';
-import { sourceOf } from './sections.js';
 
 export type Origin = { kind: 'running' | 'run' | 'example' } | { kind: 'file'; name: string };
 

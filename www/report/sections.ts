@@ -1,19 +1,13 @@
 // The package's sections as blocks. Their cells are shown as they come.
 
-import type { Report, Section } from 'ridgepoint';
+import type { Section } from 'ridgepoint';
+import { cellClass } from '#display';
 import { h } from '../dom.js';
 import { card } from '../widgets.js';
 import type { Block } from './pane.js';
 
-/** The cell that stands in place of the time of a kernel whose output was wrong. */
-const WRONG = 'WRONG';
-
 function basisTag(basis: string | null | undefined): HTMLElement | undefined {
   return basis ? h('span', { className: 'basis' }, basis) : undefined;
-}
-
-export function cellClass(column: Section['columns'][number] | undefined, text = ''): string {
-  return text === WRONG ? 'numeric wrong' : column?.numeric ? 'numeric' : '';
 }
 
 export function table(section: Section, half = false): Block {
@@ -61,33 +55,4 @@ export function warnings(section: Section): Block {
     return h('section', { className: 'card warnings' }, h('h3', {}, section.title), list);
   };
   return { key: section.id, state: section, render };
-}
-
-/** A row as lines of `column: cell`, for a chart's hover details. Rows are found by their first word. */
-export function details(section: Section | undefined, name: string): string[] {
-  const row = section?.rows.find(([first]) => first?.split(' ')[0] === name) ?? [];
-  return row.flatMap((text, index) => {
-    const column = section?.columns[index];
-    if (index === 0 || !column || text === '–') return [];
-    return [`${column.title}: ${text}${column.basis ? ` (${column.basis})` : ''}`];
-  });
-}
-
-/** The id of the section that holds one shape's formats. */
-export function shapeSectionId(dimensions: readonly number[]): string {
-  return `quant/${dimensions.join('x')}`;
-}
-
-/** When a run began, in UTC. */
-export function stampOf({ createdAt }: Report): string {
-  // A date beyond the calendar gives null.
-  return (new Date(createdAt).toJSON() as string | null)?.slice(0, 19).replace('T', ' ') ?? 'undated';
-}
-
-/** Whose figures these are, for a chart or a file that is seen away from the page. */
-export function sourceOf(report: Report, sections: Section[]): string {
-  const rows = sections.find(({ id }) => id === 'environment')?.rows.slice(0, 2) ?? [];
-  return [...rows.map(([, value]) => value), `${stampOf(report)} UTC`, `Ridgepoint ${report.version}`].join(
-    ' · ',
-  );
 }

@@ -2,7 +2,7 @@
 
 import type { Environment } from 'ridgepoint';
 import { h } from '../dom.js';
-import type { Failure } from '../gpu/job.js';
+import type { Failure } from '../gpu/call.js';
 import { notice } from '../widgets.js';
 
 const REMEDIES = [

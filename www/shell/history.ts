@@ -8,9 +8,9 @@ import {
   type SavedProfile,
   type Warning,
 } from 'ridgepoint';
+import { stampOf } from '#display';
 import { h, part } from '../dom.js';
-import { failureOf } from '../gpu/job.js';
-import { stampOf } from '../report/sections.js';
+import { failureOf } from '../gpu/call.js';
 import { button, field, form, notice } from '../widgets.js';
 
 /** A day's work, and about 10 MB if each is a full report. Named profiles are never dropped. */

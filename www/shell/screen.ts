@@ -1,11 +1,11 @@
 import { h, type Child } from '../dom.js';
-import { failureOf, type Job } from '../gpu/job.js';
+import { failureOf, type ProfilerCall } from '../gpu/call.js';
 import { ReportPane, type Shown } from '../report/pane.js';
 import { button, notice, prose, type Tone } from '../widgets.js';
 import type { Mounted, View } from './view.js';
 
 export interface Actions {
-  measure(screen: Screen, job: Job): void;
+  measure(screen: Screen, job: ProfilerCall): void;
   measureButton(label: string): HTMLButtonElement;
   openExample(): void;
 }

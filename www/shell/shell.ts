@@ -3,7 +3,7 @@
 import { loadProfile, type Progress, type Report } from 'ridgepoint';
 import { h, part } from '../dom.js';
 import { connect } from '../gpu/connect.js';
-import { failureOf, type Failure, type Job } from '../gpu/job.js';
+import { failureOf, type Failure, type ProfilerCall } from '../gpu/call.js';
 import { readExample, readFile } from '../report/files.js';
 import type { Origin, Shown } from '../report/pane.js';
 import { adapterNotice, unavailableNotice } from './adapter.js';
@@ -100,7 +100,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     }
   }
 
-  async function measure(screen: Screen, job: Job): Promise<void> {
+  async function measure(screen: Screen, job: ProfilerCall): Promise<void> {
     if (bar.running) return;
     turns++;
     const pressed = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;

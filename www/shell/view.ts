@@ -2,7 +2,7 @@
 
 import type { Report } from 'ridgepoint';
 import type { Child } from '../dom.js';
-import type { Failure, Job } from '../gpu/job.js';
+import type { Failure, ProfilerCall } from '../gpu/call.js';
 import type { Layout, Shown } from '../report/pane.js';
 import type { Tone } from '../widgets.js';
 
@@ -24,7 +24,7 @@ export interface View {
 
 export interface Host {
   /** Runs a job, with progress and cancellation, and shows what comes of it. */
-  measure(job: Job): void;
+  measure(job: ProfilerCall): void;
   /** A submit button that is off during a run, and where there is no WebGPU. */
   measureButton(label: string): HTMLButtonElement;
   /** Shows an error under the controls. */

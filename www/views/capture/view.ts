@@ -78,7 +78,7 @@ function layoutWith(host: Host): Layout {
   };
 
   return async ({ report }, sections) => {
-    const charts = await import('../../charts/index.js');
+    const charts = await import('../../report/charts.js');
     const found = (current = report).analysis.capture;
     const shown = (id: string, draw: (section: Section) => Block = table) => {
       const section = sections.find((each) => each.id === id);

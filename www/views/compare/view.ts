@@ -1,9 +1,10 @@
 import { compare, summarize, summarizeComparison, type Comparison } from 'ridgepoint';
-import type { Contents } from '../../export/html.js';
-import { failureOf } from '../../gpu/job.js';
+import { sourceOf } from '#display';
+import type { PageContents } from '#pictures';
+import { failureOf } from '../../gpu/call.js';
 import { download } from '../../report/download.js';
 import type { Block, Layout, Shown } from '../../report/pane.js';
-import { sourceOf, table, warnings } from '../../report/sections.js';
+import { table, warnings } from '../../report/sections.js';
 import type { View } from '../../shell/view.js';
 import { notice, type Tone } from '../../widgets.js';
 import { Choices } from './controls.js';
@@ -39,14 +40,13 @@ function outcome({ passed, sameDevice, summary, wrong, warnings }: Comparison): 
 
 const credit = async ({ report }: Shown) => sourceOf(report, await summarize(report));
 
-function exportsOf(contents: Contents): Block['exports'] {
+function exportsOf(contents: PageContents): Block['exports'] {
   const charts = contents.parts.filter((part) => 'drawing' in part);
   return {
-    html: async () =>
-      download('ridgepoint-comparison.html', (await import('../../export/html.js')).page(contents)),
+    html: async () => download('ridgepoint-comparison.html', (await import('#pictures')).page(contents)),
     async svg() {
       if (charts.length === 0) throw new Error('This comparison has no chart. Export it as HTML.');
-      const { picture } = await import('../../export/svg.js');
+      const { picture } = await import('#pictures');
       download('ridgepoint-comparison.svg', picture(charts, contents.source));
     },
   };
@@ -54,9 +54,9 @@ function exportsOf(contents: Contents): Block['exports'] {
 
 async function blocks(base: Shown, head: Shown, threshold: number | undefined): ReturnType<Layout> {
   const comparison = await compare(base.report, head.report, { threshold });
-  const [changes, doubts] = await summarizeComparison(base.report, head.report, { threshold });
+  const [changes, cautions] = await summarizeComparison(base.report, head.report, { threshold });
   const changed = comparison.results.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster');
-  const { overlay } = await import('./overlay.js');
+  const { overlay } = await import('../../report/charts.js');
   const source = `Base: ${await credit(base)}. Head: ${await credit(head)}.`;
   const rooflines = overlay(
     [base.report, head.report],
@@ -68,12 +68,12 @@ async function blocks(base: Shown, head: Shown, threshold: number | undefined): 
     kind: 'comparison',
     source,
     software: [base, head].some(({ report }) => report.environment.software),
-    parts: [doubts, rooflines?.chart(), changes].filter((part) => part !== undefined),
+    parts: [cautions, rooflines?.chart(), changes].filter((part) => part !== undefined),
   });
   return [
     saying('base', 'info', 'Compared with this base:', await described(base)),
     { ...outcome(comparison), exports },
-    doubts && warnings({ ...doubts, id: 'doubts' }),
+    cautions && warnings({ ...cautions, id: 'comparison-warnings' }),
     rooflines,
     changes && table(changes),
   ];

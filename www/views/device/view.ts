@@ -23,16 +23,16 @@ function controls(host: Host): HTMLElement {
 }
 
 const layout: Layout = async ({ report, origin }, sections) => {
-  const charts = await import('../../charts/index.js');
+  const charts = await import('../../report/charts.js');
   const section = (id: string) => sections.find((each) => each.id === id);
-  const [headline, doubts] = [section('headline'), section('warnings')];
+  const [headline, warningsSection] = [section('headline'), section('warnings')];
   // During a run these keep their places before they have anything to show, so that nothing below them moves.
   const running = origin.kind === 'running';
   const paired = NARROW_TABLES.every(section);
   return [
     (running || headline) && tiles(headline),
     charts.roofline(report, sections) ?? (running && charts.awaited('roofline', 'Roofline')),
-    doubts && warnings(doubts),
+    warningsSection && warnings(warningsSection),
     charts.workingSet(report, sections),
     ...sections
       .filter(({ id }) => !NOT_TABLES.includes(id))

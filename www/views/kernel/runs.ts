@@ -1,7 +1,7 @@
 // The workbench's earlier runs, which stay on the charts so that progress shows.
 
 import type { Report } from 'ridgepoint';
-import { runOf, type Run } from '../../report/runs.js';
+import { runOf, type Run } from '#display';
 import { recall, remember } from './work.js';
 
 const KEY = 'ridgepoint/runs';

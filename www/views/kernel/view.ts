@@ -40,9 +40,9 @@ function layoutWith(runs: Runs, adopt: Adopt, redraw: () => void): Layout {
     render: () => h('div', { className: 'forget' }, button('Forget earlier runs', forget, 'quiet')),
   };
   return async ({ report, origin }, sections) => {
-    const charts = await import('../../charts/index.js');
+    const charts = await import('../../report/charts.js');
     const section = (id: string) => sections.find((each) => each.id === id);
-    const [earlier, doubts] = [runs.before(report), section('warnings')];
+    const [earlier, warningsSection] = [runs.before(report), section('warnings')];
     const verdict = verdicts(report, adopt);
     const roofline = charts.kernelRoofline(report, earlier);
     return [
@@ -54,7 +54,7 @@ function layoutWith(runs: Runs, adopt: Adopt, redraw: () => void): Layout {
       ),
       roofline ?? (origin.kind === 'running' && charts.awaited('roofline', 'Roofline')),
       roofline && earlier.length > 0 && forgetting,
-      doubts && warnings(doubts),
+      warningsSection && warnings(warningsSection),
     ];
   };
 }

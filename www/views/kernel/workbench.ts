@@ -2,7 +2,7 @@
 
 import type { KernelSpec, Report } from 'ridgepoint';
 import { h } from '../../dom.js';
-import type { Failure } from '../../gpu/job.js';
+import type { Failure } from '../../gpu/call.js';
 import type { Host } from '../../shell/view.js';
 import { button, form } from '../../widgets.js';
 import { Drafter } from './drafter.js';

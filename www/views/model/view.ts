@@ -69,7 +69,7 @@ function layoutOf(host: Host): Layout {
     const index = (picked?.createdAt === createdAt ? picked.index : analysis.modelChoice?.model) ?? 0;
     const pick = (index: number) => ((picked = { createdAt, index }), host.redraw());
     const section = (id: string) => sections.find((each) => each.id === id);
-    const [overview, doubts, skipped] = ['models', 'warnings', 'skipped'].map(section);
+    const [overview, warningsSection, skipped] = ['models', 'warnings', 'skipped'].map(section);
     const parts = Object.entries(PARTS).map(([part, half]) => {
       const own = section(`model/${index}/${part}`);
       return own && withBars(own, half);
@@ -79,7 +79,7 @@ function layoutOf(host: Host): Layout {
       overview && table(overview),
       analysis.models.length > 1 && switcher(report, index, pick),
       ...parts,
-      doubts && warnings(doubts),
+      warningsSection && warnings(warningsSection),
       skipped && table(skipped),
     ]);
   };

@@ -1,7 +1,8 @@
 import type { Report, Section } from 'ridgepoint';
+import { shapeSectionId } from '#display';
 import { h } from '../../dom.js';
 import type { Block, Layout } from '../../report/pane.js';
-import { shapeSectionId, table, warnings } from '../../report/sections.js';
+import { table, warnings } from '../../report/sections.js';
 import type { View } from '../../shell/view.js';
 import { card, notice } from '../../widgets.js';
 import { Budget } from './budget.js';
@@ -43,14 +44,14 @@ function layoutWith(budget: Budget): Layout {
     render: () => card('How much error is acceptable?', '', budget.element),
   };
   return async ({ report, origin }, sections) => {
-    const charts = await import('../../charts/index.js');
+    const charts = await import('../../report/charts.js');
     const { recommendations } = report.analysis;
     const section = (id: string) => sections.find((each) => each.id === id);
     const shape = (speeds: Section) => {
       const advised = recommendations.find(({ dimensions }) => shapeSectionId(dimensions) === speeds.id);
       return [advised && charts.tradeOff(report, advised, speeds), table(speeds)];
     };
-    const [errors, doubts, skipped] = ['quant-errors', 'warnings', 'skipped'].map(section);
+    const [errors, warningsSection, skipped] = ['quant-errors', 'warnings', 'skipped'].map(section);
     const ranked = recommendations.length > 0;
     const awaited = !ranked && origin.kind === 'running';
     return [
@@ -59,7 +60,7 @@ function layoutWith(budget: Budget): Layout {
       wrongFormats(report),
       awaited && charts.awaited('trade-off', 'Speed against error'),
       ...sections.filter(({ id }) => id.startsWith('quant/')).flatMap(shape),
-      doubts && warnings(doubts),
+      warningsSection && warnings(warningsSection),
       errors && table(errors),
       ranked && charts.roofline(report, sections, 'formats'),
       skipped && table(skipped),

@@ -1,0 +1,4 @@
+// What the page shares with the charts and needs before they are loaded. The page imports this as `#display`.
+
+export { runOf, type Run } from './runs.js';
+export { cellClass, shapeSectionId, sourceOf, stampOf } from './sections.js';
