@@ -3,7 +3,7 @@
 struct Work {
     groups: u32,
     // A sum that the compiler cannot rule out, so that every invocation must do its work.
-    rare: f32,
+    unlikely_sum: f32,
     factor: f32,
     term: f32,
 }
@@ -27,7 +27,7 @@ fn main(grid: Grid) {
         }
     }
     let total = dot(x[0] + x[1] + x[2] + x[3], vec4f(1.0));
-    if group < work.groups && (grid.lane == group % LANES || total == work.rare) {
+    if group < work.groups && (grid.lane == group % LANES || total == work.unlikely_sum) {
         sums[group] = total;
     }
 }

@@ -7,7 +7,7 @@ struct Size {
     span: u32,
     groups: u32,
     // A sum that the compiler cannot rule out, so that it must make every load.
-    rare: u32,
+    unlikely_sum: u32,
 }
 
 @group(0) @binding(0) var<uniform> size: Size;
@@ -23,7 +23,7 @@ fn main(grid: Grid) {
         sum += source[min(first + i * LANES, size.length - 1u)];
     }
     let total = sum.x + sum.y + sum.z + sum.w;
-    if group < size.groups && (grid.lane == group % LANES || total == size.rare) {
+    if group < size.groups && (grid.lane == group % LANES || total == size.unlikely_sum) {
         sums[group] = total;
     }
 }

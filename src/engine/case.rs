@@ -152,25 +152,6 @@ pub(crate) struct Dispatch {
 }
 
 impl Dispatch {
-    /// A dispatch in the built-in kernels' layout: `uniform` at binding 0, then the inputs, then the output.
-    pub fn new(
-        shader: Shader,
-        uniform: &[u32],
-        inputs: &[&Rc<Resource>],
-        output: &Rc<Resource>,
-        groups: u64,
-    ) -> Self {
-        let uniform = Resource::holding(bytemuck::cast_slice(uniform)).shared();
-        let inputs = inputs.iter().map(|&input| (Access::Read, input.clone()));
-        let all =
-            [(Access::Uniform, uniform)].into_iter().chain(inputs).chain([(Access::Write, output.clone())]);
-        let bindings =
-            all.zip(0..).map(|((access, resource), index)| Binding { group: 0, index, access, resource });
-        let down = groups.div_ceil(MAX_WORKGROUPS.into()).max(1);
-        let workgroups = [groups.div_ceil(down) as u32, down as u32, 1];
-        Self { shader: Rc::new(shader), bindings: bindings.collect(), workgroups }
-    }
-
     pub fn workgroup_count(&self) -> u64 {
         self.workgroups.iter().map(|&count| u64::from(count)).product()
     }
@@ -192,19 +173,4 @@ pub(crate) struct Shader {
     pub overrides: Vec<(String, f64)>,
     pub workgroup_size: u32,
     pub workgroup_memory: u32,
-}
-
-impl Shader {
-    /// Joins the parts of a built-in kernel whose workgroup has `lanes` invocations.
-    pub fn built_in(parts: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Self {
-        let mut source = parts.join("\n") + include_str!("../../shaders/engine/grid.wgsl");
-        for (name, value) in [("LANES", lanes)].iter().chain(constants) {
-            source += &format!("const {name} = {value}u;\n");
-        }
-        Self { source, entry: "main".to_owned(), workgroup_size: lanes, ..Self::default() }
-    }
-
-    pub fn using_memory(self, workgroup_memory: u32) -> Self {
-        Self { workgroup_memory, ..self }
-    }
 }

@@ -171,7 +171,9 @@ mod tests {
 
     fn judged(actual: &[f32]) -> Check {
         let expected = Expected::sample(Element::F32, 3, 1, |index| (index * 50) as f64);
-        (expected.within(1e-3, &Resource::poisoned(12).shared()).judge)(bytemuck::cast_slice(actual))
+        (expected.within(1e-3, &Resource::poisoned("result", 12).shared()).judge)(bytemuck::cast_slice(
+            actual,
+        ))
     }
 
     #[test]
@@ -194,8 +196,8 @@ mod tests {
     #[test]
     fn a_sampled_check_reaches_both_ends() {
         let length = 100_000_001;
-        let output =
-            Expected::sample(Element::F16, length, 1, |_| 1.0).within(0.0, &Resource::poisoned(4).shared());
+        let output = Expected::sample(Element::F16, length, 1, |_| 1.0)
+            .within(0.0, &Resource::poisoned("result", 4).shared());
         assert_eq!((output.ranges[0].start, output.ranges[1].end), (0, length * 2 + 2));
         assert!(output.ranges.iter().all(|range| range.start % 4 == 0 && range.end % 4 == 0));
     }

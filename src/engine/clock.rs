@@ -2,7 +2,7 @@
 
 use super::case::{Packing, Variant};
 use super::device::{Batch, Device, Observer, Round, Timer};
-use super::probes::{arithmetic, host};
+use super::kernels::{fma, launch};
 use crate::base::error::Result;
 use crate::base::units::{Figure, MS};
 use crate::record::{Arithmetic, Clock, ClockSource};
@@ -23,13 +23,13 @@ pub(super) const SUBMIT_NS: f64 = 100.0 * MS;
 
 /// Judges raw timestamps.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Stamps {
+pub(crate) struct TimestampValidator {
     latest: u64,
     /// What every reading so far is a multiple of, counted from the first.
     step: u64,
 }
 
-impl Stamps {
+impl TimestampValidator {
     /// Each batch's duration, or `None` where its readings are zero, backward, stale or longer than the wait.
     pub fn durations(&mut self, round: &Round, wall_slack_ns: f64) -> Vec<Option<f64>> {
         let before = self.latest;
@@ -56,10 +56,10 @@ pub(crate) struct Sampler<D> {
     pub device: D,
     pub clock: Clock,
     /// The f32 rate seen while calibrating: rough, and only for choosing sizes.
-    pub gflops: f64,
-    pub(super) stamps: Stamps,
+    pub(super) gflops: Option<f64>,
+    pub(super) timestamps: TimestampValidator,
     /// The spin kernel's size and its launches in one submit.
-    spin: (u32, u32),
+    calibration_batch: (u32, u32),
     busy_until_ns: f64,
     /// The time of all rounds so far.
     worked_ns: f64,
@@ -71,18 +71,18 @@ impl<D: Device> Sampler<D> {
         Self {
             device,
             clock: Clock::default(),
-            gflops: 0.0,
-            stamps: Stamps::default(),
-            spin: (0, 0),
+            gflops: None,
+            timestamps: TimestampValidator::default(),
+            calibration_batch: (0, 0),
             busy_until_ns: 0.0,
             worked_ns: 0.0,
         }
     }
 
     /// Calibrates on first use, and brings the GPU up to speed so that sizes are chosen for its real rate.
-    pub async fn wake(&mut self, observer: &dyn Observer) -> Result<()> {
-        if self.gflops > 0.0 {
-            return Ok(());
+    pub async fn wake(&mut self, observer: &dyn Observer) -> Result<f64> {
+        if let Some(gflops) = self.gflops {
+            return Ok(gflops);
         }
         let mut gflops = self.calibrate(observer).await?;
         let ramp_ns = if self.device.environment().software { 0.0 } else { RAMP_NS };
@@ -90,11 +90,11 @@ impl<D: Device> Sampler<D> {
         let until_ns = ramp_ns.max(self.worked_ns + 1.0);
         while ramp_ns > 0.0 && self.worked_ns < until_ns {
             observer.proceed()?;
-            let round = self.run(&[vec![Batch::new(0, self.spin.1)]], Timer::OneWait).await?;
-            gflops = gflops.max(spin_flops(self.spin) / round.wall_ns.max(MS));
+            let round = self.run(&[vec![Batch::new(0, self.calibration_batch.1)]], Timer::OneWait).await?;
+            gflops = gflops.max(calibration_flops(self.calibration_batch) / round.wall_ns.max(MS));
         }
-        self.gflops = gflops;
-        Ok(())
+        self.gflops = Some(gflops);
+        Ok(gflops)
     }
 
     /// The work that it would take to bring the GPU back to its full clocks.
@@ -126,7 +126,7 @@ impl<D: Device> Sampler<D> {
     /// Returns the f32 rate that it saw.
     async fn calibrate(&mut self, observer: &dyn Observer) -> Result<f64> {
         self.clock = Clock { wall_step_ns: self.wall_step(), ..Clock::default() };
-        self.load(&host::launch("", Packing::OnePass).variants[0]).await?;
+        self.load(&launch::case("", Packing::OnePass).variants[0]).await?;
         // The first wait may start anywhere in a poll's period, and pays for compiling.
         let mut waits = Vec::new();
         for _ in 0..4 {
@@ -135,7 +135,7 @@ impl<D: Device> Sampler<D> {
         self.clock.wait_ns = waits[1..].iter().copied().fold(f64::MAX, f64::min);
         self.clock.polled = self.clock.wait_ns >= POLLED_FROM_NS;
 
-        let gflops = self.grow_spin(observer).await?;
+        let gflops = self.grow_calibration_kernel(observer).await?;
         match self.device.environment().has("timestamp-query") {
             true => self.check_timestamps(observer).await?,
             false => self.fall_back("the adapter has no timestamp-query feature"),
@@ -153,10 +153,10 @@ impl<D: Device> Sampler<D> {
     }
 
     /// Grows the spin kernel fourfold at a time until a submit of it is long, and returns its rate.
-    async fn grow_spin(&mut self, observer: &dyn Observer) -> Result<f64> {
+    async fn grow_calibration_kernel(&mut self, observer: &dyn Observer) -> Result<f64> {
         // Enough invocations to fill the largest GPU. A slow one launches only a share of them.
         let most = 1 << 18;
-        self.load(&spin(most)).await?;
+        self.load(&calibration_variant(most)).await?;
         let long_ns = if self.clock.polled { self.clock.wait_ns } else { 12.0 * MS };
         let (mut size, mut seen_long) = (1.0 / 1024.0, false);
         loop {
@@ -168,9 +168,10 @@ impl<D: Device> Sampler<D> {
             // Compiling or a stall can make any one batch long, so it must be long twice.
             if (long && seen_long) || size >= 4096.0 {
                 let fitting = size * (SUBMIT_NS / (work_ns + self.clock.wait_ns).max(1.0)).min(1.0);
-                self.spin = ((f64::from(most) * fitting.min(1.0)).max(256.0) as u32, fitting.max(1.0) as u32);
-                self.load(&spin(self.spin.0)).await?;
-                return Ok(spin_flops((most, 1)) * size / work_ns.max(MS));
+                self.calibration_batch =
+                    ((f64::from(most) * fitting.min(1.0)).max(256.0) as u32, fitting.max(1.0) as u32);
+                self.load(&calibration_variant(self.calibration_batch.0)).await?;
+                return Ok(calibration_flops((most, 1)) * size / work_ns.max(MS));
             }
             seen_long = long;
             size *= if long { 1.0 } else { 4.0 };
@@ -186,9 +187,12 @@ impl<D: Device> Sampler<D> {
         let mut reason = String::new();
         for _ in 0..ATTEMPTS {
             observer.proceed()?;
-            submits.extend(vec![vec![Batch::new(0, self.spin.1)]; if self.clock.polled { 6 } else { 3 }]);
+            submits.extend(vec![
+                vec![Batch::new(0, self.calibration_batch.1)];
+                if self.clock.polled { 6 } else { 3 }
+            ]);
             let round = self.run(&submits, Timer::Stamps).await?;
-            let valid: Vec<f64> = self.stamps.durations(&round, f64::MAX).into_iter().flatten().collect();
+            let valid: Vec<f64> = self.timestamps.durations(&round, f64::MAX).into_iter().flatten().collect();
             // Batches with impossible readings took their time too.
             let gpu_ns = valid.iter().sum::<f64>() * round.stamps.len() as f64 / valid.len().max(1) as f64;
             let agreement = gpu_ns / round.wall_ns.max(1.0);
@@ -200,7 +204,7 @@ impl<D: Device> Sampler<D> {
                 && valid.iter().sum::<f64>() <= AGREEMENT[1] * (round.wall_ns + self.clock.wall_step_ns)
             {
                 self.clock.source = ClockSource::Timestamp;
-                self.clock.step_ns = self.stamps.step.max(1) as f64;
+                self.clock.step_ns = self.timestamps.step.max(1) as f64;
                 return Ok(());
             } else {
                 reason = format!("timestamps ran at {} times the wall clock", Figure(agreement));
@@ -211,10 +215,10 @@ impl<D: Device> Sampler<D> {
     }
 }
 
-fn spin(invocations: u32) -> Variant {
-    arithmetic::fma("", Arithmetic::F32, invocations, arithmetic::ROUNDS).variants.swap_remove(0)
+fn calibration_variant(invocations: u32) -> Variant {
+    fma::case("", Arithmetic::F32, invocations, fma::ROUNDS).variants.swap_remove(0)
 }
 
-fn spin_flops((invocations, launches): (u32, u32)) -> f64 {
-    f64::from(invocations) * f64::from(launches) * f64::from(arithmetic::ROUNDS) * arithmetic::FLOPS_A_ROUND
+fn calibration_flops((invocations, launches): (u32, u32)) -> f64 {
+    f64::from(invocations) * f64::from(launches) * f64::from(fma::ROUNDS) * fma::FLOPS_PER_ROUND
 }

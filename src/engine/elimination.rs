@@ -1,66 +1,70 @@
 //! Which of the tracks that take turns have to go on.
 
 use super::case::Case;
-use super::stop::FEWEST;
-use super::track::Track;
+use super::series::SampleSeries;
+use super::stop::FEWEST_SAMPLES;
 use crate::base::stats;
 use crate::record::{Stop, same_work};
 
 /// A variant whose best sample is this much behind the leader's median has lost.
 const CLEARLY_SLOWER: f64 = 1.02;
 /// A sweep reports ties, so its settings are dropped only when further behind.
-const OUT_OF_THE_RUNNING: f64 = 1.05;
+const CLEARLY_SLOWER_IN_A_SWEEP: f64 = 1.05;
 /// After this many samples each, the leading variant is taken however close the race.
-const RACE_SAMPLES: usize = 5;
+const SAMPLES_TO_PICK_A_VARIANT: usize = 5;
 /// With fewer, an interval on two kernels' ratio is too wide to show even a doubling.
-const PAIRS: usize = 10;
+const LEAST_LOCKSTEP_SAMPLES: usize = 10;
 
 /// Who competes with whom.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rivalry {
+pub(crate) enum Elimination {
     /// The variants of each case, of which one is wanted.
-    Variants,
+    SlowerVariants,
     /// All cases that do the same work.
-    Cases,
+    SlowerCases,
     /// Nobody: all are sampled until the last has enough, so that they meet the same conditions throughout.
     Lockstep,
 }
 
-impl Rivalry {
-    pub(super) fn contest(self, cases: &[Case], index: usize) -> usize {
+impl Elimination {
+    pub(super) fn group(self, cases: &[Case], index: usize) -> usize {
         let size = |case: &Case| case.untimed().work();
         let first = cases.iter().position(|case| same_work(size(case), size(&cases[index])));
-        first.filter(|_| self == Self::Cases).unwrap_or(index)
+        first.filter(|_| self == Self::SlowerCases).unwrap_or(index)
     }
 
     /// Stops the tracks that have lost their contest or have enough samples.
-    pub(super) fn decide(self, tracks: &mut [Track]) {
+    pub(super) fn mark_finished(self, all_series: &mut [SampleSeries]) {
         if self == Self::Lockstep {
             // Whichever goes first after a wait meets other conditions, so the two of a pair swap each round.
-            tracks.chunks_mut(2).for_each(<[Track]>::reverse);
+            all_series.chunks_mut(2).for_each(<[SampleSeries]>::reverse);
         }
         if self == Self::Lockstep
-            && tracks.iter().any(|track| track.verdict().is_none() || track.rule.samples.len() < PAIRS)
+            && all_series.iter().any(|series| {
+                series.stop_reason().is_none() || series.rule.samples.len() < LEAST_LOCKSTEP_SAMPLES
+            })
         {
             return;
         }
-        let standings: Vec<(usize, f64)> = tracks
+        let medians: Vec<(usize, f64)> = all_series
             .iter()
-            .filter(|track| track.rule.samples.len() >= FEWEST && track.stop != Some(Stop::Outrun))
-            .filter_map(|track| Some((track.contest, stats::median(&track.rule.samples)?)))
+            .filter(|series| series.rule.samples.len() >= FEWEST_SAMPLES && series.stop != Some(Stop::Outrun))
+            .filter_map(|series| Some((series.group, stats::median(&series.rule.samples)?)))
             .collect();
-        let margin = if self == Self::Cases { OUT_OF_THE_RUNNING } else { CLEARLY_SLOWER };
-        for track in tracks.iter_mut().filter(|track| track.stop.is_none()) {
-            let samples = &track.rule.samples;
-            let lead = standings
+        let margin = if self == Self::SlowerCases { CLEARLY_SLOWER_IN_A_SWEEP } else { CLEARLY_SLOWER };
+        for series in all_series.iter_mut().filter(|series| series.stop.is_none()) {
+            let samples = &series.rule.samples;
+            let lead = medians
                 .iter()
-                .filter(|(contest, _)| *contest == track.contest)
+                .filter(|(group, _)| *group == series.group)
                 .fold(f64::MAX, |lead, (_, time)| lead.min(*time));
-            let behind = samples.len() >= FEWEST && samples.iter().all(|&sample| sample > lead * margin);
-            let pipped = self == Self::Variants
-                && samples.len() >= RACE_SAMPLES
+            let behind =
+                samples.len() >= FEWEST_SAMPLES && samples.iter().all(|&sample| sample > lead * margin);
+            let behind_after_enough = self == Self::SlowerVariants
+                && samples.len() >= SAMPLES_TO_PICK_A_VARIANT
                 && stats::median(samples).is_some_and(|median| median > lead);
-            track.stop = if behind || pipped { Some(Stop::Outrun) } else { track.verdict() };
+            series.stop =
+                if behind || behind_after_enough { Some(Stop::Outrun) } else { series.stop_reason() };
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Buffers, described by what they start out holding.
 
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::wgsl::resource::Form;
 
@@ -11,16 +12,33 @@ pub(crate) const POISON: u32 = 0x7fed_7ead;
 /// lands on the right value.
 const NOISE_LENGTH: usize = 4 * 65_537;
 
-/// A buffer. Cases share one by sharing its `Rc`.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// Tells resources apart. Bindings whose resources have the same id use the same GPU memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ResourceId(u32);
+
+impl ResourceId {
+    fn unique() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// A buffer, texture or sampler. A clone stands for the same memory; [`Resource::duplicate`] gives new memory.
+#[derive(Clone, Debug)]
 pub(crate) struct Resource {
-    /// A multiple of 4.
+    pub id: ResourceId,
+    /// The name that a shader declares it under. This is its label on the GPU, and its name in errors.
+    pub name: String,
+    /// The size, which is a multiple of 4.
     pub bytes: u64,
     pub fills: Vec<Fill>,
-    /// Whether a cold launch needs a copy of it that was not touched lately.
+    /// Whether launches take turns through several copies of it, so that none finds it in a cache.
     pub rotates: bool,
-    /// For a texture, the other fields describe the buffer that it is filled from.
+    /// If this is a texture, the other fields describe the buffer that the texture is filled from.
     pub form: Form,
+    /// The names of the fields of a built-in kernel's uniform, which tests compare with its shader.
+    #[cfg(all(test, not(target_arch = "wasm32")))]
+    pub field_names: Vec<&'static str>,
 }
 
 /// A pattern that the GPU repeats over a range. The offset and both lengths are multiples of 4.
@@ -32,18 +50,53 @@ pub(crate) struct Fill {
 }
 
 impl Resource {
-    /// At least `bytes` of a pattern, padded so that it can be bound as vectors.
-    pub fn repeating(pattern: Rc<[u8]>, bytes: u64) -> Self {
+    /// Makes a buffer that is distinct from every other.
+    pub fn new(name: &str, bytes: u64, fills: Vec<Fill>) -> Self {
+        Self {
+            id: ResourceId::unique(),
+            name: name.to_owned(),
+            bytes,
+            fills,
+            rotates: false,
+            form: Form::Buffer,
+            #[cfg(all(test, not(target_arch = "wasm32")))]
+            field_names: Vec::new(),
+        }
+    }
+
+    /// Makes a buffer that repeats a pattern. Its size is rounded up, so that it can be bound as vectors.
+    pub fn repeating(name: &str, pattern: Rc<[u8]>, bytes: u64) -> Self {
         let bytes = bytes.next_multiple_of(16);
-        Self { bytes, fills: vec![Fill { offset: 0, length: bytes, pattern }], ..Self::default() }
+        Self::new(name, bytes, vec![Fill { offset: 0, length: bytes, pattern }])
     }
 
-    pub fn holding(contents: &[u8]) -> Self {
-        Self::repeating(contents.into(), contents.len() as u64)
+    /// Makes a uniform of 32-bit fields, each given by its name and its bits.
+    pub fn uniform(name: &str, fields: &[(&'static str, u32)]) -> Self {
+        let contents = fields.iter().flat_map(|(_, bits)| bits.to_le_bytes()).collect();
+        Self {
+            #[cfg(all(test, not(target_arch = "wasm32")))]
+            field_names: fields.iter().map(|&(name, _)| name).collect(),
+            ..Self::repeating(name, contents, 4 * fields.len() as u64)
+        }
     }
 
-    pub fn poisoned(bytes: u64) -> Self {
-        Self::repeating(Rc::new(POISON.to_le_bytes()), bytes)
+    /// Makes an output buffer that is filled with [`POISON`].
+    pub fn poisoned(name: &str, bytes: u64) -> Self {
+        Self::repeating(name, Rc::new(POISON.to_le_bytes()), bytes)
+    }
+
+    /// Returns a resource with the same contents, in memory of its own.
+    pub fn duplicate(&self) -> Self {
+        Self { id: ResourceId::unique(), ..self.clone() }
+    }
+
+    /// Returns the same memory under the name that another shader has for it.
+    pub fn bound_as(self: &Rc<Self>, name: &str) -> Rc<Self> {
+        if self.name == name {
+            self.clone()
+        } else {
+            Rc::new(Self { name: name.to_owned(), ..Self::clone(self) })
+        }
     }
 
     pub fn shared(self) -> Rc<Self> {
@@ -78,7 +131,7 @@ impl Noise {
         self.0[(index % self.0.len() as u64) as usize]
     }
 
-    pub fn onward(&self, index: u64) -> impl Iterator<Item = f64> {
+    pub fn values_from(&self, index: u64) -> impl Iterator<Item = f64> {
         let start = (index % self.0.len() as u64) as usize;
         self.0[start..].iter().chain(self.0.iter().cycle()).map(|&value| value.into())
     }
@@ -87,13 +140,13 @@ impl Noise {
         bytemuck::cast_slice(&self.0).into()
     }
 
-    pub fn floats(&self, count: u64) -> Resource {
-        Resource::repeating(self.pattern(), count * 4)
+    pub fn floats(&self, name: &str, count: u64) -> Resource {
+        Resource::repeating(name, self.pattern(), count * 4)
     }
 
-    pub fn halves(&self, count: u64) -> Resource {
+    pub fn halves(&self, name: &str, count: u64) -> Resource {
         let pattern = self.0.iter().flat_map(|&value| half::f16::from_f32(value).to_le_bytes());
-        Resource::repeating(pattern.collect(), count * 2)
+        Resource::repeating(name, pattern.collect(), count * 2)
     }
 }
 

@@ -4,8 +4,8 @@ use super::case::{Case, Variant};
 use super::check;
 use super::clock::{SUBMIT_NS, Sampler};
 use super::device::{Batch, Device, MOST_BATCHES, Observer, Timer};
+use super::series::SampleSeries;
 use super::stop::Policy;
-use super::track::Track;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{MS, Nanos};
 use crate::record::{Check, CheckStatus, Measurement, Method, Stop, Timing, Trial};
@@ -14,7 +14,7 @@ use crate::record::{Check, CheckStatus, Measurement, Method, Stop, Timing, Trial
 const ROUND_NS: f64 = 25.0 * MS;
 
 /// One variant on its way through.
-struct Entry<'a> {
+struct VariantOutcome<'a> {
     case: usize,
     variant: &'a Variant,
     check: Check,
@@ -33,14 +33,14 @@ impl<D: Device> Sampler<D> {
             .iter()
             .enumerate()
             .flat_map(|(case, each)| each.variants.iter().map(move |variant| (case, variant)));
-        let entry = |(case, variant)| Entry {
+        let entry = |(case, variant)| VariantOutcome {
             case,
             variant,
             check: Check::default(),
             outcome: Ok(Timing::default()),
         };
-        let mut entries: Vec<Entry> = variants.map(entry).collect();
-        let done = self.take_through(cases, &mut entries, policy, observer).await;
+        let mut entries: Vec<VariantOutcome> = variants.map(entry).collect();
+        let done = self.check_and_sample(cases, &mut entries, policy, observer).await;
         self.device.unload();
         done?;
         Ok(cases
@@ -50,10 +50,10 @@ impl<D: Device> Sampler<D> {
             .collect())
     }
 
-    async fn take_through(
+    async fn check_and_sample(
         &mut self,
         cases: &[Case],
-        entries: &mut [Entry<'_>],
+        entries: &mut [VariantOutcome<'_>],
         policy: Policy,
         observer: &dyn Observer,
     ) -> Result<()> {
@@ -78,21 +78,21 @@ impl<D: Device> Sampler<D> {
             if variants.iter().any(|variant| variant.is_device_bound()) { self.ramp_ns() } else { 0.0 };
         let policy =
             Policy { warm_up_ns: policy.warm_up_ns + ramp_ns / runnable.len().max(1) as f64, ..policy };
-        let mut tracks = Vec::new();
+        let mut all_series = Vec::new();
         for (&index, contents) in runnable.iter().zip(self.device.read_outputs(&runnable).await?) {
             let entry = &mut entries[index];
             let outputs = entry.variant.outputs.iter().zip(contents);
             entry.check = check::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
             if entry.check.status != CheckStatus::Failed {
-                let contest = policy.rivalry.contest(cases, entry.case);
-                tracks.push(Track::new(index, contest, entry.variant, &self.clock, policy));
+                let group = policy.elimination.group(cases, entry.case);
+                all_series.push(SampleSeries::new(index, group, entry.variant, &self.clock, policy));
             }
         }
 
-        self.sample(&mut tracks, &variants, policy, observer).await?;
-        for track in tracks {
-            let (index, untimeable) = (track.variant, self.untimeable());
-            entries[index].outcome = track.finish().ok_or(untimeable);
+        self.sample(&mut all_series, &variants, policy, observer).await?;
+        for series in all_series {
+            let (index, untimeable) = (series.variant, self.untimeable());
+            entries[index].outcome = series.finish().ok_or(untimeable);
         }
         Ok(())
     }
@@ -106,52 +106,57 @@ impl<D: Device> Sampler<D> {
 
     async fn sample(
         &mut self,
-        tracks: &mut [Track],
+        all_series: &mut [SampleSeries],
         variants: &[&Variant],
         policy: Policy,
         observer: &dyn Observer,
     ) -> Result<()> {
-        while tracks.iter().any(|track| track.stop.is_none()) {
+        while all_series.iter().any(|series| series.stop.is_none()) {
             observer.proceed()?;
-            self.stamped_round(tracks, observer).await?;
-            for track in
-                tracks.iter_mut().filter(|track| track.stop.is_none() && track.method != Method::Timestamp)
+            self.timestamp_round(all_series, observer).await?;
+            for series in all_series
+                .iter_mut()
+                .filter(|series| series.stop.is_none() && series.method != Method::Timestamp)
             {
                 observer.proceed()?;
-                self.wall_round(track, observer).await?;
+                self.wall_round(series, observer).await?;
             }
-            if tracks.iter().any(Track::is_hopeless) {
+            if all_series.iter().any(SampleSeries::has_unusable_timestamps) {
                 self.fall_back("timestamps stopped making sense during the run");
-                for track in tracks.iter_mut().filter(|track| track.method == Method::Timestamp) {
-                    *track = Track::new(
-                        track.variant,
-                        track.contest,
-                        variants[track.variant],
+                for series in all_series.iter_mut().filter(|series| series.method == Method::Timestamp) {
+                    *series = SampleSeries::new(
+                        series.variant,
+                        series.group,
+                        variants[series.variant],
                         &self.clock,
                         policy,
                     );
                 }
             }
-            policy.rivalry.decide(tracks);
+            policy.elimination.mark_finished(all_series);
         }
         Ok(())
     }
 
     /// One wait for some batches of every track that is timed by stamps, taking turns.
-    async fn stamped_round(&mut self, tracks: &mut [Track], observer: &dyn Observer) -> Result<()> {
-        let mut active: Vec<&mut Track> = tracks
+    async fn timestamp_round(
+        &mut self,
+        all_series: &mut [SampleSeries],
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let mut active: Vec<&mut SampleSeries> = all_series
             .iter_mut()
-            .filter(|track| track.stop.is_none() && track.method == Method::Timestamp)
+            .filter(|series| series.stop.is_none() && series.method == Method::Timestamp)
             .collect();
         if active.is_empty() {
             return Ok(());
         }
         // A track that has not run yet could take anything up to a submit's length.
-        let cost = |track: &Track| {
-            if track.launch_ns > 0.0 { track.launch_ns * f64::from(track.launches) } else { SUBMIT_NS }
+        let cost = |series: &SampleSeries| {
+            if series.launch_ns > 0.0 { series.launch_ns * f64::from(series.launches) } else { SUBMIT_NS }
         };
-        let cycle_ns: f64 = active.iter().map(|track| cost(track)).sum();
-        let round_ns = match active.iter().any(|track| track.is_growing()) {
+        let cycle_ns: f64 = active.iter().map(|series| cost(series)).sum();
+        let round_ns = match active.iter().any(|series| series.is_growing()) {
             true => 0.0,
             false if self.clock.polled => 1.5 * self.clock.wait_ns,
             false => ROUND_NS,
@@ -159,54 +164,54 @@ impl<D: Device> Sampler<D> {
         let cycles = ((round_ns / cycle_ns) as usize).min(16).min(MOST_BATCHES / active.len()).max(1);
 
         let (mut submits, mut filled_ns) = (Vec::<Vec<Batch>>::new(), f64::MAX);
-        for track in active.iter().cycle().take(cycles * active.len()) {
-            if filled_ns + cost(track) > SUBMIT_NS {
+        for series in active.iter().cycle().take(cycles * active.len()) {
+            if filled_ns + cost(series) > SUBMIT_NS {
                 submits.push(Vec::new());
                 filled_ns = 0.0;
             }
-            filled_ns += cost(track);
+            filled_ns += cost(series);
             submits
                 .last_mut()
                 .into_iter()
-                .for_each(|submit| submit.push(Batch::new(track.variant, track.launches)));
+                .for_each(|submit| submit.push(Batch::new(series.variant, series.launches)));
         }
         let round = self.run(&submits, Timer::Stamps).await?;
-        let spans = self.stamps.durations(&round, self.clock.wall_step_ns);
+        let spans = self.timestamps.durations(&round, self.clock.wall_step_ns);
         let count = active.len();
-        for (index, track) in active.iter_mut().enumerate() {
+        for (index, series) in active.iter_mut().enumerate() {
             let own: Vec<Option<f64>> = spans.iter().skip(index).step_by(count).copied().collect();
-            track.take(&own, 0.0, observer.hidden());
+            series.take(&own, 0.0, observer.hidden());
         }
         Ok(())
     }
 
-    async fn wall_round(&mut self, track: &mut Track, observer: &dyn Observer) -> Result<()> {
-        let batch = |launches| vec![Batch::new(track.variant, launches)];
-        if track.method == Method::Wall {
-            let wall_ns = self.run(&[batch(track.launches)], Timer::WaitEach).await?.wall_ns;
-            track.take(&[Some(wall_ns)], 0.0, observer.hidden());
+    async fn wall_round(&mut self, series: &mut SampleSeries, observer: &dyn Observer) -> Result<()> {
+        let batch = |launches| vec![Batch::new(series.variant, launches)];
+        if series.method == Method::Wall {
+            let wall_ns = self.run(&[batch(series.launches)], Timer::WaitEach).await?.wall_ns;
+            series.take(&[Some(wall_ns)], 0.0, observer.hidden());
             return Ok(());
         }
-        let each = (SUBMIT_NS / track.launch_ns.max(1.0)).clamp(1.0, track.launches.into()) as u32;
-        let mut submits = vec![batch(each); (track.launches / each) as usize];
-        submits.push(batch(track.launches % each + 1));
+        let each = (SUBMIT_NS / series.launch_ns.max(1.0)).clamp(1.0, series.launches.into()) as u32;
+        let mut submits = vec![batch(each); (series.launches / each) as usize];
+        submits.push(batch(series.launches % each + 1));
         // While the batch grows, the known cost of a wait stands in for the smaller batch.
-        let base_ns = if track.is_sampling() {
+        let base_ns = if series.is_sampling() {
             self.run(&[batch(1)], Timer::OneWait).await?.wall_ns
         } else {
             self.clock.wait_ns
         };
         let wall_ns = self.run(&submits, Timer::OneWait).await?.wall_ns;
-        track.take(&[Some(wall_ns - base_ns)], 2.0 * base_ns, observer.hidden());
+        series.take(&[Some(wall_ns - base_ns)], 2.0 * base_ns, observer.hidden());
         Ok(())
     }
 }
 
 /// The measurement of a case from its variants' fates, or why none of them ran.
-fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a Entry<'a>>) -> Result<Measurement> {
+fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a VariantOutcome<'a>>) -> Result<Measurement> {
     let mut reason = Error::new(ErrorCode::Unsupported, "No variant can run on this device.");
     let mut trials = Vec::new();
-    for Entry { variant, check, outcome, .. } in entries {
+    for VariantOutcome { variant, check, outcome, .. } in entries {
         match outcome {
             Ok(timing) => {
                 trials.push(Trial { check: check.clone(), timing: timing.clone(), ..variant.untimed() })

@@ -1,7 +1,7 @@
 //! Sizes that fit a device's speed and memory.
 
 use super::case::{Case, Variant};
-use super::probes::arithmetic::{FLOPS_A_ROUND, ROUNDS};
+use super::kernels::fma::{FLOPS_PER_ROUND, ROUNDS};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{GIB, MIB, MS};
 use crate::record::{Cache, Environment};
@@ -61,7 +61,7 @@ impl Scale {
 
     /// Invocations that keep the arithmetic kernels busy for a launch.
     pub fn invocations(&self) -> u32 {
-        let fitting = self.gflops * LAUNCH_NS * 2.0 / (f64::from(ROUNDS) * FLOPS_A_ROUND);
+        let fitting = self.gflops * LAUNCH_NS * 2.0 / (f64::from(ROUNDS) * FLOPS_PER_ROUND);
         power_of_two_below(fitting).clamp(1 << 10, 1 << 22) as u32
     }
 
@@ -107,8 +107,8 @@ impl Scale {
     pub fn rotate(&self, case: &mut Case) {
         let mut rotating = case.variants[0].resources();
         rotating.retain(|resource| resource.rotates);
-        rotating.sort_unstable_by_key(|resource| std::rc::Rc::as_ptr(resource));
-        rotating.dedup_by_key(|resource| std::rc::Rc::as_ptr(resource));
+        rotating.sort_unstable_by_key(|resource| resource.id);
+        rotating.dedup_by_key(|resource| resource.id);
         let bytes: u64 = rotating.iter().map(|resource| resource.bytes).sum();
         if bytes > 0 && self.rotation_bytes > 0 {
             let copies = self.rotation_bytes.div_ceil(bytes).min(MOST_COPIES);

@@ -16,13 +16,13 @@ const MOST_LAUNCHES: u32 = 1 << 15;
 /// Transfers in flight each hold staging memory.
 const MOST_STAGED_BYTES: u64 = 512 * MIB;
 /// Rounds in a row without one possible reading, after which the clock is given up.
-const PATIENCE: u32 = 8;
+const MOST_REJECTED_ROUNDS: u32 = 8;
 
-pub(super) struct Track {
+pub(super) struct SampleSeries {
     /// Its place in the loaded list.
     pub variant: usize,
     /// Tracks with the same contest compete, and the slower ones drop out.
-    pub contest: usize,
+    pub group: usize,
     pub method: Method,
     pub launches: u32,
     /// An upper estimate of one launch, for keeping submits short.
@@ -42,8 +42,8 @@ pub(super) struct Track {
     hidden: u32,
 }
 
-impl Track {
-    pub fn new(index: usize, contest: usize, variant: &Variant, clock: &Clock, policy: Policy) -> Self {
+impl SampleSeries {
+    pub fn new(index: usize, group: usize, variant: &Variant, clock: &Clock, policy: Policy) -> Self {
         let method = match &variant.work {
             Work::Kernel(_, Packing::OnePass) if clock.source == ClockSource::Timestamp => Method::Timestamp,
             Work::Kernel(_, Packing::WaitEach) | Work::Readback(_) => Method::Wall,
@@ -67,7 +67,7 @@ impl Track {
         };
         Self {
             variant: index,
-            contest,
+            group,
             method,
             launches: 1,
             launch_ns: 0.0,
@@ -94,8 +94,8 @@ impl Track {
         self.launch_ns * f64::from(self.launches) < self.span_ns && self.launches < self.most_launches
     }
 
-    pub fn is_hopeless(&self) -> bool {
-        self.rejected_in_a_row >= PATIENCE
+    pub fn has_unusable_timestamps(&self) -> bool {
+        self.rejected_in_a_row >= MOST_REJECTED_ROUNDS
     }
 
     /// Takes a round's readings: each the span of `launches` launches, or `None` where it was impossible.
@@ -137,8 +137,8 @@ impl Track {
     }
 
     /// Why it could stop now, if it could.
-    pub fn verdict(&self) -> Option<Stop> {
-        self.rule.verdict(self.resolution_ns())
+    pub fn stop_reason(&self) -> Option<Stop> {
+        self.rule.stop_reason(self.resolution_ns())
     }
 
     fn resolution_ns(&self) -> f64 {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::clock::Sampler;
 use super::device::{Device, Observer};
-use super::probes::read;
+use super::kernels::read;
 use super::scale::{ALL_VARIANTS, Scale};
 use super::stop::Policy;
 use crate::base::error::{Error, Result};
@@ -103,16 +103,16 @@ impl<D: Device> Run<'_, D> {
         self.observer.proceed()?;
         self.announce(0, 1, "Checking the clock");
         let sampler = &mut self.session.sampler;
-        sampler.wake(self.observer).await?;
+        let gflops = sampler.wake(self.observer).await?;
         if let Some(scale) = &self.session.scale {
             return Ok(scale.clone());
         }
-        let mut scale = Scale::least(&self.record.environment, sampler.gflops);
+        let mut scale = Scale::least(&self.record.environment, gflops);
         let mut next = Some(scale.clone()).filter(|_| !self.record.environment.software);
         while let Some(trying) = next.take() {
             let mut case = read::bandwidth("", trying.stream_bytes);
             case.variants.truncate(1);
-            match sampler.measure(&[case], Policy::GLANCE, self.observer).await {
+            match sampler.measure(&[case], Policy::SIZING, self.observer).await {
                 Ok(measured) => {
                     let time_ns =
                         measured.into_iter().flatten().find_map(|measurement| measurement.median_ns());

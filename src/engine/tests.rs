@@ -12,7 +12,7 @@ use super::simulated::{Caller, GFLOPS, Simulated, lasting};
 use super::stop::Policy;
 use crate::base::error::{ErrorCode, Result};
 use crate::base::units::{MIB, MS, US};
-use crate::record::{Check, CheckStatus, ClockSource, Measurement, Method, Stop};
+use crate::record::{Arithmetic, Check, CheckStatus, ClockSource, Measurement, Method, Stop};
 
 fn with(change: impl FnOnce(&mut Simulated)) -> Simulated {
     let mut device = Simulated::default();
@@ -44,7 +44,7 @@ fn a_fine_clock_is_trusted() {
         (ClockSource::Timestamp, false, 1e5)
     );
     assert_eq!(measured.best.timing.stop, Stop::NoiseTarget);
-    assert!((sampler.gflops / GFLOPS - 1.0).abs() < 0.1);
+    assert!((sampler.gflops.unwrap() / GFLOPS - 1.0).abs() < 0.1);
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn a_poll_spoils_neither_kernels_nor_transfers() {
 
     let download = |time_ns| {
         let mut case = lasting(&[time_ns]);
-        case.variants[0].work = Work::Download(Resource::poisoned(4 * MIB).shared());
+        case.variants[0].work = Work::Download(Resource::poisoned("result", 4 * MIB).shared());
         measure(polled(), case).1
     };
     let slope = download(4.0 * MS).unwrap().best;
@@ -142,7 +142,7 @@ fn the_fastest_right_variant_wins_and_a_wrong_one_has_no_speed() {
     let mut case = lasting(&[30.0 * US, 10.0 * US, 20.0 * US]);
     let judge = Rc::new(|_: &[u8]| Check { status: CheckStatus::Failed, ..Check::default() });
     case.variants[1].outputs.push(Output {
-        resource: Resource::poisoned(4).shared(),
+        resource: Resource::poisoned("result", 4).shared(),
         ranges: Vec::new(),
         judge,
     });
@@ -167,7 +167,8 @@ fn submits_stay_short_with_either_clock() {
 
 #[test]
 fn work_that_would_trip_a_watchdog_is_refused_after_a_small_part() {
-    let mut case = crate::engine::probes::arithmetic::saturation("long".into(), 1 << 20, 1);
+    let mut case = super::kernels::fma::case("long", Arithmetic::F32, 1 << 22, 1);
+    case.variants.truncate(1);
     (case.flops, case.variants[0].name) = (1e15, 30e9.to_string());
     let (sampler, measured) = measure(Simulated::default(), case);
     let error = measured.unwrap_err();
@@ -184,7 +185,7 @@ fn a_race_drops_clear_losers_and_a_lockstep_samples_all_alike() {
         let measured = block_on(sampler.measure(&cases, policy, &caller)).unwrap();
         measured.into_iter().map(|each| each.unwrap().best.timing).collect::<Vec<_>>()
     };
-    let dropped: Vec<_> = timings(Policy::RACE).iter().map(|timing| timing.stop == Stop::Outrun).collect();
+    let dropped: Vec<_> = timings(Policy::SWEEP).iter().map(|timing| timing.stop == Stop::Outrun).collect();
     assert_eq!(dropped, [false, false, true]);
     let counts: Vec<_> = timings(Policy::LOCKSTEP).iter().map(|timing| timing.samples_ns.len()).collect();
     assert!(counts.iter().all(|count| *count >= 50 && count.abs_diff(counts[0]) <= 4), "{counts:?}");

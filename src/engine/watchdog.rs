@@ -10,12 +10,12 @@ use crate::base::units::{MS, Nanos};
 const LONGEST_LAUNCH_NS: f64 = 1000.0 * MS;
 const LONGEST_SOFTWARE_LAUNCH_NS: f64 = 20_000.0 * MS;
 /// How far below the roof a built-in kernel may fall, when judging whether it is safe to launch whole.
-const PESSIMISM: f64 = 20.0;
+const SLOWEST_BELOW_ROOF: f64 = 20.0;
 
 impl<D: Device> Sampler<D> {
     /// Whether a built-in kernel of this much arithmetic should be tried in part first.
     pub(super) fn is_risky(&self, flops: f64) -> bool {
-        flops / self.gflops * PESSIMISM > LONGEST_LAUNCH_NS
+        self.gflops.is_none_or(|gflops| flops / gflops * SLOWEST_BELOW_ROOF > LONGEST_LAUNCH_NS)
     }
 
     /// Reads the outputs of one launch of a loaded variant whose cost is not known. The variant

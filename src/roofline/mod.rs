@@ -1,6 +1,7 @@
 //! A device's roofs: the steps that measure them, and where a kernel stands under them.
 
 mod case;
+pub(crate) mod kernels;
 pub(crate) mod metrics;
 pub(crate) mod model;
 pub(crate) mod plan;

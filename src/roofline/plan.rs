@@ -1,9 +1,10 @@
 //! The steps that measure the roofs that other runs are judged against.
 
+use super::kernels::{packed_dot, saturation};
 use crate::base::units::Bytes;
 use crate::engine::case::{Case, Packing};
-use crate::engine::probes::arithmetic::{self, ROUNDS};
-use crate::engine::probes::{host, read};
+use crate::engine::kernels::fma::{self, ROUNDS};
+use crate::engine::kernels::{launch, read};
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
 use crate::engine::step::Step;
@@ -19,18 +20,18 @@ pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
             |scale, id, index| {
                 let subject =
                     [Subject::Compute, Subject::Control { of: ids::compute(Arithmetic::F32) }][index].clone();
-                Case { subject, ..arithmetic::fma(id, Arithmetic::F32, scale.invocations(), ROUNDS >> index) }
+                Case { subject, ..fma::case(id, Arithmetic::F32, scale.invocations(), ROUNDS >> index) }
             },
         ),
         Step::each(
             "f16 and int8 arithmetic",
             [Arithmetic::F16, Arithmetic::Int8].map(ids::compute).into(),
             |scale, id, index| match index {
-                0 => arithmetic::fma(id, Arithmetic::F16, scale.invocations(), ROUNDS),
-                _ => arithmetic::packed_dot(id, scale.invocations()),
+                0 => fma::case(id, Arithmetic::F16, scale.invocations(), ROUNDS),
+                _ => packed_dot::case(id, scale.invocations()),
             },
         ),
-        Step::one("Dispatch cost", ids::DISPATCH, |_, id| host::launch(id, Packing::OnePass)).rough(),
+        Step::one("Dispatch cost", ids::DISPATCH, |_, id| launch::case(id, Packing::OnePass)).rough(),
         saturation(scale, 2).rough(),
     ];
     steps.map(|step| Step { reusable: true, ..step }).into()
@@ -61,7 +62,5 @@ pub(crate) fn saturation(scale: &Scale, doublings: usize) -> Step {
     let ids = counts.iter().map(|count| format!("saturation/{count}")).collect();
     // A chain long enough that the dispatch's own cost is a small part even of the smallest launch.
     let rounds = if scale.environment.software { 32 } else { 1024 };
-    Step::each("Saturation", ids, move |_, id, index| {
-        arithmetic::saturation(id.to_owned(), counts[index], rounds)
-    })
+    Step::each("Saturation", ids, move |_, id, index| saturation::case(id.to_owned(), counts[index], rounds))
 }

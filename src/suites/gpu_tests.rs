@@ -4,19 +4,21 @@ use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
 
 use super::device::kernels::matmul::Style;
 use super::device::kernels::stream::Operation;
-use super::device::kernels::{matmul, reduce, stream, transpose};
+use super::device::kernels::transfer::Transfer;
+use super::device::kernels::{intensity, matmul, reduce, softmax, stream, transfer, transpose};
 use super::quant::product::{Product, Weights};
 use crate::base::error::ErrorCode;
 use crate::base::units::{KIB, MIB};
+use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Packing, Shader, Variant};
 use crate::engine::check;
 use crate::engine::device::Device;
 use crate::engine::gpu::Gpu;
-use crate::engine::probes::host::Transfer;
-use crate::engine::probes::{arithmetic, host, read};
+use crate::engine::kernels::{fma, launch, read};
 use crate::engine::resource::{Noise, Resource};
 use crate::formats::codecs::{Family, Format, fixture};
 use crate::record::{Arithmetic, Check, CheckStatus, Environment};
+use crate::roofline::kernels::{packed_dot, saturation, workgroup_memory};
 use crate::{Context, MemoryBandwidthProfiler};
 
 wasm_bindgen_test_configure!(run_in_browser);
@@ -64,19 +66,19 @@ async fn memory_kernels_are_right() {
         pass(gpu, stream::case(&format!("{operation:?}"), operation, 10_004)).await;
     }
     for elements in [1, 1001, 300_007] {
-        pass(gpu, reduce::sum("sum", elements)).await;
+        pass(gpu, reduce::case("sum", elements)).await;
     }
-    pass(gpu, reduce::softmax("softmax", 7, 1100)).await;
+    pass(gpu, softmax::case("softmax", 7, 1100)).await;
     pass(gpu, transpose::case("transpose", 68, 100)).await;
     for transfer in [Transfer::Upload, Transfer::Download, Transfer::Readback] {
-        pass(gpu, host::transfer("transfer".into(), transfer, 1001)).await;
+        pass(gpu, transfer::case("transfer".into(), transfer, 1001)).await;
     }
-    pass(gpu, host::launch("launch", Packing::OnePass)).await;
+    pass(gpu, launch::case("launch", Packing::OnePass)).await;
 }
 
 #[wasm_bindgen_test]
 async fn a_dispatch_past_65535_workgroups_is_folded() {
-    let case = arithmetic::saturation("folded".into(), 64 * 65_537, 1);
+    let case = saturation::case("folded".into(), 64 * 65_537, 1);
     assert_eq!(case.variants[0].dispatches()[0].workgroups, [32_769, 2, 1]);
     pass(&mut open().await, case).await;
 }
@@ -85,17 +87,23 @@ async fn a_dispatch_past_65535_workgroups_is_folded() {
 async fn arithmetic_kernels_are_right() {
     let gpu = &mut open().await;
     for real in [Arithmetic::F32, Arithmetic::F16] {
-        pass(gpu, arithmetic::fma("fma", real, 300, arithmetic::ROUNDS)).await;
+        pass(gpu, fma::case("fma", real, 300, fma::ROUNDS)).await;
         pass(gpu, matmul::case("naive", Style::Naive, real, [19, 22, 7])).await;
         pass(gpu, matmul::case("tiled", Style::Tiled, real, [259, 132, 36])).await;
     }
-    pass(gpu, arithmetic::packed_dot("dot", 300)).await;
-    pass(gpu, arithmetic::workgroup_memory("workgroup", 300)).await;
+    pass(gpu, packed_dot::case("dot", 300)).await;
+    pass(gpu, workgroup_memory::case("workgroup", 300)).await;
     let noise = Noise::seeded(1);
     for steps in [1, 64] {
         pass(
             gpu,
-            arithmetic::intensity("intensity".into(), &noise, &noise.floats(MIB / 4).shared(), MIB, steps),
+            intensity::case(
+                "intensity".into(),
+                &noise,
+                &noise.floats("source", MIB / 4).shared(),
+                MIB,
+                steps,
+            ),
         )
         .await;
     }
@@ -176,10 +184,12 @@ async fn a_kernel_that_writes_nothing_is_caught_even_after_one_that_was_right() 
 
 #[wasm_bindgen_test]
 async fn a_shader_that_does_not_compile_fails_alone() {
-    let result = Resource::poisoned(4).shared();
-    let broken = Dispatch::new(Shader::built_in(&["fn main( {"], 1, &[]), &[0], &[], &result, 1);
+    let result = Resource::poisoned("result", 4).shared();
+    let bindings =
+        NamedBindings { uniform: ("value", &[("value", 0)]), inputs: &[], output: ("result", &result) };
+    let broken = Dispatch::built_in(Shader::built_in(&["fn main( {"], 1, &[]), bindings, 1);
     let variants =
-        [&Variant::new("broken", vec![broken], Vec::new()), &host::launch("", Packing::OnePass).variants[0]];
+        [&Variant::new("broken", vec![broken], Vec::new()), &launch::case("", Packing::OnePass).variants[0]];
     let loaded = open().await.load(&variants).await.unwrap();
     assert_eq!(
         loaded.into_iter().map(|each| each.map_err(|error| error.code)).collect::<Vec<_>>(),

@@ -1,11 +1,9 @@
 //! Turns batches into commands, and reads back what they leave.
 
-use std::rc::Rc;
-
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, try_join_all};
 
-use super::wait::{Scratch, work_done};
+use super::wait::{OwnedBuffer, work_done};
 use super::{Gpu, LoadedVariant};
 use crate::base::error::Result;
 use crate::engine::case::{Packing, Work};
@@ -13,16 +11,16 @@ use crate::engine::device::{Batch, Device, Round, Timer};
 use crate::engine::resource::Resource;
 
 /// A round that has been submitted.
-pub(super) struct Sent {
+pub(super) struct SubmittedRound {
     /// The wall clock before its first launch, and after its last.
     started: f64,
     waited: f64,
     mapped: LocalBoxFuture<'static, Result<Vec<()>>>,
     /// Maps when all is done, and then holds the timestamps.
-    fence: Scratch,
+    fence: OwnedBuffer,
     /// Those that are still to be read.
-    downloads: Vec<Scratch>,
-    _resolved: Scratch,
+    downloads: Vec<OwnedBuffer>,
+    _resolved: OwnedBuffer,
 }
 
 impl Gpu {
@@ -62,15 +60,16 @@ impl Gpu {
         }
     }
 
-    pub(super) async fn send(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Sent> {
+    pub(super) async fn send(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<SubmittedRound> {
         let queries = if timer == Timer::Stamps { 2 * submits.iter().flatten().count() as u32 } else { 0 };
         let size = u64::from(queries.max(1)) * 8;
-        let resolved = Scratch::new(
+        let resolved = OwnedBuffer::new(
             &self.device,
+            "ridgepoint timestamps",
             size,
             wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
         );
-        let fence = Scratch::readable(&self.device, size);
+        let fence = OwnedBuffer::readable(&self.device, size);
         let mut downloads = self.take_staging(submits, timer);
         if timer == Timer::WaitEach {
             // Making and freeing these buffers would otherwise count toward the first wait.
@@ -98,12 +97,12 @@ impl Gpu {
         if timer == Timer::WaitEach {
             self.staging.append(&mut downloads);
         }
-        let mapped = try_join_all(downloads.iter().chain([&fence]).map(Scratch::map)).boxed_local();
-        Ok(Sent { started, waited, mapped, fence, downloads, _resolved: resolved })
+        let mapped = try_join_all(downloads.iter().chain([&fence]).map(OwnedBuffer::map)).boxed_local();
+        Ok(SubmittedRound { started, waited, mapped, fence, downloads, _resolved: resolved })
     }
 
-    pub(super) async fn collect(&mut self, sent: Sent, timer: Timer) -> Result<Round> {
-        let Sent { started, waited, mapped, fence, mut downloads, _resolved } = sent;
+    pub(super) async fn collect(&mut self, sent: SubmittedRound, timer: Timer) -> Result<Round> {
+        let SubmittedRound { started, waited, mapped, fence, mut downloads, _resolved } = sent;
         mapped.await?;
         for staging in &downloads {
             staging.read(copy_out)?;
@@ -117,7 +116,7 @@ impl Gpu {
 
     /// A staging buffer for each download that will be in flight. They are kept from round to round, as an app
     /// that downloads often would keep them: a new one costs more than the download.
-    fn take_staging(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Vec<Scratch> {
+    fn take_staging(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Vec<OwnedBuffer> {
         let mut taken = Vec::new();
         for batch in submits.iter().flatten() {
             if let Work::Download(resource) | Work::Readback(resource) =
@@ -127,12 +126,13 @@ impl Gpu {
                 for _ in 0..if timer == Timer::WaitEach { 1 } else { batch.launches } {
                     taken.push(match self.staging.iter().position(|kept| kept.0.size() == bytes) {
                         Some(index) => self.staging.swap_remove(index),
-                        None => Scratch::readable(&self.device, bytes),
+                        None => OwnedBuffer::readable(&self.device, bytes),
                     });
                 }
             }
         }
-        self.memory.note_scratch(taken.iter().chain(&self.staging).map(|buffer| buffer.0.size()).sum());
+        self.memory
+            .note_temporary_bytes(taken.iter().chain(&self.staging).map(|buffer| buffer.0.size()).sum());
         taken
     }
 
@@ -143,7 +143,7 @@ impl Gpu {
         batch: &Batch,
         query: Option<u32>,
         timer: Timer,
-        downloads: &mut [Scratch],
+        downloads: &mut [OwnedBuffer],
     ) -> Result<wgpu::CommandEncoder> {
         let turn = self.turn;
         self.turn = (self.turn + batch.launches as usize) % (1 << 30);
@@ -184,7 +184,7 @@ impl Gpu {
         Ok(encoder)
     }
 
-    fn upload(&self, resource: &Rc<Resource>) {
+    fn upload(&self, resource: &Resource) {
         self.queue.write_buffer(self.memory.buffer(resource), 0, &self.host[..resource.bytes as usize]);
     }
 
@@ -195,7 +195,7 @@ impl Gpu {
             let mut encoder = self.encoder();
             let bindings = variant.dispatches().iter().flat_map(|dispatch| &dispatch.bindings);
             for binding in bindings {
-                self.memory.refresh(&mut encoder, &binding.resource);
+                self.memory.restore_contents(&mut encoder, &binding.resource);
             }
             match &variant.work {
                 Work::Kernel(..) => self.pass(&mut encoder, &Batch::new(index, 1), 0, None),
@@ -203,8 +203,8 @@ impl Gpu {
                 Work::Download(_) | Work::Readback(_) => {}
             }
             let stage = |output: &crate::engine::check::Output| {
-                self.memory.gather(&mut encoder, &output.resource);
-                let staging = Scratch::readable(
+                self.memory.copy_texture_to_buffer(&mut encoder, &output.resource);
+                let staging = OwnedBuffer::readable(
                     &self.device,
                     output.ranges.iter().map(|range| range.end - range.start).sum(),
                 );
@@ -223,8 +223,8 @@ impl Gpu {
             staged.push(variant.outputs.iter().map(stage).collect::<Vec<_>>());
             self.queue.submit([encoder.finish()]);
         }
-        self.memory.note_scratch(staged.iter().flatten().map(|staging| staging.0.size()).sum());
-        try_join_all(staged.iter().flatten().map(Scratch::map)).await?;
+        self.memory.note_temporary_bytes(staged.iter().flatten().map(|staging| staging.0.size()).sum());
+        try_join_all(staged.iter().flatten().map(OwnedBuffer::map)).await?;
         staged
             .iter()
             .map(|outputs| outputs.iter().map(|staging| staging.read(<[u8]>::to_vec)).collect())

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use wgpu::BufferUsages;
 
 use super::texture;
-use super::texture::Image;
-use super::wait::Scratch;
+use super::texture::OwnedTexture;
+use super::wait::OwnedBuffer;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{Bytes, MIB};
 use crate::engine::case::{Access, Binding, Variant};
@@ -18,52 +18,63 @@ use crate::wgsl::resource::Form;
 /// What any device accepts as the offset of a binding.
 const BINDING_ALIGNMENT: u64 = 256;
 /// Copies of a small resource share buffers of this size, which any device allows.
-const ARENA_BYTES: u64 = 256 * MIB;
+const SHARED_BUFFER_BYTES: u64 = 256 * MIB;
 /// A short pattern is repeated to this length on the CPU, so that a large fill takes few copy commands.
-const STAMP_BYTES: u64 = 2 * MIB;
+const PATTERN_BUFFER_BYTES: u64 = 2 * MIB;
 
 /// One resource's copies.
-#[derive(Default)]
-struct Held {
+struct AllocatedResource {
     resource: Rc<Resource>,
     /// Whether any loaded variant writes it.
     written: bool,
     /// A texture's copies, which are all filled from its one buffer.
-    images: Vec<Image>,
+    textures: Vec<OwnedTexture>,
     sampler: Option<wgpu::Sampler>,
     copies: u32,
-    arenas: Vec<Scratch>,
+    buffers: Vec<OwnedBuffer>,
     /// For each fill, a buffer that holds whole repeats of its pattern.
-    stamps: Vec<Scratch>,
+    patterns: Vec<OwnedBuffer>,
 }
 
-impl Held {
+impl AllocatedResource {
+    fn new(resource: Rc<Resource>, copies: u32) -> Self {
+        Self {
+            resource,
+            written: false,
+            textures: Vec::new(),
+            sampler: None,
+            copies,
+            buffers: Vec::new(),
+            patterns: Vec::new(),
+        }
+    }
+
     fn stride(&self) -> u64 {
         self.resource.bytes.next_multiple_of(BINDING_ALIGNMENT)
     }
 
-    fn per_arena(&self) -> u32 {
-        (ARENA_BYTES / self.stride()).max(1) as u32
+    fn copies_per_buffer(&self) -> u32 {
+        (SHARED_BUFFER_BYTES / self.stride()).max(1) as u32
     }
 
-    fn place(&self, copy: u32) -> (&wgpu::Buffer, u64) {
+    fn locate(&self, copy: u32) -> (&wgpu::Buffer, u64) {
         let copy = copy % self.copies;
         (
-            &self.arenas[(copy / self.per_arena()) as usize].0,
-            u64::from(copy % self.per_arena()) * self.stride(),
+            &self.buffers[(copy / self.copies_per_buffer()) as usize].0,
+            u64::from(copy % self.copies_per_buffer()) * self.stride(),
         )
     }
 
     fn encode_fill(&self, encoder: &mut wgpu::CommandEncoder, copy: u32) {
-        let (buffer, base) = self.place(copy);
-        for (fill, Scratch(stamp)) in self.resource.fills.iter().zip(&self.stamps) {
-            for at in (0..fill.length).step_by(stamp.size() as usize) {
+        let (buffer, base) = self.locate(copy);
+        for (fill, OwnedBuffer(pattern)) in self.resource.fills.iter().zip(&self.patterns) {
+            for at in (0..fill.length).step_by(pattern.size() as usize) {
                 encoder.copy_buffer_to_buffer(
-                    stamp,
+                    pattern,
                     0,
                     buffer,
                     base + fill.offset + at,
-                    stamp.size().min(fill.length - at),
+                    pattern.size().min(fill.length - at),
                 );
             }
         }
@@ -72,7 +83,7 @@ impl Held {
 
 #[derive(Default)]
 pub(super) struct Memory {
-    held: Vec<Held>,
+    allocated: Vec<AllocatedResource>,
     bytes: u64,
     peak_bytes: u64,
 }
@@ -88,16 +99,17 @@ impl Memory {
                 };
                 if resource.bytes > limit {
                     let message = format!(
-                        "A buffer of {} is needed, and this device allows {}.",
+                        "A buffer of {} is needed for `{}`, and this device allows {}.",
                         Bytes(resource.bytes),
+                        resource.name,
                         Bytes(limit)
                     );
                     return Err(Error::new(ErrorCode::Unsupported, message));
                 }
                 let copies = if resource.rotates { variant.copies.max(1) } else { 1 };
-                match self.held.iter_mut().find(|held| Rc::ptr_eq(&held.resource, resource)) {
-                    Some(held) => held.copies = held.copies.max(copies),
-                    None => self.held.push(Held { resource: resource.clone(), copies, ..Held::default() }),
+                match self.allocated.iter_mut().find(|allocated| allocated.resource.id == resource.id) {
+                    Some(allocated) => allocated.copies = allocated.copies.max(copies),
+                    None => self.allocated.push(AllocatedResource::new(resource.clone(), copies)),
                 }
             }
         }
@@ -105,105 +117,127 @@ impl Memory {
         let bindings = || {
             variants.iter().flat_map(|variant| variant.dispatches()).flat_map(|dispatch| &dispatch.bindings)
         };
-        for held in &mut self.held {
+        for allocated in &mut self.allocated {
             let accesses = || {
                 bindings()
-                    .filter(|binding| Rc::ptr_eq(&binding.resource, &held.resource))
+                    .filter(|binding| binding.resource.id == allocated.resource.id)
                     .map(|binding| binding.access)
             };
-            held.written = accesses().any(Access::writes);
-            match &held.resource.form {
+            allocated.written = accesses().any(Access::writes);
+            match &allocated.resource.form {
                 _ if !crate::WHOLE => {}
                 Form::Buffer => {}
-                Form::Sampler(sampler) => held.sampler = Some(texture::sampler(device, *sampler)),
+                Form::Sampler(sampler) => allocated.sampler = Some(texture::sampler(device, *sampler)),
                 Form::Texture(described) => {
                     let stored = accesses().any(|access| !matches!(access, Access::Sampled { .. }));
-                    held.images = (0..held.copies).map(|_| Image::new(device, described, stored)).collect();
-                    self.bytes += u64::from(std::mem::replace(&mut held.copies, 1)) * held.resource.bytes;
+                    allocated.textures = (0..allocated.copies)
+                        .map(|_| OwnedTexture::new(device, &allocated.resource.name, described, stored))
+                        .collect();
+                    self.bytes +=
+                        u64::from(std::mem::replace(&mut allocated.copies, 1)) * allocated.resource.bytes;
                 }
             }
-            for first in (0..held.copies).step_by(held.per_arena() as usize) {
-                let more = held.per_arena().min(held.copies - first) - 1;
-                let size = u64::from(more) * held.stride() + held.resource.bytes;
-                held.arenas.push(Scratch::new(
+            for first in (0..allocated.copies).step_by(allocated.copies_per_buffer() as usize) {
+                let more = allocated.copies_per_buffer().min(allocated.copies - first) - 1;
+                let size = u64::from(more) * allocated.stride() + allocated.resource.bytes;
+                allocated.buffers.push(OwnedBuffer::new(
                     device,
+                    &allocated.resource.name,
                     size,
                     copying | BufferUsages::STORAGE | BufferUsages::UNIFORM,
                 ));
             }
-            for fill in &held.resource.fills {
-                let size = STAMP_BYTES.next_multiple_of(fill.pattern.len() as u64).min(fill.length);
-                held.stamps.push(Scratch::new(device, size, copying));
+            for fill in &allocated.resource.fills {
+                let size = PATTERN_BUFFER_BYTES.next_multiple_of(fill.pattern.len() as u64).min(fill.length);
+                allocated.patterns.push(OwnedBuffer::new(device, &allocated.resource.name, size, copying));
             }
-            self.bytes += held.arenas.iter().chain(&held.stamps).map(|buffer| buffer.0.size()).sum::<u64>();
+            self.bytes += allocated
+                .buffers
+                .iter()
+                .chain(&allocated.patterns)
+                .map(|buffer| buffer.0.size())
+                .sum::<u64>();
         }
-        self.note_scratch(0);
+        self.note_temporary_bytes(0);
         Ok(())
     }
 
     /// Gives every copy of every resource its first contents.
     pub fn fill(&self, device: &wgpu::Device, queue: &wgpu::Queue) {
-        for held in &self.held {
-            for (fill, Scratch(stamp)) in held.resource.fills.iter().zip(&held.stamps) {
-                let size = stamp.size() as usize;
-                queue.write_buffer(stamp, 0, &fill.pattern.repeat(size.div_ceil(fill.pattern.len()))[..size]);
+        for allocated in &self.allocated {
+            for (fill, OwnedBuffer(pattern)) in allocated.resource.fills.iter().zip(&allocated.patterns) {
+                let size = pattern.size() as usize;
+                queue.write_buffer(
+                    pattern,
+                    0,
+                    &fill.pattern.repeat(size.div_ceil(fill.pattern.len()))[..size],
+                );
             }
             let mut encoder = device.create_command_encoder(&Default::default());
-            (0..held.copies).for_each(|copy| held.encode_fill(&mut encoder, copy));
-            held.images.iter().for_each(|image| image.copy_from(&mut encoder, held.place(0).0));
+            (0..allocated.copies).for_each(|copy| allocated.encode_fill(&mut encoder, copy));
+            allocated
+                .textures
+                .iter()
+                .for_each(|texture| texture.copy_from(&mut encoder, allocated.locate(0).0));
             queue.submit([encoder.finish()]);
         }
     }
 
     /// Gives a resource's first copy its first contents again, if anything could have changed them.
-    pub fn refresh(&self, encoder: &mut wgpu::CommandEncoder, resource: &Rc<Resource>) {
-        let held = self.find(resource);
-        if held.written {
-            held.encode_fill(encoder, 0);
-            held.images.iter().take(1).for_each(|image| image.copy_from(encoder, held.place(0).0));
+    pub fn restore_contents(&self, encoder: &mut wgpu::CommandEncoder, resource: &Resource) {
+        let allocated = self.find(resource);
+        if allocated.written {
+            allocated.encode_fill(encoder, 0);
+            allocated
+                .textures
+                .iter()
+                .take(1)
+                .for_each(|texture| texture.copy_from(encoder, allocated.locate(0).0));
         }
     }
 
     /// Brings what a texture's first copy holds to its buffer, to be read from there.
-    pub fn gather(&self, encoder: &mut wgpu::CommandEncoder, resource: &Rc<Resource>) {
-        let held = self.find(resource);
-        held.images.iter().take(1).for_each(|image| image.copy_to(encoder, held.place(0).0));
+    pub fn copy_texture_to_buffer(&self, encoder: &mut wgpu::CommandEncoder, resource: &Resource) {
+        let allocated = self.find(resource);
+        allocated.textures.iter().take(1).for_each(|texture| texture.copy_to(encoder, allocated.locate(0).0));
     }
 
     /// The buffer that holds a resource's first copy, at its start.
-    pub fn buffer(&self, resource: &Rc<Resource>) -> &wgpu::Buffer {
-        self.find(resource).place(0).0
+    pub fn buffer(&self, resource: &Resource) -> &wgpu::Buffer {
+        self.find(resource).locate(0).0
     }
 
     pub fn entry(&self, binding: &Binding, copy: u32) -> wgpu::BindGroupEntry<'_> {
-        let held = self.find(&binding.resource);
-        let (buffer, offset) = held.place(copy);
-        let resource = match (&held.sampler, held.images.len()) {
+        let allocated = self.find(&binding.resource);
+        let (buffer, offset) = allocated.locate(copy);
+        let resource = match (&allocated.sampler, allocated.textures.len()) {
             (Some(sampler), _) => wgpu::BindingResource::Sampler(sampler),
             (None, 0) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                 buffer,
                 offset,
                 size: NonZeroU64::new(binding.resource.bytes),
             }),
-            (None, count) => wgpu::BindingResource::TextureView(&held.images[copy as usize % count].view),
+            (None, count) => {
+                wgpu::BindingResource::TextureView(&allocated.textures[copy as usize % count].view)
+            }
         };
         wgpu::BindGroupEntry { binding: binding.index, resource }
     }
 
-    fn find(&self, resource: &Rc<Resource>) -> &Held {
-        self.held
+    fn find(&self, resource: &Resource) -> &AllocatedResource {
+        self.allocated
             .iter()
-            .find(|held| Rc::ptr_eq(&held.resource, resource))
+            .find(|allocated| allocated.resource.id == resource.id)
             .expect("a variant's resources are allocated when it is loaded")
     }
 
     pub fn free(&mut self) {
-        self.held.clear();
+        self.allocated.clear();
         self.bytes = 0;
     }
 
     /// Counts memory that is held for a moment on top of the resources.
-    pub fn note_scratch(&mut self, bytes: u64) {
+    pub fn note_temporary_bytes(&mut self, bytes: u64) {
         self.peak_bytes = self.peak_bytes.max(self.bytes + bytes);
     }
 

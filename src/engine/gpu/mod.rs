@@ -15,7 +15,7 @@ use futures::future::{JoinAll, join_all};
 
 use self::memory::Memory;
 use self::pipelines::{Compiling, Pipeline, Pipelines};
-use self::wait::{Scope, Scratch};
+use self::wait::{ErrorScope, OwnedBuffer};
 pub(crate) use open::SOFTWARE_NAMES;
 
 use super::case::{Dispatch, Variant, Work};
@@ -42,7 +42,7 @@ pub(crate) struct Gpu {
     /// Host memory that uploads come from.
     host: Vec<u8>,
     /// Mappable buffers that downloads go through.
-    staging: Vec<Scratch>,
+    staging: Vec<OwnedBuffer>,
 }
 
 struct LoadedVariant {
@@ -129,16 +129,16 @@ impl Device for Gpu {
         self.pipelines.make_room();
         let compiled = self.compile(variants);
 
-        let scope = Scope::open(&self.device);
+        let scope = ErrorScope::open(&self.device);
         let allocated = self.memory.allocate(&self.device, variants, &self.environment.limits);
         self.settle(scope.close(), allocated).await?;
-        let scope = Scope::open(&self.device);
+        let scope = ErrorScope::open(&self.device);
         self.memory.fill(&self.device, &self.queue);
         let filled = scope.close();
 
         let mut outcomes = Vec::new();
         for (variant, pipelines) in variants.iter().zip(compiled.await) {
-            let scope = Scope::open(&self.device);
+            let scope = ErrorScope::open(&self.device);
             let steps = variant
                 .dispatches()
                 .iter()
@@ -164,7 +164,7 @@ impl Device for Gpu {
     async fn start_compiling(&self, variants: &[&Variant]) {
         // A browser sends nothing to its GPU process until the page yields. This reply comes as soon as that
         // process has read the shaders before these.
-        let reply = Scope::open(&self.device).close();
+        let reply = ErrorScope::open(&self.device).close();
         drop(self.compile(variants));
         drop(reply.await);
     }
@@ -185,7 +185,7 @@ impl Device for Gpu {
     }
 
     async fn read_outputs(&mut self, variants: &[usize]) -> Result<Vec<Vec<Vec<u8>>>> {
-        let scope = Scope::open(&self.device);
+        let scope = ErrorScope::open(&self.device);
         let outputs = self.launch_and_read(variants).await;
         self.settle(scope.close(), outputs).await
     }
@@ -193,7 +193,7 @@ impl Device for Gpu {
     async fn run(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Result<Round> {
         // A rejected submit leaves the previous pass's timestamps to be read, so a round counts only
         // when its scope is clean. The scope's answer and the readings are waited for together.
-        let scope = Scope::open(&self.device);
+        let scope = ErrorScope::open(&self.device);
         let sent = self.send(submits, timer).await;
         let caught = scope.close();
         let round = async { self.collect(sent?, timer).await }.await;

@@ -9,7 +9,7 @@ use wasm_bindgen::JsValue;
 
 use super::patches::{call_async, intercept, object, property};
 use super::texture;
-use super::wait::Scope;
+use super::wait::ErrorScope;
 use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::engine::case::{Access, Dispatch, Shader};
 use crate::wgsl::resource::Form;
@@ -51,7 +51,7 @@ impl Pipelines {
 
 /// The browser is asked directly, since wgpu turns its columns into bytes.
 pub(super) async fn diagnose(device: &wgpu::Device, source: &str) -> Vec<Diagnostic> {
-    let scope = Scope::open(device);
+    let scope = ErrorScope::open(device);
     let raw: JsValue = device.as_webgpu().map(JsValue::from).unwrap_or_default();
     let module = call_async(&raw, "createShaderModule", &object([("code", source.into())]));
     let caught = scope.close();
@@ -97,7 +97,7 @@ fn layout_entries(dispatch: &Dispatch) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
 /// wgpu makes pipelines one at a time on the browser's GPU thread. So it is asked twice: once to learn the
 /// descriptor, which goes to the browser's asynchronous call, and once to wrap the pipeline that this gives.
 fn compile(device: wgpu::Device, (shader, entries): Key) -> impl Future<Output = Result<Rc<Pipeline>>> {
-    let scope = Scope::open(&device);
+    let scope = ErrorScope::open(&device);
     let source = wgpu::ShaderSource::Wgsl(shader.source.as_str().into());
     let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     let group = |entries: &Vec<_>| {

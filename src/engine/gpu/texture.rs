@@ -79,13 +79,13 @@ pub(super) fn sampler(device: &wgpu::Device, sampler: SamplerKind) -> wgpu::Samp
 }
 
 /// One copy of a texture. Dropping it frees its memory.
-pub(super) struct Image {
+pub(super) struct OwnedTexture {
     texture: wgpu::Texture,
     pub view: wgpu::TextureView,
 }
 
-impl Image {
-    pub fn new(device: &wgpu::Device, described: &Texture, stored: bool) -> Self {
+impl OwnedTexture {
+    pub fn new(device: &wgpu::Device, label: &str, described: &Texture, stored: bool) -> Self {
         let [width, height, depth_or_array_layers] = described.size;
         let multisampled = described.role == TextureRole::Multisampled;
         let purpose = match (multisampled, stored) {
@@ -94,7 +94,7 @@ impl Image {
             _ => TextureUsages::empty(),
         };
         let texture = device.create_texture(&wgpu::TextureDescriptor {
-            label: Some("ridgepoint"),
+            label: Some(label),
             size: wgpu::Extent3d { width, height, depth_or_array_layers },
             mip_level_count: 1,
             sample_count: if multisampled { 4 } else { 1 },
@@ -141,7 +141,7 @@ impl Image {
     }
 }
 
-impl Drop for Image {
+impl Drop for OwnedTexture {
     fn drop(&mut self) {
         self.texture.destroy();
     }

@@ -6,12 +6,12 @@ use crate::base::error::{Error, ErrorCode, Result};
 
 /// Catches the errors of everything done to a device while it is open.
 // Dropping pops in field order, and wgpu panics unless that is the reverse of the pushes.
-pub(super) struct Scope {
+pub(super) struct ErrorScope {
     validation: wgpu::ErrorScopeGuard,
     memory: wgpu::ErrorScopeGuard,
 }
 
-impl Scope {
+impl ErrorScope {
     pub fn open(device: &wgpu::Device) -> Self {
         let memory = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         Self { validation: device.push_error_scope(wgpu::ErrorFilter::Validation), memory }
@@ -44,12 +44,12 @@ pub(super) async fn work_done(queue: &wgpu::Queue) {
 }
 
 /// A buffer that lives for one wait. Dropping a wgpu buffer frees nothing, and dropping this does.
-pub(super) struct Scratch(pub wgpu::Buffer);
+pub(super) struct OwnedBuffer(pub wgpu::Buffer);
 
-impl Scratch {
-    pub fn new(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages) -> Self {
+impl OwnedBuffer {
+    pub fn new(device: &wgpu::Device, label: &str, size: u64, usage: wgpu::BufferUsages) -> Self {
         Self(device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some("ridgepoint"),
+            label: Some(label),
             size,
             usage,
             mapped_at_creation: false,
@@ -57,7 +57,12 @@ impl Scratch {
     }
 
     pub fn readable(device: &wgpu::Device, size: u64) -> Self {
-        Self::new(device, size.max(4), wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)
+        Self::new(
+            device,
+            "ridgepoint readback",
+            size.max(4),
+            wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+        )
     }
 
     /// Asks for the mapping at once. On a lost device this is the only wait that fails.
@@ -81,7 +86,7 @@ fn unmappable() -> Error {
     super::lost("a buffer could not be mapped")
 }
 
-impl Drop for Scratch {
+impl Drop for OwnedBuffer {
     fn drop(&mut self) {
         self.0.destroy();
     }

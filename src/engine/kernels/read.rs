@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::LANES;
+use crate::engine::built_in::{LANES, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected, Output};
 use crate::engine::resource::{Noise, Resource};
@@ -17,7 +17,7 @@ fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
         let each = u64::from(LANES * loads);
         let span = length.div_ceil(each);
         let groups = span.max(at_least / 16 / each);
-        let sums = Resource::poisoned(groups * 4).shared();
+        let sums = Resource::poisoned("sums", groups * 4).shared();
         let expected = Expected::sample(Element::U32, groups, (loads * 64).into(), |group| {
             let first = (group % span) * each + group % u64::from(LANES);
             let places = (0..loads).map(|load| (first + u64::from(load * LANES)).min(length - 1) * 16);
@@ -26,9 +26,19 @@ fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
         });
         // Any other invocation that met this sum would write it too, so it is one that repeats cannot make
         // likely: a pattern has some 2^16 sums among 2^32 values.
-        let uniform = [length as u32, span as u32, groups as u32, 0x9e37_79b9];
+        let fields = [
+            ("length", length as u32),
+            ("span", span as u32),
+            ("groups", groups as u32),
+            ("unlikely_sum", 0x9e37_79b9),
+        ];
+        let bindings = NamedBindings {
+            uniform: ("size", &fields),
+            inputs: &[("source", source)],
+            output: ("sums", &sums),
+        };
         let shader = Shader::built_in(&[SOURCE], LANES, &[("LOADS", loads)]);
-        (Dispatch::new(shader, &uniform, &[source], &sums, groups), expected.within(0.0, &sums))
+        (Dispatch::built_in(shader, bindings, groups), expected.within(0.0, &sums))
     });
     let (dispatches, outputs) = parts.unzip();
     Variant { tuned: loads != 4, ..Variant::new(format!("{loads} loads"), dispatches, outputs) }
@@ -51,13 +61,13 @@ pub(crate) fn once(id: String, subject: Subject, sources: &[Rc<Resource>]) -> Ca
 }
 
 pub(crate) fn bandwidth(id: &str, bytes: u64) -> Case {
-    once(id.to_owned(), Subject::Bandwidth, &[Noise::seeded(1).floats(bytes / 4).rotating()])
+    once(id.to_owned(), Subject::Bandwidth, &[Noise::seeded(1).floats("source", bytes / 4).rotating()])
 }
 
 /// Reads `total` bytes from a buffer of `bytes`, so that the launch is long however small the buffer.
 /// Both are powers of two from 16 KiB.
 pub(crate) fn working_set(id: String, noise: &Noise, bytes: u64, total: u64) -> Case {
-    let source = [noise.floats(bytes / 4).shared()];
+    let source = [noise.floats("source", bytes / 4).shared()];
     let loads = (bytes / 16 / u64::from(LANES)).min(16) as u32;
     let variants = vec![Variant { tuned: false, ..variant(&source, loads, total) }];
     let subject = Subject::WorkingSet;

@@ -2,18 +2,19 @@
 
 use super::kernels::matmul::Style;
 use super::kernels::stream::Operation;
-use super::kernels::{matmul, reduce, stream, transpose};
+use super::kernels::transfer::Transfer;
+use super::kernels::{intensity, matmul, reduce, softmax, stream, transfer, transpose};
 use super::options::Preset;
 use crate::base::units::{KIB, MIB};
 use crate::engine::case::{Case, Packing, Work};
-use crate::engine::probes::arithmetic::ROUNDS;
-use crate::engine::probes::host::Transfer;
-use crate::engine::probes::{arithmetic, host, read};
+use crate::engine::kernels::fma::ROUNDS;
+use crate::engine::kernels::{launch, read};
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
 use crate::engine::step::{Group, Step};
 use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Subject, ids};
+use crate::roofline::kernels::workgroup_memory;
 use crate::roofline::plan::{roofs, saturation, sized, working_sets};
 use crate::suites::quant::plan as quant;
 use crate::suites::quant::plan::WeightSource;
@@ -33,7 +34,7 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
             streaming("Write bandwidth", "bandwidth/write", Operation::Write, 1),
             streaming("Triad bandwidth", "bandwidth/triad", Operation::Triad, 2),
             Step::one("Workgroup memory", "bandwidth/workgroup", |scale, id| {
-                arithmetic::workgroup_memory(id, scale.invocations() / 2)
+                workgroup_memory::case(id, scale.invocations() / 2)
             }),
             intensity(),
         ]);
@@ -58,14 +59,14 @@ fn trips(full: bool, scale: &Scale) -> Vec<Step> {
     steps.extend((!scale.environment.software).then(|| small_jobs(scale).rough()));
     if full {
         steps.extend([
-            Step::one("Pass cost", ids::PASS, |_, id| host::launch(id, Packing::PassEach)),
-            Step::one("Submit cost", ids::SUBMIT, |_, id| host::launch(id, Packing::SubmitEach)),
+            Step::one("Pass cost", ids::PASS, |_, id| launch::case(id, Packing::PassEach)),
+            Step::one("Submit cost", ids::SUBMIT, |_, id| launch::case(id, Packing::SubmitEach)),
             Step::one("Readback cost", ids::READBACK, |_, id| {
-                host::transfer(id.to_owned(), Transfer::Readback, 4)
+                transfer::case(id.to_owned(), Transfer::Readback, 4)
             }),
         ]);
     }
-    steps.push(Step::one("Launch round trip", ids::ROUND_TRIP, |_, id| host::launch(id, Packing::WaitEach)));
+    steps.push(Step::one("Launch round trip", ids::ROUND_TRIP, |_, id| launch::case(id, Packing::WaitEach)));
     let largest = scale.stream_bytes.min(if full { 64 * MIB } else { 16 * MIB });
     let smaller = [16 * KIB, 256 * KIB, 4 * MIB].into_iter().filter(|&bytes| full && bytes < largest);
     steps.extend(smaller.chain([largest]).map(transfers));
@@ -78,7 +79,7 @@ fn kernels(full: bool) -> Vec<Step> {
     };
     let mut steps = vec![
         streaming("Element-wise add", "elementwise/add", Operation::Add, 4),
-        Step::one("Reduction", "reduction/sum", |scale, id| reduce::sum(id, scale.stream_bytes / 8)),
+        Step::one("Reduction", "reduction/sum", |scale, id| reduce::case(id, scale.stream_bytes / 8)),
         product("Matmul", "matmul/f32", Style::Tiled, Arithmetic::F32),
     ];
     if full {
@@ -87,7 +88,7 @@ fn kernels(full: bool) -> Vec<Step> {
         steps.extend([
             streaming("Element-wise multiply", "elementwise/multiply", Operation::Multiply, 4),
             streaming("Activation", "elementwise/silu", Operation::Silu, 4),
-            Step::one("Softmax", "softmax", move |scale, id| reduce::softmax(id, rows(scale), 4096)),
+            Step::one("Softmax", "softmax", move |scale, id| softmax::case(id, rows(scale), 4096)),
             Step::one("Transpose", "transpose", move |scale, id| transpose::case(id, rows(scale), 4096)),
             product("Naive matmul", "matmul/f32-naive", Style::Naive, Arithmetic::F32),
             product("f16 matmul", "matmul/f16", Style::Tiled, Arithmetic::F16),
@@ -119,7 +120,7 @@ fn streaming(label: &str, id: &str, operation: Operation, share: u64) -> Step {
 pub(crate) fn transfers(bytes: u64) -> Step {
     let ids = vec![sized("transfer/upload", bytes), sized("transfer/download", bytes)];
     Step::each("Upload and download", ids, move |_, id, index| {
-        host::transfer(id.to_owned(), [Transfer::Upload, Transfer::Download][index], bytes)
+        transfer::case(id.to_owned(), [Transfer::Upload, Transfer::Download][index], bytes)
     })
 }
 
@@ -130,11 +131,11 @@ fn intensity() -> Step {
     let build = move |scale: &Scale| {
         let noise = Noise::seeded(9);
         let bytes = scale.stream_bytes / 2;
-        let source = noise.floats(bytes / 4).rotating();
+        let source = noise.floats("source", bytes / 4).rotating();
         let case = |(id, &steps): (&String, &u32)| {
             // Far past the knee a launch over the whole buffer would be long, and the bytes no longer matter.
             let affordable = scale.invocations() as u64 * u64::from(ROUNDS) * 1024 / u64::from(steps);
-            arithmetic::intensity(id.clone(), &noise, &source, bytes.min(affordable), steps)
+            intensity::case(id.clone(), &noise, &source, bytes.min(affordable), steps)
         };
         Ok(Group { cases: own.iter().zip(&steps).map(case).collect(), ..Group::default() })
     };

@@ -1,7 +1,6 @@
 //! Sweeping a user's kernel over its settings.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use super::options::KernelRequest;
 use super::plan as user;
@@ -30,7 +29,7 @@ impl<D: Device> Session<D> {
         request: &KernelRequest,
         observer: &dyn Listener,
     ) -> Result<Report, Failure> {
-        let mut run = self.begin(RunKind::Tune, Policy::RACE, observer);
+        let mut run = self.begin(RunKind::Tune, Policy::SWEEP, observer);
         let outcome = run.sweep(spec, request).await;
         run.finish(outcome)
     }
@@ -69,9 +68,8 @@ impl<D: Device> Run<'_, D> {
                         let own = built.resources.iter().map(|resource| (resource, copies));
                         let theirs = built.reference.iter().flat_map(|reference| &reference.resources);
                         for (resource, copies) in own.chain(theirs.map(|resource| (resource, 1))) {
-                            held += u64::from(counted.insert(Rc::as_ptr(resource)))
-                                * resource.bytes
-                                * u64::from(copies);
+                            held +=
+                                u64::from(counted.insert(resource.id)) * resource.bytes * u64::from(copies);
                         }
                         batch.push((setting, built));
                     }

@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use half::f16;
 
 use super::AttentionShape;
+use crate::engine::built_in::{F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
-use crate::engine::probes::F32_TOLERANCE;
 use crate::engine::resource::{Noise, Resource};
 
 const CHUNKS: &str = include_str!("../../../shaders/model/attention.wgsl");
@@ -37,7 +37,7 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
             let query: [f64; 8] = std::array::from_fn(|step| {
                 queries.at((team * key_side + first + step as u64) * team_size + member).into()
             });
-            let mut run = keys.onward((head * key_side + first) * tokens);
+            let mut run = keys.values_from((head * key_side + first) * tokens);
             for score in &mut scores {
                 *score += query.iter().zip(&mut run).map(|(query, key)| query * key).sum::<f64>();
             }
@@ -56,28 +56,43 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
         rows.zip(weights).map(|(row, weight)| weight * f64::from(values.at(row * value_side + element))).sum()
     });
 
-    let cached = |noise: &Noise, side: u64| noise.halves(u64::from(kv_heads) * tokens * side).rotating();
+    let cached =
+        |name, noise: &Noise, side: u64| noise.halves(name, u64::from(kv_heads) * tokens * side).rotating();
     let inputs = [
-        &cached(&keys, key_side),
-        &cached(&values, value_side),
-        &queries.floats(u64::from(teams * TEAM) * key_side).shared(),
+        ("keys", &cached("keys", &keys, key_side)),
+        ("values", &cached("values", &values, value_side)),
+        ("queries", &queries.floats("queries", u64::from(teams * TEAM) * key_side).shared()),
     ];
     let groups = u64::from(teams) * u64::from(chunks);
-    let partial = Resource::poisoned(groups * (2 + value_side) * 16).shared();
-    let result = Resource::poisoned(outputs * 4).shared();
+    let partial = Resource::poisoned("partial", groups * (2 + value_side) * 16).shared();
+    let result = Resource::poisoned("output", outputs * 4).shared();
     let dispatches = vec![
-        Dispatch::new(
+        Dispatch::built_in(
             Shader::built_in(&[CHUNKS], CHUNK, &[]).using_memory(CHUNK * 32),
-            &[teams, teams_a_head, positions, chunks, key_length, value_length],
-            &inputs,
-            &partial,
+            NamedBindings {
+                uniform: (
+                    "shape",
+                    &[
+                        ("teams", teams),
+                        ("teams_a_head", teams_a_head),
+                        ("positions", positions),
+                        ("chunks", chunks),
+                        ("key_length", key_length),
+                        ("value_length", value_length),
+                    ],
+                ),
+                inputs: &inputs,
+                output: ("partial", &partial),
+            },
             groups,
         ),
-        Dispatch::new(
+        Dispatch::built_in(
             Shader::built_in(&[MERGE], MERGE_LANES, &[]).using_memory(MERGE_LANES * 48),
-            &[teams, chunks, value_length],
-            &[&partial],
-            &result,
+            NamedBindings {
+                uniform: ("shape", &[("teams", teams), ("chunks", chunks), ("value_length", value_length)]),
+                inputs: &[("partial", &partial)],
+                output: ("output", &result),
+            },
             outputs / team_size,
         ),
     ];

@@ -6,7 +6,7 @@ use super::{AttentionShape, Matrix, attention};
 use crate::base::error::Result;
 use crate::base::units::{MIB, MS};
 use crate::engine::case::{Case, Packing};
-use crate::engine::probes::{arithmetic, host, read};
+use crate::engine::kernels::{fma, launch, read};
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
 use crate::engine::step::{Group, Step};
@@ -45,9 +45,9 @@ const ATTENTION_BYTES: f64 = (128 * MIB) as f64;
 pub(crate) fn roofs() -> Vec<Step> {
     let steps = [
         Step::one("Read bandwidth", ids::READ, |scale, id| read::bandwidth(id, scale.stream_bytes)),
-        Step::one("Dispatch cost", ids::DISPATCH, |_, id| host::launch(id, Packing::OnePass)),
+        Step::one("Dispatch cost", ids::DISPATCH, |_, id| launch::case(id, Packing::OnePass)),
         Step::one("f32 arithmetic", &ids::compute(Arithmetic::F32), |scale, id| {
-            arithmetic::fma(id, Arithmetic::F32, scale.invocations(), arithmetic::ROUNDS)
+            fma::case(id, Arithmetic::F32, scale.invocations(), fma::ROUNDS)
         }),
     ];
     steps.map(|step| Step { reusable: true, ..step }).into()

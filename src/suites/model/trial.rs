@@ -7,7 +7,7 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{Bytes, GIB, MIB};
 use crate::engine::case::{Access, Case, Variant, Work};
 use crate::engine::check::Output;
-use crate::engine::resource::{Noise, Resource};
+use crate::engine::resource::{Noise, Resource, ResourceId};
 use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{CheckStatus, Record};
 
@@ -36,7 +36,7 @@ pub(crate) fn checked_size(run: &ModelRun, model: &ModelFacts, software: bool) -
 
 /// Loading this holds and fills `bytes` of the device's memory.
 pub(crate) fn allocation(bytes: u64) -> Variant {
-    let piece = Noise::seeded(14).floats(PIECE_BYTES / 4).rotating();
+    let piece = Noise::seeded(14).floats("model", PIECE_BYTES / 4).rotating();
     Variant { work: Work::Readback(piece), copies: bytes.div_ceil(PIECE_BYTES) as u32, ..Variant::default() }
 }
 
@@ -67,17 +67,17 @@ pub(crate) fn sequence(id: String, model: &ModelFacts, timed: &[Rc<Case>], recor
     let mut whole = Case { id, ..Case::default() };
     let (mut dispatches, mut outputs) = (Vec::new(), Vec::new());
     for (_, (case, variant)) in order {
-        let mut fresh: Vec<(&Rc<Resource>, Rc<Resource>)> = Vec::new();
+        let mut fresh: Vec<(ResourceId, Rc<Resource>)> = Vec::new();
         for binding in variant.dispatches().iter().flat_map(|dispatch| &dispatch.bindings) {
             if binding.resource.rotates || binding.access == Access::Write {
                 fresh.push((
-                    &binding.resource,
-                    Resource { rotates: false, ..Resource::clone(&binding.resource) }.shared(),
+                    binding.resource.id,
+                    Resource { rotates: false, ..binding.resource.duplicate() }.shared(),
                 ));
             }
         }
         let own = |resource: &Rc<Resource>| {
-            fresh.iter().find(|(old, _)| Rc::ptr_eq(old, resource)).map_or(resource, |(_, new)| new).clone()
+            fresh.iter().find(|(old, _)| *old == resource.id).map_or(resource, |(_, new)| new).clone()
         };
         for mut dispatch in variant.dispatches().iter().cloned() {
             dispatch.bindings.iter_mut().for_each(|binding| binding.resource = own(&binding.resource));

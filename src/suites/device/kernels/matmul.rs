@@ -1,8 +1,8 @@
 //! Dense matrix multiplication, naive and tiled, in f32 and f16.
 
+use crate::engine::built_in::{F32_TOLERANCE, NamedBindings, real_type};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
-use crate::engine::probes::{F32_TOLERANCE, real_type};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::{Arithmetic, Subject};
 
@@ -41,18 +41,18 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
     let [m, n, k] = dimensions.map(u64::from);
     let half = arithmetic == Arithmetic::F16;
     let scalar = if half { Element::F16 } else { Element::F32 };
-    let operand = |seed, count| {
+    let operand = |name, seed, count| {
         let noise = Noise::seeded(seed);
         if half {
-            (noise.halves(count).shared(), noise.map(|value| half::f16::from_f32(value).into()))
+            (noise.halves(name, count).shared(), noise.map(|value| half::f16::from_f32(value).into()))
         } else {
-            (noise.floats(count).shared(), noise)
+            (noise.floats(name, count).shared(), noise)
         }
     };
-    let ((left, a), (right, b)) = (operand(7, m * k), operand(8, k * n));
-    let result = Resource::poisoned(m * n * scalar.bytes()).shared();
+    let ((left, a), (right, b)) = (operand("a", 7, m * k), operand("b", 8, k * n));
+    let result = Resource::poisoned("c", m * n * scalar.bytes()).shared();
     let expected = Expected::sample(scalar, m * n, k, |at| {
-        a.onward(at / n * k).zip(0..k).map(|(x, step)| x * f64::from(b.at(step * n + at % n))).sum()
+        a.values_from(at / n * k).zip(0..k).map(|(x, step)| x * f64::from(b.at(step * n + at % n))).sum()
     });
     // An f16 sum rounds at every step, by up to 2^-11 of its size, and the errors add as a random walk.
     let tolerance = if half { (k as f64).sqrt() / 1024.0 } else { F32_TOLERANCE };
@@ -60,7 +60,12 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
     let (real, needs) = real_type(arithmetic);
     let variant = |name: String, shader, size: [u32; 3], tile: [u32; 2], tuned| {
         let workgroups = [columns.div_ceil(tile[1]), rows.div_ceil(tile[0]), 1];
-        let dispatch = Dispatch { workgroups, ..Dispatch::new(shader, &size, &[&left, &right], &result, 1) };
+        let bindings = NamedBindings {
+            uniform: ("size", &[("rows", size[0]), ("columns", size[1]), ("depth", size[2])]),
+            inputs: &[("a", &left), ("b", &right)],
+            output: ("c", &result),
+        };
+        let dispatch = Dispatch { workgroups, ..Dispatch::built_in(shader, bindings, 1) };
         let outputs = vec![expected.within(tolerance, &result)];
         Variant { arithmetic, needs: needs.clone(), tuned, ..Variant::new(name, vec![dispatch], outputs) }
     };

@@ -2,7 +2,11 @@
 
 #[cfg(target_arch = "wasm32")]
 pub(crate) mod cpu;
+mod fold;
+pub(crate) mod intensity;
 pub(crate) mod matmul;
 pub(crate) mod reduce;
+pub(crate) mod softmax;
 pub(crate) mod stream;
+pub(crate) mod transfer;
 pub(crate) mod transpose;

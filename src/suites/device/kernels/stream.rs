@@ -1,8 +1,8 @@
 //! Element-wise kernels: write, copy and triad bandwidth, and add, multiply and activation.
 
+use crate::engine::built_in::{F32_TOLERANCE, LANES, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
-use crate::engine::probes::{F32_TOLERANCE, LANES};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
@@ -54,20 +54,24 @@ impl Operation {
 pub(crate) fn case(id: &str, operation: Operation, elements: u64) -> Case {
     let (reads, flops) = operation.cost();
     let (a, b) = (Noise::seeded(1), Noise::seeded(2));
-    let input = |noise: &Noise, read: bool| match read {
-        true => noise.floats(elements).rotating(),
-        false => noise.floats(TABLE_LENGTH).shared(),
+    let input = |name, noise: &Noise, read: bool| match read {
+        true => noise.floats(name, elements).rotating(),
+        false => noise.floats(name, TABLE_LENGTH).shared(),
     };
-    let inputs = [&input(&a, reads > 0), &input(&b, reads > 1)];
-    let result = Resource::poisoned(elements * 4).rotating();
+    let inputs = [("a", &input("a", &a, reads > 0)), ("b", &input("b", &b, reads > 1))];
+    let result = Resource::poisoned("result", elements * 4).rotating();
     let expected = Expected::sample(Element::F32, elements, 8, |index| operation.reference(&a, &b, index));
     let output = expected.within(F32_TOLERANCE, &result);
 
     let variants = [(LANES, 1), (LANES, 4), (128, 2)].map(|(lanes, steps)| {
         let shader = Shader::built_in(&[SOURCE], lanes, &[("STEPS", steps), ("OPERATION", operation as u32)]);
-        let uniform = [(elements / 4) as u32, TRIAD_FACTOR.to_bits()];
+        let bindings = NamedBindings {
+            uniform: ("size", &[("length", (elements / 4) as u32), ("factor", TRIAD_FACTOR.to_bits())]),
+            inputs: &inputs,
+            output: ("result", &result),
+        };
         let groups = (elements / 4).div_ceil((lanes * steps).into());
-        let dispatch = Dispatch::new(shader, &uniform, &inputs, &result, groups);
+        let dispatch = Dispatch::built_in(shader, bindings, groups);
         let name = format!("{lanes} lanes × {steps} vec4");
         Variant { tuned: steps > 1, ..Variant::new(name, vec![dispatch], vec![output.clone()]) }
     });

@@ -1,8 +1,8 @@
 //! Transposing a matrix of floats.
 
+use crate::engine::built_in::{LANES, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
-use crate::engine::probes::LANES;
 use crate::engine::resource::{Noise, Resource};
 
 const TILES: &str = include_str!("../../../../shaders/device/transpose_tiles.wgsl");
@@ -12,15 +12,19 @@ const BLOCKS: &str = include_str!("../../../../shaders/device/transpose_blocks.w
 pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
     let noise = Noise::seeded(6);
     let (down, across) = (u64::from(rows), u64::from(columns));
-    let source = noise.floats(down * across).rotating();
-    let result = Resource::poisoned(down * across * 4).rotating();
+    let source = noise.floats("source", down * across).rotating();
+    let result = Resource::poisoned("result", down * across * 4).rotating();
     let expected = Expected::sample(Element::F32, down * across, 1, |at| {
         noise.at(at % down * across + at / down).into()
     });
 
     let variant = |name, shader, size: [u32; 2], side: u64| {
-        let dispatch =
-            Dispatch::new(shader, &size, &[&source], &result, down.div_ceil(side) * across.div_ceil(side));
+        let bindings = NamedBindings {
+            uniform: ("size", &[("rows", size[0]), ("columns", size[1])]),
+            inputs: &[("source", &source)],
+            output: ("result", &result),
+        };
+        let dispatch = Dispatch::built_in(shader, bindings, down.div_ceil(side) * across.div_ceil(side));
         Variant::new(name, vec![dispatch], vec![expected.within(0.0, &result)])
     };
     let tiles = Shader::built_in(&[TILES], LANES, &[]).using_memory(32 * 33 * 4);

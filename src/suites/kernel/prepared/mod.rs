@@ -23,8 +23,11 @@ impl ResourceCache {
             return Ok(resource.clone());
         }
         let rotates = !bound.uniform && !matches!(bound.form, Form::Sampler(_));
-        let resource =
-            Resource { bytes: bound.bytes, fills: fill::fills(bound)?, rotates, form: bound.form.clone() };
+        let resource = Resource {
+            rotates,
+            form: bound.form.clone(),
+            ..Resource::new(&bound.name, bound.bytes, fill::fills(bound)?)
+        };
         self.0.push((bound.clone(), resource.shared()));
         self.resource(bound)
     }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use crate::base::error::Result;
 use crate::base::units::GIB;
+use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Variant};
 use crate::engine::check::{Element, Expected};
-use crate::engine::probes::read;
+use crate::engine::kernels::read;
 use crate::engine::resource::{Fill, Noise, Resource};
 use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Environment, Limits, Subject, ids};
@@ -42,7 +43,7 @@ impl Weights {
     /// `count` weights, laid out as in a file.
     fn matrix(&self, count: u64) -> Resource {
         let bytes = self.format.bytes_for(count);
-        let mut matrix = Resource::repeating(self.blocks.clone(), bytes);
+        let mut matrix = Resource::repeating("weights", self.blocks.clone(), bytes);
         let trailing = count / u64::from(self.format.block_weights) * u64::from(self.format.trailing_bytes);
         if trailing > 0 {
             matrix.fills[0].length = bytes - trailing;
@@ -82,18 +83,18 @@ impl Product {
         let part = |first: u64| {
             let rows = each.min(m - first);
             let expected = Expected::sample(Element::F32, rows * n, k, |at| {
-                let pairs = weights.decoded.onward(at % rows * k).zip(input.onward(at / rows * k));
+                let pairs = weights.decoded.values_from(at % rows * k).zip(input.values_from(at / rows * k));
                 pairs.take(k as usize).map(|(weight, x)| weight * x).sum()
             });
             Part {
                 rows: rows as u32,
                 matrix: weights.matrix(rows * k).rotating(),
-                result: Resource::poisoned(rows * n * 4).shared(),
+                result: Resource::poisoned("output", rows * n * 4).shared(),
                 expected: expected.at_least(typical),
             }
         };
         let parts = (0..m).step_by(each as usize).map(part).collect();
-        Self { format: weights.format, dimensions, input: input.floats(n * k).shared(), parts }
+        Self { format: weights.format, dimensions, input: input.floats("input", n * k).shared(), parts }
     }
 
     pub fn case(&self, id: String, environment: &Environment) -> Case {
@@ -107,14 +108,14 @@ impl Product {
             let dispatches = self.parts.iter().map(|part| {
                 let groups =
                     u64::from(part.rows.div_ceil(recipe.rows)) * u64::from(columns.div_ceil(recipe.columns));
-                let shape = [part.rows, columns, depth, row_bytes];
-                Dispatch::new(
-                    recipe.shader.clone(),
-                    &shape,
-                    &[&part.matrix, &self.input],
-                    &part.result,
-                    groups,
-                )
+                let shape =
+                    [("rows", part.rows), ("columns", columns), ("depth", depth), ("row_bytes", row_bytes)];
+                let bindings = NamedBindings {
+                    uniform: ("shape", &shape),
+                    inputs: &[("weights", &part.matrix), ("input", &self.input)],
+                    output: ("output", &part.result),
+                };
+                Dispatch::built_in(recipe.shader.clone(), bindings, groups)
             });
             let outputs = self.parts.iter().map(|part| part.expected.within(tolerance, &part.result));
             let variant = Variant::new(recipe.name.clone(), dispatches.collect(), outputs.collect());

@@ -1,7 +1,7 @@
 //! Which kernels compete for a product, and the WGSL files that each is joined from.
 
+use crate::engine::built_in::{PACKED_DOT, SUBGROUPS};
 use crate::engine::case::Shader;
-use crate::engine::probes::{PACKED_DOT, SUBGROUPS};
 use crate::formats::codecs::{Family, Format};
 use crate::record::{Arithmetic, Environment, Limits};
 
