@@ -2,6 +2,7 @@
 
 pub(crate) mod declarations;
 pub(crate) mod expr;
+pub(crate) mod front_end;
 pub(crate) mod layout;
 pub(crate) mod outline;
 pub(crate) mod resource;
