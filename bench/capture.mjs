@@ -1,5 +1,5 @@
 // What a capture costs an app, and whether its times agree with the workbench's.
-import { atMost, percent } from './rows.mjs';
+import { atMost, percent, ratio } from './rows.mjs';
 
 /** On a large GPU a product takes about half a millisecond, and the long one about five. */
 const ON_GPU = { side: 2048, longSide: 4096, products: 16, roundMs: 400, rounds: 9 };
@@ -75,11 +75,13 @@ export async function run({ withPackage, keep }) {
       each.values.add(value);
     }
     if (new Set(apps.flatMap(({ values }) => [...values])).size !== 1) throw new Error('The outputs differ.');
+    if (!Number.isFinite([...apps[0].values][0])) throw new Error('The outputs are not finite.');
     const [plain, byPass, detailed] = apps;
     const slowdown = ({ times }) => median(times.map((ms, at) => ms / plain.times[at])) - 1;
     const steps = ({ times }) =>
       `${median(times).toFixed(2)} ms a step, from ${Math.min(...times).toFixed(2)} to ${Math.max(...times).toFixed(2)}`;
     const { report } = await byPass.page.evaluate(() => globalThis.finish());
+    if (!(report.analysis.capture.dispatchCount > 0)) throw new Error('The capture recorded no dispatch.');
     await Promise.all(apps.map(({ page }) => page.close()));
 
     const long = await app({ detailed: true }, longSide, products);
@@ -106,7 +108,7 @@ export async function run({ withPackage, keep }) {
       },
       atMost(
         `A ${longSide}³ product in the detailed mode, against its export`,
-        Math.abs(averageTimeNs / warmNs - 1),
+        Math.abs(ratio(averageTimeNs, warmNs) - 1),
         0.05,
         percent,
         `${milliseconds(averageTimeNs)} over ${launchCount} launches, from ${milliseconds(leastTimeNs)} to ${milliseconds(greatestTimeNs)}; ` +

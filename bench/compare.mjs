@@ -48,11 +48,13 @@ function describe(comparisons) {
 async function comparingRow() {
   const report = JSON.parse(readFileSync('www/example.json', 'utf8'));
   const times = [];
+  let results;
   while (times.length < 5) {
     const began = performance.now();
-    await compare(report, { ...report, createdAt: report.createdAt + 1 });
+    ({ results } = await compare(report, { ...report, createdAt: report.createdAt + 1 }));
     times.push(Math.round(performance.now() - began));
   }
+  if (results.length === 0) throw new Error('The comparison of two full reports judged no case.');
   const detail = `${report.measurements.length} cases; calls took ${times.join(', ')} ms`;
   return atMost('Comparing two full reports', Math.max(...times), 200, (ms) => `${ms} ms`, detail);
 }
@@ -71,7 +73,10 @@ export function run({ withPackage, keep }) {
       results.some(({ verdict }) => ['faster', 'slower'].includes(verdict)),
     );
     const found = more.filter(({ results }) => results.some(({ verdict }) => verdict === 'slower'));
+    // A comparison that judged no case can raise no alarm.
+    const judged = same.filter(({ results }) => results.length > 0);
     return [
+      atLeast('Comparisons of a kernel with itself that judged a case', judged.length, 100, String),
       atMost('Alarms for a kernel against itself', alarms.length, 1, String, describe(same)),
       atLeast('3% more work found', found.length, 19, String, describe(more)),
       { figure: 'One comparison of two kernels', value: seconds(took / (6 * repeats)) },

@@ -1,5 +1,17 @@
 // The device profile: how soon it comes, how high its roofs are, and how well it repeats.
-import { atLeast, atMost, caseOf, percent, seconds } from './rows.mjs';
+import { torchRow } from './rival-rows.mjs';
+import {
+  atLeast,
+  atMost,
+  caseOf,
+  faultsOf,
+  noneOf,
+  percent,
+  positive,
+  ratio,
+  seconds,
+  unlessLeftOut,
+} from './rows.mjs';
 
 /** A product that takes about 5 µs on a large GPU: a thirteenth of the stock clock's step. */
 const SHORT_KERNEL = { formats: ['F16'], dimensions: [1536, 1, 2560], only: 'F16' };
@@ -40,48 +52,64 @@ export async function run({ withPackage, torch, keep }) {
   const unrounded = await withPackage({}, shortTime);
   keep('full.json', JSON.stringify(full.report));
 
-  const peer = torch() ?? {};
+  const peer = torch();
   const [read, copy, fma, matmul] = ['bandwidth/read', 'bandwidth/copy', 'compute/f32', 'matmul/f32'].map(
-    (id) => caseOf(full.report, id),
+    (id) => caseOf(full.report, id) ?? {},
   );
-  const gbps = (ours, theirs) => `${ours.gbps.toFixed(0)} against ${theirs?.toFixed(0)} GB/s`;
+  const gbps = (ours, theirs) => `${ours.gbps?.toFixed(0)} against ${theirs?.toFixed(0)} GB/s`;
   const tflops = (ours, theirs) =>
     `${(ours.gflops / 1000).toFixed(1)} against ${(theirs / 1000).toFixed(1)} TFLOP/s`;
-  const range = (name) =>
-    Math.max(...repeats.map((roofs) => roofs[name])) / Math.min(...repeats.map((roofs) => roofs[name])) - 1;
+  const roofsOf = (name) => repeats.map((roofs) => positive(roofs?.[name]));
+  const range = (name) => Math.max(...roofsOf(name)) / Math.min(...roofsOf(name)) - 1;
   const fine = (share) => `${(share * 100).toFixed(2)}%`;
-  return [
-    { figure: 'Clock step', value: `${quick.report.clock.stepNs} ns` },
-    atMost('First roofline', quick.firstRoofMs, 3000, seconds),
-    atMost('`quick`', quick.ms, 10_000, seconds),
-    atMost('`full`', full.ms, 60_000, seconds),
-    atMost('GPU memory in `full`', full.report.peakGpuBytes / 2 ** 30, 2.5, (gib) => `${gib.toFixed(2)} GiB`),
-    atLeast("Read, over PyTorch's", read.gbps / peer.readGbps, 1, percent, gbps(read, peer.readGbps)),
+  const againstTorch = [
+    atLeast("Read, over PyTorch's", ratio(read.gbps, peer.readGbps), 1, percent, gbps(read, peer.readGbps)),
     atMost(
       "Read, over the memory bus's limit",
-      read.gbps / peer.limitGbps,
+      ratio(read.gbps, peer.limitGbps),
       1,
       percent,
       gbps(read, peer.limitGbps),
     ),
-    atLeast("Copy, over PyTorch's", copy.gbps / peer.copyGbps, 0.97, percent, gbps(copy, peer.copyGbps)),
+    atLeast(
+      "Copy, over PyTorch's",
+      ratio(copy.gbps, peer.copyGbps),
+      0.97,
+      percent,
+      gbps(copy, peer.copyGbps),
+    ),
     atLeast(
       "f32 FMA, over the card's limit",
-      fma.gflops / peer.limitGflops,
+      ratio(fma.gflops, peer.limitGflops),
       0.96,
       percent,
       tflops(fma, peer.limitGflops),
     ),
     atLeast(
       'f32 matmul 4096³, over cuBLAS without TF32',
-      matmul.gflops / peer.matmulGflops,
+      ratio(matmul.gflops, peer.matmulGflops),
       0.82,
       percent,
       tflops(matmul, peer.matmulGflops),
     ),
+  ];
+  return [
+    { figure: 'Clock step', value: `${quick.report.clock.stepNs} ns` },
+    noneOf('Runs unfinished or wrong', faultsOf(quick.report, full.report)),
+    atMost('First roofline', quick.firstRoofMs, 3000, seconds),
+    atMost('`quick`', quick.ms, 10_000, seconds),
+    atMost('`full`', full.ms, 60_000, seconds),
+    atMost(
+      'GPU memory in `full`',
+      positive(full.report.peakGpuBytes) / 2 ** 30,
+      2.5,
+      (gib) => `${gib.toFixed(2)} GiB`,
+    ),
+    torchRow(peer),
+    ...againstTorch.map((row) => unlessLeftOut(peer.leftOutBy, row)),
     atMost(
       'A short kernel, stock clock against unrounded',
-      Math.abs(rounded / unrounded - 1),
+      Math.abs(ratio(rounded, unrounded) - 1),
       0.02,
       fine,
       `${rounded.toFixed(2)} against ${unrounded.toFixed(2)} µs`,

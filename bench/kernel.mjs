@@ -1,6 +1,6 @@
 // A user's kernel: how soon a verdict and a sweep come, and whether the matmul examples are placed rightly.
 import { readFileSync } from 'node:fs';
-import { atLeast, atMost, caseOf, percent, seconds, times } from './rows.mjs';
+import { atLeast, atMost, caseOf, faultsOf, noneOf, percent, ratio, seconds, times } from './rows.mjs';
 
 const text = (name) => readFileSync(`examples/kernels/${name}`, 'utf8');
 
@@ -44,14 +44,20 @@ export async function run({ withPackage, keep }) {
     target: `${expected} bound`,
     met: bottleneck === expected,
   });
+  const timedSettings = runs.tune.report.analysis.cases.filter(({ id }) => id.startsWith('tune/'));
   const slowest = Math.max(runs.saxpy.ms, runs.naive.ms, runs.tiled.ms);
   return [
     { figure: 'First verdict, with the roofs', value: seconds(runs.first.ms) },
     atMost('Slowest of three verdicts once the roofs are known', slowest, 2000, seconds),
     atMost('A sweep of 64 settings', runs.tune.ms, 20_000, seconds),
+    atLeast('Settings timed in that sweep', timedSettings.length, 64, String),
+    noneOf(
+      'Runs unfinished or wrong',
+      faultsOf(...[runs.saxpy, runs.naive, runs.tiled].map(({ report }) => report)),
+    ),
     placed('SAXPY', saxpy, 'memory'),
     placed('Naive matmul 2048³', naive, 'compute'),
     placed('Tiled matmul 2048³', tiled, 'compute'),
-    atLeast('Tiled over naive', tiled.share / naive.share, 2, times),
+    atLeast('Tiled over naive', ratio(tiled.share, naive.share), 2, times),
   ];
 }

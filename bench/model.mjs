@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { LLAMA_8B, TINY, gguf, llama } from '../tests/js/gguf.mjs';
-import { atMost, percent, seconds, times } from './rows.mjs';
+import { atMost, faultsOf, noneOf, percent, ratio, seconds, times } from './rows.mjs';
 
 /** Each makes a header of about 20 MB. */
 const TOKENS = 1_000_000;
@@ -54,7 +54,7 @@ function headerRows() {
     ]),
     atMost(
       'Ten times the tensors',
-      many.warmMs / few.warmMs,
+      ratio(many.warmMs, few.warmMs),
       13,
       times,
       `${millis(many.warmMs)} against ${millis(few.warmMs)}`,
@@ -92,10 +92,11 @@ export async function run({ withPackage, keep }) {
   const rates = (rate) =>
     ['ceiling', 'tuned', 'portable'].map((name) => `${name} ${rate?.[name].toFixed(0)}`).join(', ');
   // The prediction is the first run's, so it owes nothing to the run that it is judged by.
-  const [predicted, real] = [model.speed?.productsNs, tried.speed?.trialRunNs ?? NaN];
-  const faults = [report, trial].flatMap(({ skipped, warnings }) =>
-    [...skipped, ...warnings.filter(({ code }) => code === 'wrong-output')].map(({ message }) => message),
-  );
+  const [predicted, real] = [model.speed?.productsNs, tried.speed?.trialRunNs];
+  const faults = [
+    ...[report, trial].flatMap(({ skipped }) => skipped.map(({ message }) => message)),
+    ...faultsOf(report, trial),
+  ];
   return [
     ...headerRows(),
     atMost(
@@ -106,17 +107,12 @@ export async function run({ withPackage, keep }) {
     ),
     atMost(
       "A token's products, predicted against really run",
-      Math.abs(predicted / real - 1),
+      Math.abs(ratio(predicted, real) - 1),
       0.1,
       percent,
       `${us(predicted)} against ${us(real)}`,
     ),
-    {
-      figure: 'Cases skipped or wrong',
-      value: faults.join(' ') || 'none',
-      target: 'none',
-      met: faults.length === 0,
-    },
+    noneOf('Cases skipped or wrong', faults),
     { figure: 'Decode, tokens a second', value: rates(model.decodeTokensPerSec) },
     { figure: 'Prefill, tokens a second', value: rates(model.prefillTokensPerSec) },
     {

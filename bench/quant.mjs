@@ -1,5 +1,19 @@
 // Weight formats against the read-only floor, and matmul against the other browser libraries.
-import { atLeast, atMost, caseOf, percent, seconds, times } from './rows.mjs';
+import { formatNames } from '../dist/index.js';
+import { overBestRival, rivalRow, torchRow } from './rival-rows.mjs';
+import {
+  atLeast,
+  atMost,
+  caseOf,
+  faultsOf,
+  noneOf,
+  percent,
+  positive,
+  ratio,
+  seconds,
+  times,
+  unlessLeftOut,
+} from './rows.mjs';
 
 const [M, K] = [4096, 14336];
 const SHAPES = [
@@ -21,42 +35,54 @@ async function ours(method, options) {
   return globalThis.profiler[method](options);
 }
 
-export async function run({ withPackage, torch, keep }) {
+/** Runs in the page. */
+async function timeRival(...args) {
+  return (await import('/bench/rivals/main.js')).time(...args);
+}
+
+async function timeRivals(page, side, flag) {
+  const timings = [];
+  for (const library of ['ort.min.mjs', 'ort.webgpu.min.mjs', 'tfjs']) {
+    const every = (outcome) =>
+      (library === 'tfjs' ? ['matmul'] : ['matmul', '4-bit']).map((work) => ({ library, work, ...outcome }));
+    if (flag('no-rivals')) {
+      timings.push(...every({ leftOutBy: flag('no-rivals') }));
+      continue;
+    }
+    // Each library gets a fresh page of the same browser, since none of them ever releases its device.
+    const timed = page
+      .reload()
+      .then(() => page.evaluate(timeRival, library, side, M, K, flag('no-f16-rivals')));
+    timings.push(...(await timed.catch(({ message }) => every({ problem: message }))));
+  }
+  return timings;
+}
+
+export async function run({ withPackage, torch, keep, flag }) {
   const { sweep, tall, prefill, matmul, rivals } = await withPackage({}, async (page) => {
     const quant = (options) => page.evaluate(ours, 'profileQuant', options);
     const sweep = await quant({ shapes: SHAPES.map(([m, k]) => [m, 1, k]) });
     const tall = await quant({ formats: ['Q4_K'], dimensions: [131072, 1, 4096] });
     const prefill = await quant({ formats: ['Q4_K'], dimensions: [M, 512, K] });
     const matmul = await page.evaluate(ours, 'profileDevice', { only: 'matmul/f32' });
-    const rivals = [];
-    // Each library gets a fresh page of the same browser, since each keeps a device for good.
-    for (const library of ['ort.min.mjs', 'ort.webgpu.min.mjs', 'tfjs']) {
-      await page.reload();
-      const side = matmul.measurements[0].subject.dimensions[0];
-      rivals.push(
-        ...(await page.evaluate(
-          async (...args) => (await import('/bench/rivals/main.js')).time(...args),
-          library,
-          side,
-          M,
-          K,
-        )),
-      );
-    }
+    const rivals = await timeRivals(page, matmul.measurements[0].subject.dimensions[0], flag);
     return { sweep, tall, prefill, matmul: caseOf(matmul, 'matmul/f32'), rivals };
   });
   keep('sweep.json', JSON.stringify(sweep));
 
   const formats = sweep.analysis.quant.filter(({ dimensions }) => dimensions[0] === M && dimensions[2] === K);
-  const us = (time) => `${time.toFixed(1)} µs`;
+  const us = (time) => `${positive(time).toFixed(1)} µs`;
   const tflops = (gflops) => `${(gflops / 1000).toFixed(1)} TFLOP/s`;
-  const formatRows = formats.flatMap(({ format, wallTimeUs, floatTimeUs, overFloor, int8Input }) => {
+  const names = await formatNames();
+  const productOf = (name) => formats.find(({ format }) => format === name) ?? {};
+  const formatRows = names.flatMap((format) => {
+    const { wallTimeUs, floatTimeUs, overFloor, int8Input } = productOf(format);
     const [best, float] = LIMITS[format] ?? OTHERS;
-    const floor = wallTimeUs / overFloor;
+    const floor = ratio(wallTimeUs, overFloor);
     return [
       atMost(
         `${format}, over the floor`,
-        overFloor,
+        positive(overFloor),
         best,
         times,
         `${us(wallTimeUs)} against ${us(floor)}${int8Input ? ', int8 input' : ''}`,
@@ -65,7 +91,7 @@ export async function run({ withPackage, torch, keep }) {
         ? [
             atMost(
               `${format} in f32 alone, over the floor`,
-              floatTimeUs / floor,
+              ratio(floatTimeUs, floor),
               float,
               times,
               us(floatTimeUs),
@@ -74,20 +100,19 @@ export async function run({ withPackage, torch, keep }) {
         : []),
     ];
   });
-  const least = (work) =>
-    Math.min(...rivals.filter((each) => each.work.startsWith(work) && each.ns).map(({ ns }) => ns));
+  const rivalsAt = (work) => rivals.filter((each) => each.work.startsWith(work));
+  const peer = torch();
   const prefillGflops = caseOf(prefill, `quant/Q4_K/${M}x512x${K}`).gflops;
   const matmulFlops = matmul.gflops * matmul.time.medianNs;
-  const shown = ({ work, ns, problem }) =>
-    problem ?? (work.startsWith('matmul') ? tflops(matmulFlops / ns) : us(ns / 1000));
+  const shown = (work) => (ns) => (work.startsWith('matmul') ? tflops(matmulFlops / ns) : us(ns / 1000));
   return [
     ...formatRows,
-    ...rivals.map((each) => ({ figure: `${each.library}: ${each.work}`, value: shown(each) })),
-    atLeast(
+    ...rivals.map((each) => rivalRow(each, shown(each.work))),
+    overBestRival(
       "Q4_0's speed over ONNX Runtime's best 4-bit product",
-      least('4-bit') / 1000 / formats.find(({ format }) => format === 'Q4_0').wallTimeUs,
+      productOf('Q4_0').wallTimeUs * 1000,
+      rivalsAt('4-bit'),
       1.4,
-      times,
     ),
     atLeast(
       'Q4_K at 131072 × 4096, over the read roof',
@@ -96,18 +121,22 @@ export async function run({ withPackage, torch, keep }) {
       percent,
       us(tall.analysis.quant[0].wallTimeUs),
     ),
-    atLeast(
-      'f32 matmul 4096³, over cuBLAS without TF32',
-      matmul.gflops / torch()?.matmulGflops,
-      0.82,
-      percent,
-      tflops(matmul.gflops),
+    torchRow(peer),
+    unlessLeftOut(
+      peer.leftOutBy,
+      atLeast(
+        'f32 matmul 4096³, over cuBLAS without TF32',
+        ratio(matmul.gflops, peer.matmulGflops),
+        0.82,
+        percent,
+        tflops(matmul.gflops),
+      ),
     ),
-    atLeast(
+    overBestRival(
       "f32 matmul's speed over the best browser library's",
-      least('matmul') / matmul.time.medianNs,
+      matmul.time.medianNs,
+      rivalsAt('matmul'),
       1.8,
-      times,
     ),
     atLeast(
       'Q4_K at N = 512, over that matmul',
@@ -116,12 +145,13 @@ export async function run({ withPackage, torch, keep }) {
       percent,
       tflops(prefillGflops),
     ),
-    atMost(
-      'Every format on eight shapes',
-      sweep.durationMs,
-      120_000,
-      seconds,
-      `${sweep.analysis.quant.length} products`,
+    atMost('Every format on eight shapes', sweep.durationMs, 120_000, seconds),
+    atLeast(
+      'Products measured in that time',
+      sweep.analysis.quant.length,
+      names.length * SHAPES.length,
+      String,
     ),
+    noneOf('Runs unfinished or wrong', faultsOf(sweep, tall, prefill)),
   ];
 }

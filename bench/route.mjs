@@ -1,5 +1,5 @@
 // Routing between CPU and GPU, against really doing each job on both.
-import { atMost } from './rows.mjs';
+import { atLeast, atMost, positive } from './rows.mjs';
 
 /** Runs in the page. Each job's route, and what each side really took. */
 async function routes(jobs) {
@@ -39,7 +39,8 @@ function routingRows(results) {
   const line = (each) => {
     const { kind, size, data, route, real } = each;
     const sides = ['gpu', 'cpu'].map(
-      (side) => `${side} ${ms(real[side])} ms (estimated ${ms(route[side]?.totalNs / 1e6)})`,
+      (side) =>
+        `${side} ${ms(positive(real[side]))} ms (${route[side] ? `estimated ${ms(route[side].totalNs / 1e6)}` : 'no estimate'})`,
     );
     const mark = right(each) ? '' : isFarFromCrossover(each) ? ', WRONG' : ', wrong near the crossover';
     return {
@@ -50,6 +51,8 @@ function routingRows(results) {
   const far = results.filter(isFarFromCrossover);
   const missed = far.filter((each) => !right(each)).length;
   return [
+    // Without this, routes whose crossovers lay near every job would have none that could be wrong.
+    atLeast('Jobs over twice or under half the crossover', far.length, results.length / 2, String),
     atMost('Wrong routes, over twice or under half the crossover', missed, 0, String, `of ${far.length}`),
     ...results.map(line),
   ];

@@ -87,16 +87,20 @@ async function tensorFlow(side) {
   return { name: `TensorFlow.js ${tf.version_core}`, works: [['matmul', () => matmul(side, multiply)]] };
 }
 
-/** Each work's time in `ns`, or its `problem`. */
-export async function time(library, side, rows, depth) {
+/** Each work's time in `ns`, or its `problem`. `noF16` is the flag that leaves out work in f16, if it was given. */
+export async function time(library, side, rows, depth, noF16) {
   const { name, works } = await (library === 'tfjs'
     ? tensorFlow(side)
     : onnxRuntime(library, side, rows, depth));
   const results = [];
   for (const [work, measure] of works) {
+    if (noF16 && work.includes('float16')) {
+      results.push({ library: name, work, leftOutBy: noF16 });
+      continue;
+    }
     const outcome = await measure().then(
       (ns) => ({ ns }),
-      (error) => ({ problem: `failed: ${String(error?.message ?? error).slice(0, 120)}` }),
+      (error) => ({ problem: String(error?.message ?? error).slice(0, 120) }),
     );
     results.push({ library: name, work, ...outcome });
   }
