@@ -23,6 +23,7 @@ test('a full run has every case right, prints only JSON, and saves what show ope
     [],
   );
   assert.equal(analysis.quant.length, 17);
+  assert.ok(analysis.launch.dispatchNs > 0);
   assert.ok(analysis.roofline.measuredKnee > 0 && Object.values(analysis.launch).every(Number.isFinite));
   assert.equal((await cli(['show', path('full.json'), '--json'])).stdout, stdout);
 });

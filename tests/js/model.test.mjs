@@ -57,8 +57,20 @@ test('a profile times every shape, checks every output, and makes its trials', a
   for (const id of ['Q8_0/128x1x256', 'attention/4x2x64x64/100', 'attention/12x2x40x136/100', '0/token'])
     assert.ok(ids.includes(`model/${id}`), id);
   const [{ decodeTokensPerSec, prefillTokensPerSec, speed, fit }] = report.analysis.models;
-  for (const { ceiling, tuned, portable } of [decodeTokensPerSec, prefillTokensPerSec])
-    assert.ok(ceiling >= tuned && tuned >= portable && portable > 0);
+  for (const rate of [decodeTokensPerSec, prefillTokensPerSec])
+    assert.ok(['ceiling', 'tuned', 'portable'].every((name) => rate[name] > 0));
+  // The speeds are clamped under their ceiling, so their order shows nothing. The times behind them are checked instead.
+  assert.ok(speed.products.length > 0);
+  let productsNs = 0;
+  for (const { format, dimensions, count, tunedNs } of speed.products) {
+    const { time } = report.analysis.cases.find(({ id }) => id === `model/${format}/${dimensions.join('x')}`);
+    assert.ok(
+      Math.abs(tunedNs / time.medianNs - 1) < 1e-9,
+      `${format} ${dimensions}: ${tunedNs} against ${time.medianNs}`,
+    );
+    productsNs += count * time.medianNs;
+  }
+  assert.ok(Math.abs(speed.productsNs / productsNs - 1) < 1e-9);
   assert.deepEqual([speed.scaledShare, fit.allocated, speed.trialRunNs > 0], [0, true, true]);
 });
 

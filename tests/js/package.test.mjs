@@ -39,6 +39,7 @@ for (const browser of BROWSERS) {
       );
       const { roofline, samples, quant, cases } = report.analysis;
       assert.ok(roofline.peakMemoryBandwidthGbps > 0 && roofline.peakComputeGflops > 0);
+      assert.equal(Object.keys(samples).length, 6);
       assert.ok(Object.values(samples).every((list) => list.length >= 2));
       assert.deepEqual(
         quant.map(({ kernel }) => kernel),
