@@ -5,8 +5,8 @@ import type { Report } from '../generated/types.js';
 import { percent, plain, size, thinned, time, type Range } from './axes.js';
 import { COLOR, keyedChart, type Axis, type KeyedChart, type Dot, type LegendEntry } from './plot.js';
 
-type Found = NonNullable<Report['analysis']['capture']>;
-type Lane = Found['timeline']['activities'][number];
+type CaptureFindings = NonNullable<Report['analysis']['capture']>;
+type Lane = CaptureFindings['timeline']['activities'][number];
 
 /** Of a lane's height, the part for its bars. Its name takes the rest. */
 const BAR_ROOM = 0.5;

@@ -6,9 +6,9 @@ import { asRun, ownCases, type Run } from '../display/runs.js';
 import { bandwidth, plain, rate, thinned, time } from './axes.js';
 import { COLOR, XY, keyedChart, type KeyedChart, type Drawing, type LegendEntry } from './plot.js';
 import { labelMark, type Label } from './labels.js';
-import { rooflineOf, type Placed } from './roofline.js';
+import { rooflineOf, type RooflineDot } from './roofline.js';
 
-interface Named extends Run {
+interface NamedRun extends Run {
   label: string;
   series: 'kernel' | 'earlier';
   /** Its place in the order of runs, from 1. */
@@ -23,15 +23,15 @@ const HEADROOM = 1.2;
 const shortened = (name: string) =>
   name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
 
-function named(report: Report, earlier: Run[]): Named[] {
+function named(report: Report, earlier: Run[]): NamedRun[] {
   const cases = ownCases(report);
-  const current = cases.map((each): Named => {
+  const current = cases.map((each): NamedRun => {
     const run = asRun(report, each);
     const cache = report.measurements.find(({ id }) => id === each.id)?.cache;
     const label = `${each.id.startsWith('base/') ? 'base: ' : ''}${shortened(run.name)}${cases.length > 1 ? `, ${cache}` : ''}`;
     return { ...run, label, series: 'kernel', turn: earlier.length + 1 };
   });
-  const past = earlier.map((run, index): Named => ({
+  const past = earlier.map((run, index): NamedRun => ({
     ...run,
     label: `${index + 1}. ${shortened(run.name)}, ${time(run.medianNs / 1000)}`,
     series: 'earlier',
@@ -40,7 +40,7 @@ function named(report: Report, earlier: Run[]): Named[] {
   return [...current, ...past.reverse()];
 }
 
-function detailsOf({ label, medianNs, gbps, gflops }: Named): string[] {
+function detailsOf({ label, medianNs, gbps, gflops }: NamedRun): string[] {
   const lines = [
     label,
     `Time: ${time(medianNs / 1000)} (measured)`,
@@ -49,7 +49,7 @@ function detailsOf({ label, medianNs, gbps, gflops }: Named): string[] {
   return gflops > 0 ? [...lines, `Arithmetic: ${rate(gflops)} (derived)`] : lines;
 }
 
-function bandwidthDrawing(runs: Named[], roof: number): Drawing {
+function bandwidthDrawing(runs: NamedRun[], roof: number): Drawing {
   const last = Math.max(...runs.map(({ turn }) => turn));
   const dots = runs.map((run) => ({ ...run, at: [run.turn, run.gbps] as const, details: detailsOf(run) }));
   const along = [
@@ -65,7 +65,7 @@ function bandwidthDrawing(runs: Named[], roof: number): Drawing {
     })),
   ];
   const turns = Array.from({ length: last }, (_, index) => index + 1);
-  const of = (series: Named['series']) => dots.filter((dot) => dot.series === series);
+  const of = (series: NamedRun['series']) => dots.filter((dot) => dot.series === series);
   return {
     x: {
       label: 'Run',
@@ -96,7 +96,7 @@ function bandwidthDrawing(runs: Named[], roof: number): Drawing {
 }
 
 /** A kernel that declares no arithmetic has no place on a roofline, and is shown against the memory roof alone. */
-function bandwidthChart(runs: Named[], roof: number): KeyedChart {
+function bandwidthChart(runs: NamedRun[], roof: number): KeyedChart {
   const legend: LegendEntry[] = [
     ['rule', 'Main-memory roof'],
     ['circle blue', 'Kernel'],
@@ -121,7 +121,7 @@ export function kernelRoofline(report: Report, earlier: Run[] = []): KeyedChart 
   const placeable = ({ intensity, gflops }: Run) => intensity > 0 && gflops > 0;
   if (runs.some((run) => run.series === 'kernel' && !placeable(run)))
     return bandwidthChart(runs, roofline.peakMemoryBandwidthGbps);
-  const dots = runs.filter(placeable).map((run): Placed => ({
+  const dots = runs.filter(placeable).map((run): RooflineDot => ({
     at: [run.intensity, run.gflops],
     series: run.series,
     label: run.label,

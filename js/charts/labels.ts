@@ -2,7 +2,7 @@
 
 import type { RenderFunction } from '@observablehq/plot';
 import { shape, type Point } from './geometry.js';
-import { placeLabels, type Anchor, type Place, type Wanted } from './placement.js';
+import { placeLabels, type Anchor, type LabelPlace, type LabelRequest } from './placement.js';
 
 /** Points are in the chart's own units. `prefer` is how far along its line a label would like to be, from 0 to 1. */
 export type Label = Anchor & { text: string; color: string; strong?: boolean };
@@ -56,7 +56,7 @@ function svg(
   return element;
 }
 
-function draw(owner: Document, label: Label, { centre, angle, leader }: Place): SVGElement[] {
+function draw(owner: Document, label: Label, { centre, angle, leader }: LabelPlace): SVGElement[] {
   const transform = `translate(${centre.join()}) rotate(${(angle * 180) / Math.PI})`;
   const type = { transform, dy: '0.35em', fill: label.color, 'font-weight': weightOf(label), ...HALO };
   const text = svg(owner, 'text', type, label.text);
@@ -76,7 +76,7 @@ export function labelMark(labels: Label[], dots: Point[], lines: (readonly Point
     const { width, height, marginLeft, marginRight, marginTop, marginBottom } = dimensions;
     const pixel = ([dataX, dataY]: Point): Point => [x?.(dataX) as number, y?.(dataY) as number];
     const widthOf = widthIn(owner);
-    const wanted = labels.map((label): Wanted => {
+    const wanted = labels.map((label): LabelRequest => {
       const width = widthOf(label) + PADDING;
       if ('at' in label) return { width, at: pixel(label.at) };
       return { width, prefer: label.prefer, along: [pixel(label.along[0]), pixel(label.along[1])] };

@@ -1,12 +1,12 @@
 // Finds places for labels so that none covers another, or a dot. Everything here is in pixels.
 
-import { box, contains, overlaps, shape, type Point, type Shape } from './geometry.js';
+import { box, contains, overlaps, shape, type Point, type ConvexShape } from './geometry.js';
 
 /** A label beside a dot, or along a line. */
 export type Anchor = { at: Point } | { along: readonly [Point, Point]; prefer: number };
-export type Wanted = Anchor & { width: number };
+export type LabelRequest = Anchor & { width: number };
 
-export interface Place {
+export interface LabelPlace {
   centre: Point;
   angle: number;
   /** The line back to the dot, for a label that is not right beside it. */
@@ -14,9 +14,9 @@ export interface Place {
 }
 
 export interface Scene {
-  frame: Shape;
+  frame: ConvexShape;
   dots: Point[];
-  lines: Shape[];
+  lines: ConvexShape[];
 }
 
 /** A line of 12 px text with its ascenders and descenders. */
@@ -44,9 +44,9 @@ const COST = {
 /** Each round puts the labels that found no place first. More rounds than this seldom help. */
 const ROUNDS = 4;
 
-interface Candidate extends Place {
-  body: Shape;
-  tether?: Shape;
+interface Candidate extends LabelPlace {
+  body: ConvexShape;
+  leaderShape?: ConvexShape;
   cost: number;
 }
 
@@ -71,8 +71,8 @@ function besideDot([x, y]: Point, width: number, { dots, frame }: Scene): Candid
         return { ...place, cost: cost + COST.nearerToAnother * count(others, surroundings) };
       }
       const leader = [out(DOT_RADIUS), out(reach - 1)] as const;
-      const tether = shape(...leader);
-      return { ...place, leader, tether, cost: cost + COST.leaderOverDot * count(others, tether) };
+      const leaderShape = shape(...leader);
+      return { ...place, leader, leaderShape, cost: cost + COST.leaderOverDot * count(others, leaderShape) };
     }),
   );
 }
@@ -97,12 +97,12 @@ function alongLine(
   );
 }
 
-function count(shapes: Shape[], against: Shape): number {
+function count(shapes: ConvexShape[], against: ConvexShape): number {
   return shapes.filter((each) => overlaps(each, against)).length;
 }
 
 /** A label's places that are clear of the dots and inside the frame, cheapest first. */
-function candidates(label: Wanted, scene: Scene): Candidate[] {
+function candidates(label: LabelRequest, scene: Scene): Candidate[] {
   const { frame, dots, lines } = scene;
   const marks = dots.map((dot) => box(dot, 2 * DOT_RADIUS, 2 * DOT_RADIUS));
   const all =
@@ -117,20 +117,24 @@ function candidates(label: Wanted, scene: Scene): Candidate[] {
 
 function cheapest(options: Candidate[], taken: Candidate[]): Candidate | undefined {
   const bodies = taken.map(({ body }) => body);
-  const tethers = taken.flatMap(({ tether }) => tether ?? []);
+  const leaderShapes = taken.flatMap(({ leaderShape }) => leaderShape ?? []);
   let best: Candidate | undefined;
   for (const option of options) {
     if (best && option.cost >= best.cost) break;
-    const { body, tether } = option;
-    if (count(bodies, body) + count(tethers, body) > 0 || (tether && count(bodies, tether) > 0)) continue;
-    const cost = option.cost + (tether ? COST.leadersCross * count(tethers, tether) : 0);
+    const { body, leaderShape } = option;
+    if (
+      count(bodies, body) + count(leaderShapes, body) > 0 ||
+      (leaderShape && count(bodies, leaderShape) > 0)
+    )
+      continue;
+    const cost = option.cost + (leaderShape ? COST.leadersCross * count(leaderShapes, leaderShape) : 0);
     if (!best || cost < best.cost) best = { ...option, cost };
   }
   return best;
 }
 
 /** A place for each label, the earlier ones first. A label that fits nowhere gets none, and is not drawn. */
-export function placeLabels(labels: Wanted[], scene: Scene): (Place | undefined)[] {
+export function placeLabels(labels: LabelRequest[], scene: Scene): (LabelPlace | undefined)[] {
   const options = labels.map((label) => candidates(label, scene));
   let order = options;
   let best = new Map<Candidate[], Candidate>();

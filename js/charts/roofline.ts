@@ -12,7 +12,7 @@ import { labelMark, type Label } from './labels.js';
 type Focus = 'all' | 'formats';
 type Series = 'kernel' | 'format' | 'sweep' | 'earlier';
 
-export interface Placed extends Dot {
+export interface RooflineDot extends Dot {
   series: Series;
   label?: string;
 }
@@ -44,10 +44,10 @@ const LEGEND: Record<Series, LegendEntry> = {
   earlier: ['circle hollow', 'Earlier run'],
 };
 
-function points({ measurements, analysis }: Report, sections: Section[], focus: Focus): Placed[] {
+function points({ measurements, analysis }: Report, sections: Section[], focus: Focus): RooflineDot[] {
   const section = (id: string) => sections.find((each) => each.id === id);
   const nameAll = focus === 'formats' || analysis.quant.length <= MOST_FORMAT_LABELS;
-  return analysis.cases.flatMap(({ id, roofline }): Placed[] => {
+  return analysis.cases.flatMap(({ id, roofline }): RooflineDot[] => {
     const subject = measurements.find((each) => each.id === id)?.subject;
     // A kernel with no arithmetic has no place on a log axis.
     if (!subject || !roofline || !(roofline.arithmeticIntensity > 0 && roofline.actualGflops > 0)) return [];
@@ -114,7 +114,7 @@ export function rooflineAxes(x: Range, y: Range): Pick<Drawing, 'x' | 'y'> {
   return { x: axis('Arithmetic intensity (FLOP per byte)', x), y: axis('GFLOP/s', y) };
 }
 
-function drawing(model: Roofline, dots: Placed[], focus: Focus): Drawing {
+function drawing(model: Roofline, dots: RooflineDot[], focus: Focus): Drawing {
   const { ridgePoint, peakComputeGflops: peak, peakMemoryBandwidthGbps: gbps } = model;
   const ridge: Point = [ridgePoint, peak];
   const corners = model.computeRoofs.map(({ gflops }) => gflops / gbps);
@@ -175,7 +175,7 @@ export function roofline(report: Report, sections: Section[], focus: Focus = 'al
 
 export function rooflineOf(
   measured: Roofline | null | undefined,
-  dots: Placed[],
+  dots: RooflineDot[],
   focus: Focus = 'all',
 ): KeyedChart | undefined {
   if (!measured || !(measured.ridgePoint > 0)) return undefined;

@@ -1,14 +1,12 @@
 // Speed against error for the formats of one shape.
 
 import * as Plot from '@observablehq/plot';
-import type { Analysis, QuantAnalysis, Report, Section } from '../generated/types.js';
+import type { QuantAnalysis, Recommendation, Report, Section } from '../generated/types.js';
 import { details } from '../display/sections.js';
 import { around, logTicks, percent, time, type Range } from './axes.js';
 import { COLOR, XY, keyedChart, type KeyedChart, type Drawing, type LegendEntry } from './plot.js';
 import type { Point } from './geometry.js';
 import { labelMark, type Label } from './labels.js';
-
-type Recommendation = Analysis['recommendations'][number];
 
 const LEGEND: LegendEntry[] = [
   ['diamond orange', 'Best trade-off'],

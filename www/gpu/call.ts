@@ -2,14 +2,14 @@
 
 import type { Environment, Profiler, Progress, Report, RidgepointError, RunOptions } from 'ridgepoint';
 
-type Method = {
+type MeasuringMethod = {
   [Name in keyof Profiler]: Profiler[Name] extends (...args: never[]) => Promise<Report> ? Name : never;
 }[keyof Profiler];
 
 /** Any call on a profiler that gives a report. The last argument is its options. */
 export type ProfilerCall = {
-  [Name in Method]: { method: Name; args: Required<Parameters<Profiler[Name]>> };
-}[Method];
+  [Name in MeasuringMethod]: { method: Name; args: Required<Parameters<Profiler[Name]>> };
+}[MeasuringMethod];
 
 /** An error's own fields. Cloning an `Error` would lose its code, report and diagnostics. */
 export type Failure = Omit<RidgepointError, 'name' | 'stack' | 'cause'>;
@@ -27,5 +27,5 @@ export interface Gpu {
 
 /** A run's messages use the port that comes with its job. Any message back on that port cancels it. */
 export type ToWorker = { hidden: boolean } | { job: ProfilerCall };
-export type Greeting = { environment: Environment } | { failure: Failure };
+export type WorkerReady = { environment: Environment } | { failure: Failure };
 export type RunMessage = { progress: Progress } | { report: Report } | { failure: Failure };

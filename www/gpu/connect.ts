@@ -1,5 +1,5 @@
 import type { Report, RunOptions } from 'ridgepoint';
-import type { Gpu, Greeting, ProfilerCall, RunMessage, ToWorker } from './call.js';
+import type { Gpu, WorkerReady, ProfilerCall, RunMessage, ToWorker } from './call.js';
 import { openLocal } from './local.js';
 
 /** Opens the GPU in a worker, or on this thread where workers have no WebGPU. */
@@ -9,18 +9,18 @@ export function connect(): Promise<Gpu> {
 
 async function openInWorker(): Promise<Gpu> {
   const worker = new Worker(new URL('worker.js', import.meta.url), { type: 'module' });
-  const greeting = await new Promise<Greeting | undefined>((resolve) => {
-    worker.onmessage = ({ data }: MessageEvent<Greeting>) => resolve(data);
+  const ready = await new Promise<WorkerReady | undefined>((resolve) => {
+    worker.onmessage = ({ data }: MessageEvent<WorkerReady>) => resolve(data);
     worker.onerror = () => resolve(undefined);
   });
-  if (!greeting || 'failure' in greeting) {
+  if (!ready || 'failure' in ready) {
     worker.terminate();
     throw new Error('The worker has no GPU.');
   }
   const tellVisibility = () => worker.postMessage({ hidden: document.hidden } satisfies ToWorker);
   document.addEventListener('visibilitychange', tellVisibility);
   tellVisibility();
-  return { environment: greeting.environment, run: (job, options) => runIn(worker, job, options) };
+  return { environment: ready.environment, run: (job, options) => runIn(worker, job, options) };
 }
 
 function runIn(

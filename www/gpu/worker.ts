@@ -1,6 +1,6 @@
 // The worker's entry point. It keeps the page's drawing off the thread that reads the clock.
 
-import { failureOf, type Greeting, type ProfilerCall, type RunMessage, type ToWorker } from './call.js';
+import { failureOf, type WorkerReady, type ProfilerCall, type RunMessage, type ToWorker } from './call.js';
 import { openLocal } from './local.js';
 
 let hidden = false;
@@ -25,8 +25,8 @@ onmessage = ({ data, ports: [port] }: MessageEvent<ToWorker>) => {
   else if (port) void run(data.job, port);
 };
 
-const greet = (greeting: Greeting) => postMessage(greeting);
+const announce = (ready: WorkerReady) => postMessage(ready);
 opening.then(
-  ({ environment }) => greet({ environment }),
-  (thrown: unknown) => greet({ failure: failureOf(thrown) }),
+  ({ environment }) => announce({ environment }),
+  (thrown: unknown) => announce({ failure: failureOf(thrown) }),
 );

@@ -38,7 +38,7 @@ export class Screen {
       fail: (title, thrown) => this.fail(title, thrown),
       say: (...message) => this.say(...message),
       show: (shown) => {
-        // The run's next step would put it out again.
+        // The run's next step would replace it.
         if (this.shown?.origin.kind === 'running') return this.refuse();
         this.clearMessages();
         this.show(shown);
@@ -66,7 +66,7 @@ export class Screen {
     void this.draw();
   }
 
-  /** Once the drawing in hand is done, scrolls down to the first result if tall controls hide it. */
+  /** Once the current drawing is done, scrolls down to the first result if tall controls hide it. */
   reveal(): void {
     this.#revealing = true;
   }

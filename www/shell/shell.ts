@@ -26,7 +26,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   const announcer = h('p', { className: 'spoken', role: 'status' });
   const buttons: HTMLButtonElement[] = [];
   let available = true;
-  /** Counts openings and runs, so that a report which is slow to read does not push out a later one. */
+  /** Counts openings and runs, so that a report which is slow to read does not replace a later one. */
   let turns = 0;
 
   const actions: Actions = {
@@ -70,15 +70,15 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     for (const button of buttons) button.disabled = bar.running || !available;
   }
 
-  /** A borrowed report does not push out a view's own, unless it was opened or measured on that view. */
+  /** A report of another kind does not replace a view's own, unless it was opened or measured on that view. */
   function publish(shown: Shown, openedOn?: Screen): Screen[] {
-    const takers = router.screens.filter((screen) => {
+    const receivers = router.screens.filter((screen) => {
       const { view } = screen;
       const free = screen === openedOn || !makes(view, screen.shown?.report);
-      return makes(view, shown.report) || (free && view.borrows?.(shown.report));
+      return makes(view, shown.report) || (free && view.alsoShows?.(shown.report));
     });
-    takers.forEach((screen) => screen.show(shown));
-    return takers;
+    receivers.forEach((screen) => screen.show(shown));
+    return receivers;
   }
 
   async function open(name: string, origin: Origin, read: () => Promise<Report>): Promise<void> {
@@ -88,11 +88,11 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     try {
       const report = await read();
       if (turn !== turns) return;
-      const takers = publish({ report, origin }, screen);
-      [screen, ...takers].forEach((each) => each.clearMessages());
-      const home = takers.find(({ view }) => makes(view, report)) ?? takers[0];
+      const receivers = publish({ report, origin }, screen);
+      [screen, ...receivers].forEach((each) => each.clearMessages());
+      const home = receivers.find(({ view }) => makes(view, report)) ?? receivers[0];
       if (!home) throw new Error(`This page has no view of ${report.kind} reports.`);
-      if (!takers.includes(screen)) router.go(home);
+      if (!receivers.includes(screen)) router.go(home);
       router.current.reveal();
       announcer.textContent = `${name} is open.`;
     } catch (thrown) {

@@ -18,7 +18,7 @@ export interface View {
   /** Whether the example, which is a device's report, is of no use to it. */
   withoutExample?: boolean;
   /** Whether it also has something to show of a report of another kind. */
-  borrows?(report: Report): boolean;
+  alsoShows?(report: Report): boolean;
   mount(host: Host): Mounted;
 }
 

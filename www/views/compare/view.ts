@@ -104,7 +104,7 @@ export const comparison: View = {
   title: 'Compare',
   heading: 'Did it get slower?',
   lede: 'Two reports, case by case, with a verdict that allows for noise and drift.',
-  borrows: () => true,
+  alsoShows: () => true,
   mount(host) {
     const choices = new Choices(host);
     return { controls: choices.element, layout: layoutWith(choices) };

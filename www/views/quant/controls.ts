@@ -6,14 +6,14 @@ import type { Host } from '../../shell/view.js';
 import { button, chip, field, form, group } from '../../widgets.js';
 
 /** A part of the form, and how to read it. */
-interface Part<T> {
+interface FormPart<T> {
   element: HTMLElement;
   read(): T;
 }
 
 const hint = (text: string) => h('p', { className: 'hint' }, text);
 
-function formatsPart(host: Host): Part<string[] | undefined> {
+function formatsPart(host: Host): FormPart<string[] | undefined> {
   let boxes: HTMLInputElement[] = [];
   const chips = h('div', { className: 'chips formats' });
   const setAll = (checked: boolean) => () => boxes.forEach((box) => (box.checked = checked));
@@ -37,7 +37,7 @@ function formatsPart(host: Host): Part<string[] | undefined> {
   return { element: group('Formats', chips), read };
 }
 
-function shapePart(): Part<Dimensions | undefined> {
+function shapePart(): FormPart<Dimensions | undefined> {
   const size = (name: string, placeholder = 'auto') =>
     h('input', { type: 'number', name, min: '1', placeholder });
   const [m, n, k] = [size('m'), size('n', '1'), size('k')];
@@ -56,7 +56,7 @@ function shapePart(): Part<Dimensions | undefined> {
   return { element, read };
 }
 
-function weightsPart(): Part<QuantOptions['weights']> {
+function weightsPart(): FormPart<QuantOptions['weights']> {
   const picker = h('input', { type: 'file', name: 'weights', accept: '.gguf,.safetensors' });
   const tensor = h('input', { name: 'tensor', placeholder: 'blk.0.ffn_down.weight', spellcheck: false });
   const refresh = () => (tensor.disabled = remove.hidden = !picker.files?.length);

@@ -73,7 +73,7 @@ export const quant: View = {
   title: 'Quantization',
   heading: 'Which weight format?',
   lede: 'Speed, size and error of each format on this GPU, and the fastest within your error budget.',
-  borrows: ({ kind, measurements }) =>
+  alsoShows: ({ kind, measurements }) =>
     kind === 'device' && measurements.some(({ subject }) => subject.kind === 'product'),
   mount(host) {
     const budget = new Budget(host.redraw);
