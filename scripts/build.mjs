@@ -70,8 +70,18 @@ async function generateTypes() {
   );
 }
 
+/** A spec's declarations. A program may also give typed arrays as values, and lists that are read-only. */
+async function generateSpecTypes() {
+  const schema = JSON.parse(readFileSync('schema/kernel.schema.json', 'utf8'));
+  schema.definitions.Values.anyOf.push({ tsType: 'ArrayBufferView' });
+  const options = { bannerComment: '// Generated from the Rust types.', ignoreMinAndMaxItems: true };
+  const types = await compile(schema, 'KernelSpec', options);
+  writeFileSync(`${GENERATED}/spec.ts`, types.replaceAll(/\b\w+\[\]/g, 'readonly $&'));
+}
+
 buildModules();
 await generateTypes();
+await generateSpecTypes();
 rmSync('dist', { recursive: true, force: true });
 const common = {
   bundle: true,

@@ -1,36 +1,47 @@
-//! What a shader declares at module scope.
+//! Splits a shader into its module-scope declarations, without judging them.
 //!
-//! The browser has judged the shader, so this judges nothing, and function bodies are only searched for names.
-//! New syntax in them cannot break it. Sizes stay expressions until overrides are set, which a sweep needs and
-//! reflection libraries do not offer.
+//! Browsers accept shaders that naga refuses, such as those with subgroup matrices, and those must still be timed.
+//! Splitting lets [`super::shader`] give naga only the declarations that a size depends on. Function bodies are only
+//! searched for names, so new syntax in them does no harm.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::token;
-use super::token::{Tokens, cut};
+use super::token::{self, Tokens, cut};
 
-/// A `const`, `override`, `var`, `alias`, `struct` or `fn`, or a struct's member.
+/// A `const`, `override`, `var`, `alias`, `struct` or `fn`, or one of a struct's members or a function's parameters.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Declaration<'a> {
     pub keyword: &'a str,
     pub name: &'a str,
-    attributes: Vec<(&'a str, Tokens<'a>)>,
+    attributes: Vec<(&'a str, Vec<&'a str>)>,
     /// A variable's address space and access, or a function's parameters.
-    pub template: Tokens<'a>,
-    pub ty: Tokens<'a>,
-    /// What follows `=`, or lies between braces.
-    pub body: Tokens<'a>,
+    pub template: Vec<&'a str>,
+    pub ty: Vec<&'a str>,
+    /// What follows `=`, or lies between the braces.
+    pub body: Vec<&'a str>,
+    /// An override's type, kept once naga has worked it out, because it is the same for every setting of a sweep.
+    pub(super) override_type: OnceCell<Option<naga::Scalar>>,
 }
 
 impl<'a> Declaration<'a> {
-    /// An attribute's arguments.
-    pub fn attribute(&self, name: &str) -> Option<Tokens<'a>> {
-        self.attributes.iter().find(|(own, _)| *own == name).map(|(_, arguments)| *arguments)
+    /// The arguments of the attribute with this name.
+    pub fn attribute(&self, name: &str) -> Option<Tokens<'_, 'a>> {
+        self.attributes.iter().find(|(own, _)| *own == name).map(|(_, arguments)| arguments.as_slice())
     }
 
-    /// The names in a function's body that no parameter or local shadows.
+    /// A struct's members, or a function's parameters.
+    pub fn members(&self) -> impl Iterator<Item = Self> {
+        token::list(if self.keyword == "fn" { &self.template } else { &self.body }).map(|member| {
+            let (attributes, rest) = split_attributes(member);
+            let (name, ty) = cut(rest, ":");
+            Self { name: name.first().unwrap_or(&""), attributes, ty: ty.to_vec(), ..Self::default() }
+        })
+    }
+
+    /// The names in a function's body that no parameter or local variable shadows.
     fn free_names(&self) -> Vec<&'a str> {
-        // Locals with the depth of their block, and how many of each name are in scope.
+        // Each local is kept with the depth of its block. `shadowed` counts the locals of each name that are in scope.
         let mut locals: Vec<(&str, usize)> = Vec::new();
         let mut shadowed: BTreeMap<&str, usize> =
             self.members().map(|parameter| (parameter.name, 1)).collect();
@@ -59,69 +70,84 @@ impl<'a> Declaration<'a> {
         }
         free
     }
-
-    /// A struct's members, or a function's parameters.
-    pub fn members(&self) -> impl Iterator<Item = Self> + use<'a> {
-        token::list(if self.keyword == "fn" { self.template } else { self.body }).map(|member| {
-            let (attributes, rest) = attributes(member);
-            let (name, ty) = cut(rest, ":");
-            Self { name: name.first().unwrap_or(&""), attributes, ty, ..Self::default() }
-        })
-    }
 }
 
-fn attributes<'a>(mut rest: Tokens<'a>) -> (Vec<(&'a str, Tokens<'a>)>, Tokens<'a>) {
+/// The attributes at the start of `rest`, each with its arguments, and the tokens after them.
+fn split_attributes<'t, 'a>(mut rest: Tokens<'t, 'a>) -> (Vec<(&'a str, Vec<&'a str>)>, Tokens<'t, 'a>) {
     let mut found = Vec::new();
     while let ["@", name, after @ ..] = rest {
         let arguments;
         (arguments, rest) = after.strip_prefix(&["("]).map_or((&[][..], after), |inner| cut(inner, ")"));
-        found.push((*name, arguments));
+        found.push((*name, arguments.to_vec()));
     }
     (found, rest)
 }
 
-pub(crate) struct Module<'a> {
-    /// In the order written.
-    pub declarations: Vec<Declaration<'a>>,
+/// Everything that one shader declares at module scope.
+pub(crate) struct Declarations<'a> {
+    source: &'a str,
+    in_order: Vec<Declaration<'a>>,
     places: BTreeMap<&'a str, usize>,
 }
 
-impl<'a> Module<'a> {
-    pub fn read(mut rest: Tokens<'a>) -> Self {
-        let mut declarations = Vec::new();
+impl<'a> Declarations<'a> {
+    pub fn read(source: &'a str) -> Self {
+        let tokens = token::split(source);
+        let (mut rest, mut in_order) = (tokens.as_slice(), Vec::new());
         while !rest.is_empty() {
-            let attributes;
-            (attributes, rest) = self::attributes(rest);
-            let mut found = Declaration { attributes, ..Declaration::default() };
-            if let [keyword @ ("fn" | "struct"), name, after @ ..] = rest {
-                (found.keyword, found.name) = (keyword, name);
-                found.template = after.strip_prefix(&["("]).map_or(&[], |inner| cut(inner, ")").0);
-                (found.body, rest) = cut(cut(after, "{").1, "}");
+            let (attributes, keyword, name, template, ty, body);
+            (attributes, rest) = split_attributes(rest);
+            if let [first @ ("fn" | "struct"), second, after @ ..] = rest {
+                (keyword, name, ty) = (*first, *second, &[][..]);
+                template = after.strip_prefix(&["("]).map_or(&[][..], |inner| cut(inner, ")").0);
+                (body, rest) = cut(cut(after, "{").1, "}");
             } else {
-                let statement;
+                let (statement, head, named);
                 (statement, rest) = cut(rest, ";");
-                let [keyword @ ("const" | "override" | "var" | "alias"), after @ ..] = statement else {
+                let [first @ ("const" | "override" | "var" | "alias"), after @ ..] = statement else {
                     continue;
                 };
-                let (template, after) =
+                (template, head) =
                     after.strip_prefix(&["<"]).map_or((&[][..], after), |inner| cut(inner, ">"));
-                let (head, body) = cut(after, "=");
-                let (name, ty) = cut(head, ":");
-                found =
-                    Declaration { keyword, name: name.first().unwrap_or(&""), template, ty, body, ..found };
+                (named, body) = cut(head, "=");
+                (keyword, name, ty) = (*first, named.first().copied().unwrap_or(""), cut(named, ":").1);
             }
-            declarations.push(found);
+            let [template, ty, body] = [template, ty, body].map(<[_]>::to_vec);
+            let override_type = OnceCell::new();
+            in_order.push(Declaration { keyword, name, attributes, template, ty, body, override_type });
         }
-        let places = declarations.iter().enumerate().map(|(place, each)| (each.name, place)).collect();
-        Self { declarations, places }
+        let places = in_order.iter().enumerate().map(|(place, each)| (each.name, place)).collect();
+        Self { source, in_order, places }
+    }
+
+    /// Where one of this shader's tokens starts in its source.
+    pub fn offset_of(&self, token: &'a str) -> usize {
+        // Tokens are slices of the source, so their addresses give their places in it.
+        token.as_ptr() as usize - self.source.as_ptr() as usize
+    }
+
+    /// The source from the first of these tokens to the last.
+    pub fn text(&self, tokens: Tokens<'_, 'a>) -> &'a str {
+        let ends = tokens.first().zip(tokens.last());
+        ends.map_or("", |(first, last)| {
+            &self.source[self.offset_of(first)..self.offset_of(last) + last.len()]
+        })
     }
 
     pub fn get(&self, name: &str) -> Option<&Declaration<'a>> {
-        self.places.get(name).map(|&place| &self.declarations[place])
+        self.places.get(name).map(|&place| &self.in_order[place])
+    }
+
+    /// The struct that a type's name stands for, through any aliases.
+    pub fn struct_named(&self, name: &str) -> Option<&Declaration<'a>> {
+        let aliased =
+            |alias: &&Declaration| self.get(alias.body.first().filter(|_| alias.keyword == "alias")?);
+        let mut chain = std::iter::successors(self.get(name), aliased).take(self.in_order.len());
+        chain.find(|each| each.keyword == "struct")
     }
 
     pub fn all(&self, keyword: &'static str) -> impl Iterator<Item = &Declaration<'a>> {
-        self.declarations.iter().filter(move |each| each.keyword == keyword)
+        self.in_order.iter().filter(move |each| each.keyword == keyword)
     }
 
     pub fn entry_points(&self) -> impl Iterator<Item = &Declaration<'a>> {

@@ -18,7 +18,7 @@ pub(crate) struct Layout {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Shape {
     Scalar(Scalar),
-    /// Vectors and matrices too. A count of 0 is one that the binding's size decides.
+    /// An array, a vector or a matrix. The count of a runtime-sized array is 0.
     Array {
         element: Rc<Layout>,
         count: u64,
@@ -32,6 +32,14 @@ pub(crate) struct Member {
     pub name: String,
     pub offset: u64,
     pub layout: Layout,
+}
+
+/// A struct's member before it has an offset. Its alignment and size may come from attributes.
+pub(crate) struct MemberType {
+    pub name: String,
+    pub layout: Layout,
+    pub align: u64,
+    pub size: u64,
 }
 
 /// Sizes saturate, and are then refused as too large.
@@ -66,10 +74,9 @@ impl Layout {
         }
     }
 
-    /// A struct, from each member's name, type, alignment and size.
-    pub fn record(fields: Vec<(String, Layout, u64, u64)>) -> Self {
+    pub fn of_struct(fields: Vec<MemberType>) -> Self {
         let (mut end, mut widest, mut scalars) = (0u64, 1, 0u64);
-        let place = |(name, layout, align, size): (String, Layout, u64, u64)| {
+        let place = |MemberType { name, layout, align, size }| {
             let offset = round_up(end, align);
             (end, widest) = (offset.saturating_add(size.max(layout.size)), widest.max(align));
             scalars = scalars.saturating_add(layout.scalars);
@@ -163,11 +170,12 @@ impl Layout {
     }
 }
 
+/// The array that a type is, or that a struct ends in.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tail {
     pub offset: u64,
     pub count: u64,
     pub stride: u64,
-    /// In each element.
+    /// The numbers in each element.
     pub scalars: u64,
 }

@@ -1,7 +1,6 @@
 //! Reading, sizing and instrumenting shaders.
 
 pub(crate) mod declarations;
-pub(crate) mod expr;
 pub(crate) mod front_end;
 pub(crate) mod layout;
 pub(crate) mod outline;

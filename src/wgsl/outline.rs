@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::declarations::Module;
+use super::declarations::Declarations;
 use super::shader::ResolvedShader;
-use super::token;
 
-/// What cannot be told is empty or 0.
+/// A field that could not be worked out is empty or 0.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Outline {
     pub entry: String,
@@ -17,35 +16,28 @@ pub(crate) struct Outline {
 }
 
 /// A pipeline's entry point, if it names one, and its constants by name or `@id`.
-pub(crate) type Stage<'a> = (Option<&'a str>, &'a BTreeMap<String, f64>);
+pub(crate) type PipelineStage<'a> = (Option<&'a str>, &'a BTreeMap<String, f64>);
 
-/// One for each pipeline made from `source`.
-pub(crate) fn outlines<'a>(source: &str, stages: impl Iterator<Item = Stage<'a>>) -> Vec<Outline> {
-    let tokens = token::split(source);
-    let module = Module::read(&tokens);
-    let plain = ResolvedShader::new(&module, BTreeMap::new());
+/// The outline of each pipeline that was made from `source`.
+pub(crate) fn outlines<'a>(source: &str, stages: impl Iterator<Item = PipelineStage<'a>>) -> Vec<Outline> {
+    let declarations = Declarations::read(source);
+    let defaults = ResolvedShader::new(&declarations, BTreeMap::new());
     let mut uses = BTreeMap::new();
-    let outline = |(named, constants): Stage| {
-        let entry = module.entry_points().find(|entry| named.is_none_or(|name| name == entry.name))?;
-        let overrides = module.all("override").filter_map(|each| {
-            let id = plain.attribute(each, "id").ok().flatten().map(|id| id.to_string());
-            Some((each.name, *constants.get(id.as_deref().unwrap_or(each.name))?))
-        });
-        let shader = ResolvedShader::new(&module, overrides.collect());
-        let used = &*uses.entry(entry.name).or_insert_with(|| module.names_used_by(entry));
-        let variables = || module.all("var").filter(|each| used.contains(each.name));
-        let shared = variables().filter(|each| each.template.first() == Some(&"workgroup"));
-        let sizes = shared.flat_map(|each| shader.layout(each.ty)).map(|layout| layout.size);
-        let bytes = sizes.map(|size| size.div_ceil(16).saturating_mul(16)).fold(0, u64::saturating_add);
-        let bindings = variables().filter_map(|each| {
+    let outline = |(named, constants): PipelineStage| {
+        let entry = declarations.entry_points().find(|entry| named.is_none_or(|name| name == entry.name))?;
+        let overrides = declarations
+            .all("override")
+            .filter_map(|each| Some((each.name, *constants.get(&defaults.override_key(each))?)));
+        let shader = ResolvedShader::new(&declarations, overrides.collect());
+        let used = &*uses.entry(entry.name).or_insert_with(|| declarations.names_used_by(entry));
+        let bindings = declarations.bindings().filter(|each| used.contains(each.name)).filter_map(|each| {
             let [group, binding] = ["group", "binding"].map(|key| shader.attribute(each, key).ok().flatten());
             Some((each.name.to_owned(), [group?, binding?]))
         });
-        let sides = shader.workgroup_size(entry);
         Some(Outline {
             entry: entry.name.to_owned(),
-            workgroup_size: sides.map_or(0, |sides| sides.into_iter().fold(1, u64::saturating_mul)),
-            workgroup_memory: bytes.try_into().unwrap_or(u32::MAX),
+            workgroup_size: shader.invocations(entry),
+            workgroup_memory: shader.workgroup_memory(used),
             bindings: bindings.collect(),
         })
     };
@@ -58,7 +50,7 @@ mod tests {
 
     #[test]
     fn each_pipeline_gets_its_own_entry_point_sizes_and_bindings() {
-        let source = "const SLOT = 2; override wide: u32 = 8; @id(7) override tall = 1;
+        let source = "const SLOT = 2; override wide: u32 = 8; @id(7) override tall = 1u;
             @binding(SLOT) @group(1) var<storage, read_write> x: array<f32>;
             @group(0) @binding(0) var<uniform> unused: u32;
             var<workgroup> tile: array<f32, wide * tall>;

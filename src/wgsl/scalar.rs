@@ -25,7 +25,18 @@ impl Scalar {
     pub const U32: Self = Self { kind: Kind::Unsigned, bytes: 4 };
     pub const I32: Self = Self { kind: Kind::Signed, bytes: 4 };
 
-    /// By its WGSL name, or by the letter that ends a name such as `vec4f`.
+    /// The number that holds one of naga's in memory, where a `bool` takes a word. `None` if WebGPU has no such type.
+    pub fn of(scalar: naga::Scalar) -> Option<Self> {
+        match scalar {
+            naga::Scalar::F32 => Some(Self::F32),
+            naga::Scalar::F16 => Some(Self::F16),
+            naga::Scalar::U32 | naga::Scalar::BOOL => Some(Self::U32),
+            naga::Scalar::I32 => Some(Self::I32),
+            _ => None,
+        }
+    }
+
+    /// The number with this WGSL name, or with the letter that ends a name such as `vec4f`.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "f32" | "f" => Some(Self::F32),

@@ -1,6 +1,7 @@
 //! Textures and samplers, as a shader's types and a spec describe them.
 
-use super::expr::Outcome;
+use naga::ImageDimension;
+
 use super::layout::Layout;
 use super::scalar::{Kind, Scalar};
 
@@ -46,18 +47,15 @@ pub(crate) enum SamplerKind {
 }
 
 impl View {
-    /// From a WGSL type's name.
-    pub fn of(name: &str) -> Option<Self> {
-        let endings = [
-            ("_1d", Self::Line),
-            ("_2d", Self::Plane),
-            ("_external", Self::Plane),
-            ("_2d_array", Self::Planes),
-            ("_cube", Self::Cube),
-            ("_cube_array", Self::Cubes),
-            ("_3d", Self::Volume),
-        ];
-        endings.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, view)| view)
+    pub fn of(dimension: ImageDimension, arrayed: bool) -> Self {
+        match (dimension, arrayed) {
+            (ImageDimension::D1, _) => Self::Line,
+            (ImageDimension::D2, false) => Self::Plane,
+            (ImageDimension::D2, true) => Self::Planes,
+            (ImageDimension::D3, _) => Self::Volume,
+            (ImageDimension::Cube, false) => Self::Cube,
+            (ImageDimension::Cube, true) => Self::Cubes,
+        }
     }
 
     /// How many numbers give its size.
@@ -71,7 +69,7 @@ impl View {
 }
 
 /// A format's kind of number, and how many are in a texel.
-pub(crate) fn texel(format: &str) -> Outcome<(Scalar, u64)> {
+pub(crate) fn texel(format: &str) -> Result<(Scalar, u64), String> {
     match format {
         "bgra8unorm" => return texel("rgba8unorm"),
         "depth16unorm" => return Ok((Scalar { kind: Kind::Unorm, bytes: 2 }, 1)),
@@ -101,7 +99,7 @@ pub(crate) fn texel(format: &str) -> Outcome<(Scalar, u64)> {
 
 impl Texture {
     /// Its texels as they lie in a buffer: `[layer][row][column][channel]`, less the levels that it lacks.
-    pub fn layout(&self) -> Outcome<Layout> {
+    pub fn layout(&self) -> Result<Layout, String> {
         let (scalar, channels) = texel(&self.format)?;
         let [width, height, depth] = self.size.map(u64::from);
         let texel = if channels > 1 { Layout::vector(scalar, channels) } else { Layout::scalar(scalar) };

@@ -1,6 +1,7 @@
-//! Words, numbers and single marks, of WGSL and of a spec's arithmetic alike.
+//! Splits WGSL, or a spec's arithmetic, into words, numbers and single punctuation marks.
 
-pub(crate) type Tokens<'a> = &'a [&'a str];
+/// A run of tokens, each of which is a slice of the text that was split.
+pub(crate) type Tokens<'list, 'text> = &'list [&'text str];
 
 /// WGSL ends a line at any of these.
 const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
@@ -9,15 +10,15 @@ fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200e}' | '\u{200f}')
 }
 
-fn is_wordy(c: char) -> bool {
+fn is_word_character(c: char) -> bool {
     c == '_' || c.is_ascii_alphanumeric() || !(c.is_ascii() || is_blank(c))
 }
 
 pub(crate) fn is_name(token: &str) -> bool {
-    token.starts_with(|c: char| is_wordy(c) && !c.is_ascii_digit())
+    token.starts_with(|c: char| is_word_character(c) && !c.is_ascii_digit())
 }
 
-/// Any text has tokens: judging it is left to those who read them.
+/// The tokens of any text, with blanks and comments left out. It never fails, and judges nothing.
 pub(crate) fn split(mut text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     loop {
@@ -42,7 +43,7 @@ fn token_length(text: &str) -> usize {
     let mut last = ' ';
     let ends = |c: char| {
         let exponent_sign = matches!((std::mem::replace(&mut last, c), c), ('e' | 'E', '+' | '-'));
-        !(is_wordy(c) || (number && c == '.') || (decimal && exponent_sign))
+        !(is_word_character(c) || (number && c == '.') || (decimal && exponent_sign))
     };
     text.find(ends).unwrap_or(text.len()).max(1)
 }
@@ -61,7 +62,7 @@ fn block_comment_length(text: &[u8]) -> usize {
 }
 
 /// The tokens before and after the first `mark` that is outside any brackets. With none, all come before.
-pub(crate) fn cut<'a>(tokens: Tokens<'a>, mark: &str) -> (Tokens<'a>, Tokens<'a>) {
+pub(crate) fn cut<'t, 'a>(tokens: Tokens<'t, 'a>, mark: &str) -> (Tokens<'t, 'a>, Tokens<'t, 'a>) {
     let (mut brackets, mut templates) = (0usize, 0usize);
     for (at, &token) in tokens.iter().enumerate() {
         // Only a comma can be inside a template and belong to it.
@@ -83,7 +84,7 @@ pub(crate) fn cut<'a>(tokens: Tokens<'a>, mark: &str) -> (Tokens<'a>, Tokens<'a>
 }
 
 /// The parts between commas.
-pub(crate) fn list(mut rest: Tokens<'_>) -> impl Iterator<Item = Tokens<'_>> {
+pub(crate) fn list<'t, 'a>(mut rest: Tokens<'t, 'a>) -> impl Iterator<Item = Tokens<'t, 'a>> {
     std::iter::from_fn(move || {
         let (part, after) = cut(Some(rest).filter(|rest| !rest.is_empty())?, ",");
         rest = after;

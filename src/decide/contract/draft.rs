@@ -49,7 +49,7 @@ impl Contract {
             let wanted = only.map(|pattern| format!(" that matches {pattern:?}")).unwrap_or_default();
             return Err(Error::bad_input(format!("The report has no timed case{wanted} to set a bound on.")));
         }
-        Ok(Self { device: Some(Identity::of(&record.environment)), bounds })
+        Ok(Self { schema: None, device: Some(Identity::of(&record.environment)), bounds })
     }
 }
 

@@ -22,9 +22,13 @@ const MOST_BOUNDS: usize = 10_000;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Contract {
+    /// The path or address of this file's JSON Schema, which gives completion in an editor. Ridgepoint ignores it.
+    #[serde(default, rename = "$schema", skip_serializing_if = "Option::is_none")]
+    schema: Option<String>,
     /// Where the limits on speed hold. On any other device they are waived. Without it they hold everywhere.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device: Option<Identity>,
+    /// The limits, each on one case or on several.
     pub bounds: Vec<Bound>,
 }
 
@@ -38,8 +42,10 @@ pub(crate) struct Bound {
     /// The median time of a launch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_time_ns: Option<f64>,
+    /// The least bandwidth, in GB/s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_gbps: Option<f64>,
+    /// The least rate of arithmetic, in GFLOP/s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_gflops: Option<f64>,
     /// The share of what the roofline allows, from 0 to 1.

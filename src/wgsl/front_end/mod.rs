@@ -12,6 +12,7 @@ use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Expression, Function, Module, ScalarKind, ShaderStage, Span, Type, TypeInner};
 
+pub(super) use self::source_text::check_depth;
 use self::source_text::{Lines, SourceText, declarations, tokens};
 
 /// Built-in functions that naga lacks, written with those that it has.

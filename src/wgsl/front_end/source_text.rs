@@ -166,7 +166,7 @@ impl Bracketed {
 }
 
 /// Refuses text whose syntax tree could be deeper than [`MOST_DEPTH`], whether or not it is valid WGSL.
-fn check_depth(text: &str) -> Result<(), String> {
+pub(crate) fn check_depth(text: &str) -> Result<(), String> {
     let (mut outer, mut inner) = (Vec::new(), Bracketed::default());
     let (mut previous, mut enclosing) = ("", 0);
     for (at, token) in tokens(text) {

@@ -1,6 +1,6 @@
 // Compiled against the installed package's declarations, and never run.
 import { check, compare, createProfiler, inspectModel, quantize, readReport } from 'ridgepoint';
-import type { KernelSpec, Report, RidgepointError } from 'ridgepoint';
+import type { BindingSpec, DispatchSpec, KernelSpec, Report, RidgepointError } from 'ridgepoint';
 import { exportDispatch, startCapture } from 'ridgepoint/capture';
 
 const profiler = await createProfiler();
@@ -20,9 +20,29 @@ export const lost = ({ code }: RidgepointError) => code === 'device-lost';
 const spec: KernelSpec = await exportDispatch(await startCapture({ detailed: true }).stop(), 0);
 await profiler.tune({ ...spec, sweep: { WG: [64, 256] } });
 
+const grid = ['ceil(N / 64)', 1] as const;
+const stage: DispatchSpec = { entry: 'main', params: { N: 4, FAST: true, M: 'N' }, workgroups: grid };
+const words: readonly number[] = [1, 2];
+const bindings: Record<string, BindingSpec> = {
+  x: { init: new Float32Array(4), expected: [{ at: [1, 2] as const, on: true }], size: grid },
+  y: { words, kind: String('read'), value: { rest: new Uint32Array(1) } },
+};
+export const whole: KernelSpec = {
+  ...stage,
+  dispatches: [stage] as const,
+  bindings,
+  reference: 'plain.json',
+};
+export const asStage: DispatchSpec = whole;
+export const sides: readonly (number | string)[] | undefined = whole.workgroups;
+export const entry: string | undefined = whole.entry;
+export const nested: KernelSpec | string | undefined = whole.reference;
+
 // Each of these would compile if a type had decayed to `any`.
 // @ts-expect-error There is no such preset.
 await profiler.profileDevice({ preset: 'slow' });
+// @ts-expect-error A spec has no such key.
+export const misspelt: KernelSpec = { workgroup: [1] };
 // @ts-expect-error A report may have no roofline.
 console.log(report.analysis.roofline.peakComputeGflops);
 // @ts-expect-error There is no such code.

@@ -67,7 +67,8 @@ fn numbered(bound: &BoundResource, period: u64, value: impl Fn(u64, Scalar) -> f
             let (name, size, limit) = (&bound.name, Bytes(bytes), Bytes(MOST_MADE_BYTES));
             return Err(Error::bad_input(format!(
                 "`{name}` needs {size} of contents that do not repeat, and the limit is {limit}."
-            )));
+            ))
+            .at_field(format!("bindings.{name}")));
         }
         let mut bytes = vec![0; bytes as usize];
         for index in 0..layout.scalars {

@@ -101,12 +101,13 @@ impl PreparedJob {
             let (name, here, there) = (&own.name, own.layout.scalars, theirs.layout.scalars);
             return Err(Error::bad_input(format!(
                 "`{name}` holds {here} numbers here and {there} in the reference, so they cannot be compared."
-            )));
+            ))
+            .at_field(format!("reference.bindings.{name}")));
         }
         if self.reference.is_some() && pairs.is_empty() {
             return Err(Error::bad_input(
                 "The kernel and its reference write no binding of the same name, so there is nothing to compare.",
-            ));
+            ).at_field("reference"));
         }
         Ok(())
     }

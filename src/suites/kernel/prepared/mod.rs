@@ -51,7 +51,7 @@ impl PreparedJob {
                 let (name, size, limit) = (&bound.name, Bytes(bound.bytes), Bytes(limit));
                 let message =
                     format!("`{name}` is {size}, and this device's limit for a binding is {limit}.");
-                return Err(Error::new(ErrorCode::Unsupported, message));
+                return Err(Error::new(ErrorCode::Unsupported, message).at_field(format!("bindings.{name}")));
             }
         }
         let resources =

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::contents::Contents;
-use crate::wgsl::expr::Outcome;
+use super::problem::Problem;
 use crate::wgsl::layout::Layout;
 use crate::wgsl::resource::Form;
 use crate::wgsl::scalar::Scalar;
 
-/// A uniform binding is at most 64 KiB.
+/// A uniform binding is at most 64 KiB, and so holds at most this many numbers.
 const MOST_IN_A_UNIFORM: u64 = 1 << 15;
 
 /// A resource, shared by every dispatch that binds its name.
@@ -17,11 +17,13 @@ pub(crate) struct BoundResource {
     pub name: String,
     pub form: Form,
     pub layout: Layout,
-    /// A multiple of 4.
+    /// Its size, which is a multiple of 4.
     pub bytes: u64,
     pub uniform: bool,
     pub contents: Contents,
     pub expected: Option<Contents>,
+    /// Whether its contents are restored before each timed launch.
+    pub reset: bool,
 }
 
 impl BoundResource {
@@ -83,8 +85,8 @@ impl BoundResource {
         }
     }
 
-    /// Whether these values fit it. Expected ones must fill it too, unless one stands for all.
-    pub(crate) fn admits(&self, contents: &Contents, whole: bool) -> Outcome<()> {
+    /// Refuses values that do not fit it. With `whole`, they must also fill it, unless one stands for all.
+    pub(super) fn check_fit(&self, contents: &Contents, whole: bool) -> Result<(), Problem> {
         let (given, least, room, unit) = match contents {
             Contents::Numbers(numbers) => {
                 (numbers.len() as u64, self.layout.scalars, self.layout.scalars, "values")
@@ -102,16 +104,16 @@ impl BoundResource {
                 && given < least
                 && !(unit == "values" && [1, self.header_scalars() + 1].contains(&given)))
         {
-            return Err(format!("{given} {unit} are given, and it holds {least}"));
+            return Err(format!("{given} {unit} are given, and it holds {least}").into());
         }
         let Contents::Numbers(numbers) = contents else { return Ok(()) };
         match (0..).zip(numbers.iter()).find(|(index, number)| !self.layout.locate(*index).1.holds(**number))
         {
-            Some((index, number)) => Err(format!(
-                "{}{} is an integer that cannot hold {number}",
-                self.name,
-                self.layout.path(index)
-            )),
+            Some((index, number)) => {
+                let path = self.layout.path(index);
+                let cause = format!("{}{path} is an integer that cannot hold {number}", self.name);
+                Err(Problem::from(cause).in_part(&path))
+            }
             None => Ok(()),
         }
     }

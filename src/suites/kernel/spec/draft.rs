@@ -6,11 +6,10 @@ use serde_json::{Value, json};
 
 use super::{BindingSpec, KernelSpec, MOST_SOURCE_BYTES, within_limit};
 use crate::base::error::Result;
-use crate::wgsl::declarations::{Declaration, Module};
+use crate::wgsl::declarations::{Declaration, Declarations};
 use crate::wgsl::layout::{Layout, Shape};
 use crate::wgsl::resource::MAX_WORKGROUPS;
-use crate::wgsl::shader::ResolvedShader;
-use crate::wgsl::texture::View;
+use crate::wgsl::shader::{ResolvedShader, VariableType};
 use crate::wgsl::token;
 
 /// The params that size a job of one, two and three dimensions. Each job is large enough to fill a GPU.
@@ -27,8 +26,7 @@ pub(crate) fn draft(source: &str, previous: Option<&str>) -> Result<Value> {
     within_limit("The shader", source, MOST_SOURCE_BYTES)?;
     let mut spec = previous.map(KernelSpec::read).transpose()?.unwrap_or_default();
     (spec.shader, spec.source) = (None, Some(source.to_owned()));
-    let tokens = token::split(source);
-    let module = Module::read(&tokens);
+    let module = Declarations::read(source);
     let shader = ResolvedShader::new(&module, BTreeMap::new());
     let entries: Vec<_> = module.entry_points().collect();
     let chosen = entries.iter().find(|entry| Some(entry.name) == spec.entry.as_deref()).or(entries.first());
@@ -71,30 +69,31 @@ pub(crate) fn draft(source: &str, previous: Option<&str>) -> Result<Value> {
     Ok(drafted)
 }
 
-fn binding(variable: &Declaration, shader: &ResolvedShader, sides: &[(&str, u32)]) -> BindingSpec {
+fn binding<'a>(
+    variable: &Declaration<'a>,
+    shader: &ResolvedShader<'a>,
+    sides: &[(&str, u32)],
+) -> BindingSpec {
     let names = || sides.iter().map(|(name, _)| *name);
     let mut drafted = BindingSpec::default();
-    match (
-        shader.spelt_out(variable.ty).ok().and_then(|(name, _)| View::of(name)),
-        shader.layout(variable.ty),
-    ) {
-        (_, Ok(layout)) if variable.template.contains(&"uniform") => {
+    match shader.type_of(variable) {
+        Ok(VariableType::Data(layout)) if variable.template.contains(&"uniform") => {
             drafted.value = Some(value("size", &layout, sides, 0))
         }
-        (_, Ok(layout)) => {
+        Ok(VariableType::Data(layout)) => {
             drafted.length = layout
                 .tail()
                 .filter(|tail| tail.count == 0)
                 .map(|_| names().collect::<Vec<_>>().join(" * ").into());
             drafted.init = variable.ty.contains(&"atomic").then(|| "zeros".into());
         }
-        (Some(view), _) => {
+        Ok(VariableType::Texture(view, _)) => {
             let side = |index| {
                 if sides.len() > 1 { names().nth(index).map_or(1.into(), Value::from) } else { 1024.into() }
             };
             drafted.size = Some((0..view.sides()).map(side).collect());
         }
-        (None, _) => {}
+        _ => {}
     }
     drafted
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::record::{CheckStatus, Limits};
 use crate::suites::kernel::prepared::{PreparedJob, ResourceCache};
+use crate::wgsl::token;
 
 const SAXPY: &str = include_str!("../../../../examples/kernels/saxpy.wgsl");
 const TILED: &str = include_str!("../../../../examples/kernels/matmul-tiled.wgsl");
@@ -167,6 +168,104 @@ fn bad_specs_are_refused_with_their_cause() {
 }
 
 #[test]
+fn an_error_names_the_field_that_is_at_fault() {
+    let reference = |more: Value| {
+        let mut spec = json!({ "source": SAXPY, "workgroups": [1] });
+        spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        spec
+    };
+    let cases = [
+        (json!({ "params.N": "1,048,576" }), "params.N"),
+        (json!({ "params.N": "" }), "params.N"),
+        (json!({ "params.N": "2 * M", "params.M": null }), "params.M"),
+        (json!({ "params.N": "2 * M" }), "params.N"),
+        (json!({ "params.WG": -1 }), "params.WG"),
+        (json!({ "source": SAXPY.replace("EACH: u32 = 1", "EACH: u32") }), "params.EACH"),
+        (json!({ "workgroups": [1, "n"] }), "workgroups[1]"),
+        (json!({ "dispatches": [{}, { "workgroups": [0] }] }), "dispatches[1].workgroups[0]"),
+        (json!({ "dispatches": [{}, {}], "workgroups": [0] }), "workgroups[0]"),
+        (json!({ "dispatches": [{}, { "params": { "N": "?" } }] }), "dispatches[1].params.N"),
+        (json!({ "dispatches": [{ "entry": "other" }] }), "dispatches[0].entry"),
+        (json!({ "dispatches": [{}, { "source": "" }] }), "dispatches[1].source"),
+        (json!({ "dispatches": [{ "shader": "a.wgsl" }] }), "dispatches[0].shader"),
+        (json!({ "bindings.x": {} }), "bindings.x.length"),
+        (json!({ "bindings.x.length": 4e9 }), "bindings.x.length"),
+        (json!({ "bindings.x.lenght": 1 }), "bindings.x.lenght"),
+        (json!({ "bindings.x.type": "f64" }), "bindings.x.type"),
+        (json!({ "bindings.x.init": [1, "?"] }), "bindings.x.init[1]"),
+        (json!({ "bindings.x.init": "FILL", "params.FILL": "" }), "params.FILL"),
+        (json!({ "bindings.z": {} }), "bindings.z"),
+        (json!({ "bindings.settings.value.n": -1 }), "bindings.settings.value.n"),
+        (json!({ "bindings.settings.value.a": "?" }), "bindings.settings.value.a"),
+        (json!({ "bindings.settings.value": [1, -1] }), "bindings.settings.value"),
+        (json!({ "bindings.y.expected": [1, 2] }), "bindings.y.expected"),
+        (json!({ "flops": -1 }), "flops"),
+        (json!({ "tolerance": -1 }), "tolerance"),
+        (
+            json!({ "reference": reference(json!({ "bindings": { "x": { "length": 0 } } })) }),
+            "reference.bindings.x.length",
+        ),
+        (
+            json!({ "reference": reference(json!({ "workgroups": ["M"], "params": { "M": "" } })) }),
+            "reference.params.M",
+        ),
+        (json!({ "reference": reference(json!({ "workgroups": ["M"] })), "params.M": "" }), "params.M"),
+        (json!({ "reference": {} }), "reference.source"),
+    ];
+    for (changes, field) in cases {
+        let error = job(&saxpy(changes)).unwrap_err();
+        assert_eq!(error.field.as_deref(), Some(field), "{error}");
+    }
+}
+
+#[test]
+fn each_shader_knows_its_field() {
+    let reference = json!({ "dispatches": [{ "source": "b" }, { "source": "c" }] });
+    let spec = json!({ "$schema": "any", "source": "a", "dispatches": [{}, { "source": "b" }], "reference": reference });
+    let spec = KernelSpec::parse(&spec.to_string(), Vec::new()).unwrap();
+    let fields: Vec<_> = spec.sources().into_iter().map(|source| source.field).collect();
+    assert_eq!(fields, ["source", "dispatches[1].source", "reference.dispatches[1].source"]);
+}
+
+#[test]
+fn arithmetic_reaches_computed_constants_and_the_workgroup_size() {
+    let constants = "const WG = vec2u(8, 1); const SPAN = WG * vec2u(4, 1); const STEPS = array(2, 4); const workgroup_size = 7;";
+    let grid = json!({ "params": { "N": 1024 }, "workgroups": ["N / SPAN.x", "STEPS[2 - 1]", "workgroup_size * workgroup_size.x"] });
+    assert_eq!(job(&kernel(constants, "", grid)).unwrap().launches[0].workgroups, [32, 4, 7]);
+    let follows = saxpy(json!({ "workgroups": ["ceil(N / workgroup_size.x)"], "params.WG": 100 }));
+    assert_eq!(job(&follows).unwrap().launches[0].workgroups, [10, 1, 1]);
+}
+
+#[test]
+fn constraints_leave_out_the_settings_that_break_them() {
+    let settings = |constraints: Value| {
+        let sweep = json!({ "WG": (1..=40).map(|step| step * 8).collect::<Vec<_>>(), "EACH": (0..20).collect::<Vec<_>>() });
+        KernelSpec::parse(
+            &saxpy(json!({ "sweep": sweep, "constraints": constraints })).to_string(),
+            Vec::new(),
+        )?
+        .settings()
+    };
+    let kept = settings(json!([
+        "EACH != 0",
+        "N % EACH == 0 && !(EACH > 2)",
+        "workgroup_size.x * EACH <= 16 || WG >= 1 << 9"
+    ]));
+    let kept: Vec<_> = kept.unwrap().iter().map(|setting| (setting["WG"], setting["EACH"])).collect();
+    assert_eq!(kept, [(8.0, 1.0), (16.0, 1.0), (8.0, 2.0)]);
+    for (constraints, field, words) in [
+        (json!(["WG > 0", "EAHC < 2"]), "constraints[1]", "no param `EAHC`"),
+        (json!(["WG * 2"]), "constraints[0]", "must be a comparison"),
+        (json!(["WG = 8"]), "constraints[0]", "write `==`"),
+        (json!(["WG < 0"]), "constraints", "no combination"),
+        (json!(["WG > 0"]), "sweep", "800 settings"),
+    ] {
+        let error = settings(constraints).unwrap_err();
+        assert!(error.field.as_deref() == Some(field) && error.message.contains(words), "{error:?}");
+    }
+}
+
+#[test]
 fn a_trial_launch_keeps_the_whole_grid_in_num_workgroups() {
     let trial = |source: &str| {
         job(&json!({ "source": source, "workgroups": [9] })).unwrap().launches.remove(0).trial_source
@@ -315,6 +414,9 @@ proptest! {
             let _ = spec.settings();
             PreparedJob::new(spec.job(&Setting::new())?, &Limits::default(), &mut ResourceCache::default())
         });
-        prop_assert!(outcome.err().is_none_or(|error| error.message.ends_with(['.', '?'])));
+        if let Err(error) = outcome {
+            prop_assert!(error.message.ends_with(['.', '?']));
+            prop_assert!(error.field.is_some() || error.position.is_some(), "{error}");
+        }
     }
 }
