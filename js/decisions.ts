@@ -1,7 +1,7 @@
 // Decisions from reports. They need no GPU, and so also work in Node.
 
 import { expect } from './errors.js';
-import type { Decision } from './generated/ridgepoint.js';
+import type { TablesForm } from './generated/ridgepoint.js';
 import type * as Types from './generated/types.js';
 import type {
   Comparison,
@@ -13,7 +13,8 @@ import type {
   Route,
   Section,
 } from './generated/types.js';
-import { toJson, withWasm, type Wasm } from './wasm.js';
+import { plain, plainOptions, plainReport } from './plain.js';
+import { withWasm, type Wasm } from './wasm.js';
 
 export interface CompareOptions {
   /** The least change that counts, as a share from 0 to 1. The default is 0.05. */
@@ -39,58 +40,38 @@ export interface RouteOptions {
   maxAgeMs?: number;
 }
 
-/** A misspelt option would otherwise be a gate that quietly uses its default. */
-function checked<O extends object>(options: O, types: Record<keyof O, string>): O {
-  expect(typeof options === 'object' && options !== null, 'The options must be an object.');
-  for (const [name, value] of Object.entries(options)) {
-    expect(Object.hasOwn(types, name), `There is no option ${name}. Use ${Object.keys(types).join(' or ')}.`);
-    const type = types[name as keyof O];
-    expect(value === undefined || typeof value === type, `The option ${name} must be of type ${type}.`);
-  }
-  return options;
+/** @internal Makes a decision, and gives its value and then its tables in the form that was asked for. */
+export type Decide = (wasm: Wasm, form?: TablesForm) => unknown[];
+
+/** @internal A decision's value, with its tables as text. */
+export function decideWithText<T>(decide: Decide, form: 'text' | 'markdown'): Promise<[T, string]> {
+  return withWasm((wasm) => decide(wasm, form) as [T, string]);
 }
 
-/** @internal */
-export type Decide = (wasm: Wasm) => Decision;
-
-/** @internal Lends `use` a decision, which lives in the engine's memory. */
-export function withDecision<T>(decide: Decide, use: (decision: Decision) => T): Promise<T> {
-  return withWasm((wasm) => {
-    const decision = decide(wasm);
-    try {
-      return use(decision);
-    } finally {
-      decision.free();
-    }
-  });
-}
-
-const valueOf = <T>(decide: Decide) => withDecision(decide, (decision) => JSON.parse(decision.value()) as T);
+const valueOf = <T>(decide: Decide) => withWasm((wasm) => decide(wasm)[0] as T);
 
 /** @internal */
 export function comparing(base: Report, head: Report, options: CompareOptions): Decide {
-  return (wasm) => {
-    const { threshold } = checked(options, { threshold: 'number' });
-    return wasm.compare(toJson(base, 'The base'), toJson(head, 'The head'), threshold);
-  };
+  return (wasm, form) =>
+    wasm.compare(plainReport(base, 'The base'), plainReport(head, 'The head'), plainOptions(options), form);
 }
 
 /** @internal */
 export function checking(report: Report, contract: Contract): Decide {
-  return (wasm) => {
+  return (wasm, form) => {
     expect(Object(contract) === contract && !Array.isArray(contract), 'A contract is an object with bounds.');
     const { baseline, ...rest } = contract;
-    const earlier = baseline === undefined ? undefined : toJson(baseline, 'The baseline');
-    return wasm.check(toJson(report, 'The report'), toJson(rest, 'The contract'), earlier);
+    const earlier = baseline === undefined ? undefined : plainReport(baseline, 'The baseline');
+    return wasm.check(plainReport(report), plain(rest, 'The contract'), earlier, form);
   };
 }
 
 /** @internal */
 export function merging(reports: readonly Report[], names?: string[]): Decide {
-  return (wasm) => {
+  return (wasm, form) => {
     expect(Array.isArray(reports), 'merge takes an array of reports.');
-    const texts = Array.from(reports, (report) => toJson(report, 'A report'));
-    return wasm.merge(texts, names ?? texts.map((_, place) => `Report ${place + 1}`));
+    const copies = Array.from(reports, (report: Report) => plainReport(report, 'A report'));
+    return wasm.merge(copies, names ?? copies.map((_, place) => `Report ${place + 1}`), form);
   };
 }
 
@@ -105,10 +86,7 @@ export function summarizeComparison(
   head: Report,
   options: CompareOptions = {},
 ): Promise<Section[]> {
-  return withDecision(
-    comparing(base, head, options),
-    (decision) => JSON.parse(decision.sections()) as Section[],
-  );
+  return withWasm((wasm) => comparing(base, head, options)(wasm, 'sections')[1] as Section[]);
 }
 
 /** Holds a report to a contract. A broken one resolves too, with `passed` false. */
@@ -118,9 +96,7 @@ export function check(report: Report, contract: Contract): Promise<Gate> {
 
 /** A contract that this report keeps, with a tolerance. */
 export async function draftContract(report: Report, options: ContractOptions = {}): Promise<Contract> {
-  const { tolerance, only } = checked(options, { tolerance: 'number', only: 'string' });
-  const json = await withWasm((wasm) => wasm.draftContract(toJson(report, 'The report'), tolerance, only));
-  return JSON.parse(json) as Contract;
+  return withWasm((wasm) => wasm.draftContract(plainReport(report), plainOptions(options)) as Contract);
 }
 
 /** Reports from many devices as one table, with the best settings of their sweeps. */
@@ -146,17 +122,9 @@ export async function route(
   job: Job,
   options: RouteOptions = {},
 ): Promise<Route> {
-  const { maxAgeMs, environment: given } = checked(options, { environment: 'object', maxAgeMs: 'number' });
-  expect(maxAgeMs === undefined || maxAgeMs >= 0, `maxAgeMs must be 0 or more, not ${maxAgeMs}.`);
-  const inBrowser = 'isSecureContext' in globalThis;
-  const environment = given ?? (inBrowser && report ? await here(report.environment) : undefined);
-  const json = await withWasm((wasm) =>
-    wasm.route(
-      report === null || report === undefined ? undefined : toJson(report, 'The report'),
-      toJson(job, 'The job'),
-      environment && toJson(environment, 'The environment'),
-      maxAgeMs,
-    ),
-  );
-  return JSON.parse(json) as Route;
+  const given = plainOptions(options) as RouteOptions;
+  const profile = report === null || report === undefined ? null : plainReport(report);
+  if ('isSecureContext' in globalThis && report?.environment)
+    given.environment ??= await here(report.environment);
+  return withWasm((wasm) => wasm.route(profile, plain(job, 'The job'), plainOptions(given)) as Route);
 }

@@ -4,7 +4,7 @@ import type { Engine } from './generated/ridgepoint.js';
 import type { Engine as DeviceEngine } from './generated/ridgepoint_device.js';
 import { withDeviceWasm, withWasm } from './wasm.js';
 
-/** Its users take turns. */
+/** Runs a call on whichever engine is open, or on that of the whole module. Its callers must take turns. */
 export interface Engines {
   any<T>(use: (engine: Engine | DeviceEngine) => Promise<T>): Promise<T>;
   whole<T>(use: (engine: Engine) => Promise<T>): Promise<T>;
@@ -18,10 +18,10 @@ export async function openEngine(): Promise<Engines> {
   const whole: Engines['whole'] = (use) =>
     withWasm(async (wasm) => {
       if (!large) {
-        const known = await withDeviceWasm(() => small.known());
+        const roofs: unknown = await withDeviceWasm(() => small.measuredRoofs());
         large = await wasm.Engine.open();
         small.free();
-        await large.learn(known);
+        await large.reuseRoofs(roofs);
       }
       return use(large);
     });

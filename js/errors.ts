@@ -1,4 +1,4 @@
-import type { Diagnostic, ErrorCode as EngineCode, Report } from './generated/types.js';
+import type { Diagnostic, ErrorCode as EngineCode, Report, SourcePosition } from './generated/types.js';
 
 /**
  * The engine's codes, and the package's own: `disposed` for a call on a profiler after `dispose()`,
@@ -10,6 +10,10 @@ export type ErrorCode = EngineCode | 'disposed' | 'load-failed' | 'store-failed'
 /** What every call rejects with. */
 export interface RidgepointError extends Error {
   code: ErrorCode;
+  /** The path of the field at fault in a spec, a contract, a report or the options, such as `bindings.x.length`. */
+  field?: string;
+  /** The place at fault in a text. That text is the shader that `field` names, or else the JSON that was read. */
+  position?: SourcePosition;
   /** What had been measured when a run was cancelled or lost its device. */
   report?: Report;
   /** The compiler's errors, with the code `compile-error`. */
@@ -24,14 +28,10 @@ export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
-/** Gives whatever was thrown a code. The engine's errors have one, and carry their details as text. */
+/** Gives whatever was thrown a code. The engine's errors have one already. */
 export function normalized(thrown: unknown): RidgepointError {
   if (!(thrown instanceof Error && 'code' in thrown && typeof thrown.code === 'string')) {
     return failure('internal', `Ridgepoint failed: ${messageOf(thrown)}`, thrown);
-  }
-  for (const key of ['report', 'diagnostics']) {
-    const text: unknown = Reflect.get(thrown, key);
-    if (typeof text === 'string') Reflect.set(thrown, key, JSON.parse(text));
   }
   return thrown as RidgepointError;
 }

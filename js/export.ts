@@ -2,8 +2,9 @@
 
 import { expect, failure, messageOf, normalized } from './errors.js';
 import type { Report } from './generated/types.js';
-import { readReport, summarize } from './offline.js';
-import { toJson, withWasm } from './wasm.js';
+import { readReport, reportText, summarize } from './offline.js';
+import { plainReport } from './plain.js';
+import { withWasm } from './wasm.js';
 
 export const EXPORT_FORMATS = ['json', 'csv', 'markdown', 'svg', 'html'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
@@ -15,17 +16,17 @@ export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 export async function exportReport(report: Report, format: ExportFormat): Promise<string> {
   const known = EXPORT_FORMATS.find((each) => each === String(format).toLowerCase());
   expect(known !== undefined, `The format is one of ${EXPORT_FORMATS.join(', ')}, not ${String(format)}.`);
-  const json = toJson(report, 'The report');
   if (known === 'csv') {
-    const csv = await withWasm((wasm) => wasm.toCsv(json));
+    const csv = await withWasm((wasm) => wasm.toCsv(plainReport(report)));
     expect(
       csv.trimEnd().includes('\n'),
       'This report has no timed case. Export it as html, markdown or json.',
     );
     return csv;
   }
-  if (known === 'markdown') return withWasm((wasm) => wasm.toMarkdown(json));
-  if (known === 'json') return `${await withWasm((wasm) => wasm.readReport(json))}\n`;
+  if (known === 'markdown') return reportText(report, 'markdown');
+  const json = await withWasm((wasm) => wasm.toJson(plainReport(report)));
+  if (known === 'json') return `${json}\n`;
 
   // Charts are drawn from the analysis, so it is worked out again and not taken on trust.
   const checked = await readReport(json);

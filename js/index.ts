@@ -42,6 +42,7 @@ export type {
   RooflineAnalysis,
   RooflineModel,
   Section,
+  SourcePosition,
   Tuning,
   Verdict,
   Warning,

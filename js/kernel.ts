@@ -1,31 +1,30 @@
 // Specs on their way to the engine.
 
 import { expect } from './errors.js';
+import type { GivenArray, GivenSpec } from './generated/ridgepoint.js';
+import { plain } from './plain.js';
 import type { KernelSpec } from './spec.js';
-import { toJson, withWasm } from './wasm.js';
+import { withWasm } from './wasm.js';
 
-/** A typed array's kind, and its bytes. */
-export type Lifted = [string, Uint8Array];
-
-/** A spec as JSON. Its typed arrays go into `arrays`, since as text they would be slow and huge. */
-export function specJson(spec: KernelSpec, arrays: Lifted[]): string {
+/** @internal A spec with its typed arrays taken out, so that they cross as bytes and not number by number. */
+export function plainSpec(spec: KernelSpec): GivenSpec {
   expect(spec instanceof Object && !Array.isArray(spec), 'A kernel spec must be an object.');
   expect(
     typeof spec.reference !== 'string',
     '`reference` is a path, and only the command line reads files. Put the reference spec itself there.',
   );
-  return toJson(spec, 'The spec', (value) => {
-    if (!ArrayBuffer.isView(value)) return value;
-    const bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
-    return { $array: arrays.push([value.constructor.name, bytes]) - 1 };
-  });
+  const arrays: GivenArray[] = [];
+  const takeOut = (array: ArrayBufferView) => {
+    const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+    return { $array: arrays.push({ kind: array.constructor.name, bytes }) - 1 };
+  };
+  return { spec: plain(spec, 'The spec', takeOut), arrays };
 }
 
 /** A first spec for a shader, with guessed sizes. What `previous` says of names that remain is kept. */
 export async function draftSpec(source: string, previous?: KernelSpec): Promise<KernelSpec> {
   expect(typeof source === 'string', 'draftSpec takes the text of a shader.');
-  const arrays: Lifted[] = [];
-  const before = previous && specJson(previous, arrays);
-  expect(arrays.length === 0, 'A spec with typed arrays cannot be drafted from.');
-  return JSON.parse(await withWasm((wasm) => wasm.draftSpec(source, before))) as KernelSpec;
+  const before = previous ? plainSpec(previous) : undefined;
+  expect(!before?.arrays.length, 'A spec with typed arrays cannot be drafted from.');
+  return withWasm((wasm) => wasm.draftSpec(source, before?.spec) as KernelSpec);
 }

@@ -2,17 +2,23 @@
 
 import { expect } from './errors.js';
 import type { Report, Section } from './generated/types.js';
-import { toJson, withWasm } from './wasm.js';
+import { plainReport } from './plain.js';
+import { withWasm } from './wasm.js';
 
 /** Opens a saved report, and works its analysis out again from its raw samples. */
 export async function readReport(text: string): Promise<Report> {
   expect(typeof text === 'string', 'readReport takes the text of a report.');
-  return JSON.parse(await withWasm((wasm) => wasm.readReport(text))) as Report;
+  return withWasm((wasm) => wasm.readReport(text) as Report);
 }
 
 /** A report as titled tables of text, the same that the command line prints. Their wording is not stable. */
 export async function summarize(report: Report): Promise<Section[]> {
-  return JSON.parse(await withWasm((wasm) => wasm.summarize(toJson(report, 'The report')))) as Section[];
+  return withWasm((wasm) => wasm.reportTables(plainReport(report), 'sections') as Section[]);
+}
+
+/** @internal A report as the text that the command line prints, or as Markdown. */
+export function reportText(report: Report, form: 'text' | 'markdown' = 'text'): Promise<string> {
+  return withWasm((wasm) => wasm.reportTables(plainReport(report), form) as string);
 }
 
 /** The weight formats that can be encoded, decoded and profiled. */

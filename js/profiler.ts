@@ -1,9 +1,9 @@
 import { openEngine } from './engine.js';
 import { expect, failure } from './errors.js';
 import { readTensor, slicesOf, type TensorRows } from './files.js';
-import type { Caller } from './generated/ridgepoint.js';
+import type { Caller, GivenWeights } from './generated/ridgepoint.js';
 import type { Environment, Progress, Report } from './generated/types.js';
-import { specJson, type Lifted } from './kernel.js';
+import { plainSpec } from './kernel.js';
 import type {
   DeviceOptions,
   KernelOptions,
@@ -15,9 +15,9 @@ import type {
 } from './options.js';
 import { readModels } from './model/inspect.js';
 import type { ModelInput, ModelOptions } from './model/options.js';
+import { plainOptions } from './plain.js';
 import { idle, inTurn } from './queue.js';
 import type { KernelSpec } from './spec.js';
-import { toJson } from './wasm.js';
 
 /** An open GPU. Calls that overlap take turns. */
 export interface Profiler {
@@ -43,7 +43,7 @@ export interface Profiler {
 export async function createProfiler(options: ProfilerOptions = {}): Promise<Profiler> {
   const isHidden = options.isHidden ?? (() => globalThis.document?.hidden ?? false);
   const engines = await openEngine();
-  const environment = JSON.parse(await engines.any((engine) => engine.environment())) as Environment;
+  const environment = (await engines.any((engine) => engine.environment())) as Environment;
   const disposal = new AbortController();
 
   /** Takes the run's own options off, and calls the engine with the rest when its turn comes. */
@@ -62,44 +62,37 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
       cancelled: () => signal.aborted,
       hidden: () => guarded(isHidden) === true,
       listening: onProgress !== undefined,
-      progress: (json) => guarded(() => onProgress?.(JSON.parse(json) as Progress)),
+      progress: (progress) => guarded(() => onProgress?.(progress as Progress)),
     };
     const refusal = () => failure('cancelled', 'The run was cancelled before it began.');
     return inTurn(signal, refusal, async () => call(rest, caller, signal));
   }
 
-  const report = (json: string) => JSON.parse(json) as Report;
-  const json = (rest: object) => toJson(rest, 'The options');
   return {
     environment,
     profileDevice: (given = {}) =>
-      run(given, (rest, caller) => engines.any((engine) => engine.profileDevice(json(rest), caller))).then(
-        report,
+      run(given, (rest, caller) =>
+        engines.any<Report>((engine) => engine.profileDevice(plainOptions(rest), caller)),
       ),
     profileQuant: (given = {}) =>
       run(given, async ({ weights, ...rest }, caller) => {
-        const { name, rows, rowLength, values } = await rowsOf(weights);
-        if (rows && rowLength && !rest.shapes) rest.dimensions ??= [rows, 1, rowLength];
-        return engines.any((engine) =>
-          engine.profileQuant(json(rest), values, name ?? 'array', rowLength, caller),
-        );
-      }).then(report),
+        const rows = await rowsOf(weights);
+        return engines.any<Report>((engine) => engine.profileQuant(plainOptions(rest), rows, caller));
+      }),
     profileKernel: (spec, given = {}) =>
       run(given, ({ against, ...rest }, caller) => {
-        const arrays: Lifted[] = [];
-        const [own, base] = [specJson(spec, arrays), against && specJson(against, arrays)];
-        return engines.whole((engine) => engine.profileKernel(own, base, arrays, json(rest), caller));
-      }).then(report),
+        const [own, base] = [plainSpec(spec), against ? plainSpec(against) : undefined];
+        return engines.whole<Report>((engine) => engine.profileKernel(own, base, plainOptions(rest), caller));
+      }),
     tune: (spec, given = {}) =>
-      run(given, (rest, caller) => {
-        const arrays: Lifted[] = [];
-        return engines.whole((engine) => engine.tune(specJson(spec, arrays), arrays, json(rest), caller));
-      }).then(report),
+      run(given, (rest, caller) =>
+        engines.whole<Report>((engine) => engine.tune(plainSpec(spec), plainOptions(rest), caller)),
+      ),
     profileModel: (input, given = {}) =>
       run(given, async (rest, caller, signal) => {
         const models = await readModels(input, { ...rest, signal });
-        return engines.whole((engine) => engine.profileModel(...models, caller));
-      }).then(report),
+        return engines.whole<Report>((engine) => engine.profileModel(...models, caller));
+      }),
     measureBandwidth: (bytes, given = {}) =>
       run(given, (_, caller) => {
         expect(
@@ -127,10 +120,10 @@ function guarded<T>(callback: () => T): T | undefined {
 }
 
 /** The command line reads a tensor's rows itself, and passes them in place of a file. */
-async function rowsOf(weights: Weights | TensorRows | undefined): Promise<Partial<TensorRows>> {
-  if (weights === undefined || weights instanceof Float32Array) return { values: weights };
+async function rowsOf(weights: Weights | TensorRows | undefined): Promise<GivenWeights | undefined> {
+  if (weights === undefined || weights instanceof Float32Array) return weights && { values: weights };
   const fields = Object(weights) as Partial<TensorRows> & { file?: unknown; tensor?: string };
-  if (fields.values instanceof Float32Array) return fields;
+  if (fields.values instanceof Float32Array) return { ...fields, values: fields.values };
   expect(
     fields.file instanceof Blob,
     'weights must be a Float32Array, or { file, tensor } with a Blob or File.',

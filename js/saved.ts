@@ -5,7 +5,6 @@ import { failure, messageOf } from './errors.js';
 import type { Report, Warning } from './generated/types.js';
 import { readReport } from './offline.js';
 import { describe, keyOf, newestFirst, notSaved, type SavedProfile } from './saved-profile.js';
-import { toJson } from './wasm.js';
 
 /** Reports are apart from their descriptions, so that a list reads none of them. */
 interface Stores extends DBSchema {
@@ -49,7 +48,7 @@ async function withStore<T>(use: (database: IDBPDatabase<Stores>) => Promise<T>)
  */
 export async function saveProfile(name: string, report: Report): Promise<Warning | undefined> {
   const [key, profile] = [keyOf(name), await describe(name, report)];
-  const text = toJson(report, 'The report');
+  const text = JSON.stringify(report);
   return withStore(async (database) => {
     const both = database.transaction(STORES, 'readwrite');
     const write = async () => {

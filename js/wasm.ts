@@ -11,8 +11,8 @@ interface Bindings {
   onPanic(listener: (message: string) => void): void;
 }
 
-/** A function that lends out a module, which it loads on first use. */
-function lender<Module extends Bindings>(module: Module, locate: () => URL) {
+/** Makes a function that calls `use` with a module, which it loads the first time. */
+function loadedOnFirstUse<Module extends Bindings>(module: Module, locate: () => URL) {
   let loading: Promise<void> | undefined;
   let panic: Error | undefined;
   const pending = new Set<(error: Error) => void>();
@@ -50,22 +50,10 @@ function lender<Module extends Bindings>(module: Module, locate: () => URL) {
 // Bundlers look for these very `new URL` expressions, and ship the files that they name.
 
 /** The small module, which profiles devices and formats and does nothing else. */
-export const withDeviceWasm = lender(device, () => new URL('./ridgepoint_device_bg.wasm', import.meta.url));
+export const withDeviceWasm = loadedOnFirstUse(
+  device,
+  () => new URL('./ridgepoint_device_bg.wasm', import.meta.url),
+);
 
 /** The module that has everything. */
-export const withWasm = lender(whole, () => new URL('./ridgepoint_bg.wasm', import.meta.url));
-
-/** A value as the JSON that the engine reads, with each part as `replace` gives it. */
-export function toJson(value: unknown, what: string, replace = (each: unknown) => each): string {
-  try {
-    // JSON would turn these into null, which reads as "not given".
-    return JSON.stringify(value ?? null, function (this: Record<string, unknown>, key, given: unknown) {
-      // A Node Buffer has turned itself into an object by now.
-      const each = ArrayBuffer.isView(this[key]) ? this[key] : given;
-      if (typeof each === 'number' && !Number.isFinite(each)) throw new Error(`${key} is ${each}`);
-      return replace(each);
-    });
-  } catch (cause) {
-    throw failure('bad-input', `${what} cannot be used: ${messageOf(cause)}.`, cause);
-  }
-}
+export const withWasm = loadedOnFirstUse(whole, () => new URL('./ridgepoint_bg.wasm', import.meta.url));

@@ -44,9 +44,15 @@ async function wasmTests(browser) {
     WASM_BINDGEN_TEST_NO_ORIGIN_ISOLATION: '1',
     WASM_BINDGEN_TEST_TIMEOUT: '1200',
   };
-  const args = ['test', '--mode', 'no-install', '--headless', `--${browser}`, '--lib'];
-  const [status] = await once(spawn('wasm-pack', args, { ...shown, cwd: root, env }), 'exit');
-  return status === 0 ? [] : [browser];
+  const test = ['test', '--mode', 'no-install', '--headless', `--${browser}`];
+  for (const target of [['--lib'], ['examples/rust-crate', '--test', 'browser']]) {
+    const [status] = await once(
+      spawn('wasm-pack', [...test, ...target], { ...shown, cwd: root, env }),
+      'exit',
+    );
+    if (status !== 0) return [browser];
+  }
+  return [];
 }
 
 const stages = {
@@ -65,7 +71,18 @@ const stages = {
       '-D',
       'warnings',
     );
-    cargo('clippy', '--target', WASM_TARGET, '--package', 'ridgepoint-example', '--', '-D', 'warnings');
+    cargo(
+      'clippy',
+      '--target',
+      WASM_TARGET,
+      '--package',
+      'ridgepoint-example',
+      '--all-targets',
+      '--',
+      '-D',
+      'warnings',
+    );
+    cargo('clippy', '--target', WASM_TARGET, '--features', 'js-device', '--', '-D', 'warnings');
     const env = { ...process.env, RUSTDOCFLAGS: '-D warnings' };
     run('cargo', ['doc', '--no-deps', '--target', WASM_TARGET], { ...shown, env });
     cargo('package', '--allow-dirty', '--no-verify');

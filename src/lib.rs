@@ -1,13 +1,25 @@
 //! A WebGPU profiler that runs in a browser: how fast is this on this GPU, and how fast could it be?
 //!
-//! On `wasm32`, a `Context` opens the browser's GPU and measures it. A [`Report`] holds the results, and
-//! opens again anywhere, with no GPU. It gives out a [`RooflineModel`], [`KernelMetrics`] for each kernel, a
-//! [`QuantProfile`] for each weight format, and [`ComputeProfileSamples`].
+//! A [`Context`] opens the browser's GPU. It profiles the device, weight formats, your own kernel or a model, and
+//! each run gives a [`Report`]. A [`RunControl`] follows a run's progress and can cancel it.
+//!
+//! ```no_run
+//! use ridgepoint::{Context, KernelOptions, KernelSpec, RunControl};
+//!
+//! # async fn example(source: &str) -> Result<(), ridgepoint::Error> {
+//! let spec = KernelSpec::builder(source).workgroups([4096, 1, 1]).length("y", 1 << 20).build()?;
+//! let control = RunControl::new().on_progress(|progress| println!("{}", progress.label));
+//! let report = Context::new().await?.profile_kernel(&spec, &KernelOptions::default(), control).await?;
+//! for verdict in report.verdicts() {
+//!     println!("{}", verdict.summary);
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! Measuring needs `wasm32` and a browser. Everything else also works natively, with no GPU: opening a saved
+//! report, [`compare`], [`Contract::check`], [`merge`], [`route`], [`ModelSet::inspect`] and the exports.
 
 #![warn(missing_docs)]
-// The measuring half is reached only from a browser, through the npm package's exports. It is built
-// everywhere so that it can be tested natively, and dead code is caught in the build that has those exports.
-#![cfg_attr(not(all(target_arch = "wasm32", feature = "js-api")), allow(dead_code, unused_imports))]
 
 mod api;
 mod base;
@@ -24,17 +36,4 @@ mod suites;
 mod web;
 mod wgsl;
 
-/// False in the npm package's small module, which profiles only devices and formats. Code that no such run
-/// reaches is put behind this, so that the compiler leaves it out.
-const WHOLE: bool = cfg!(feature = "js-api") || !cfg!(feature = "js-device");
-
-#[cfg(target_arch = "wasm32")]
-pub use api::context::Context;
-pub use base::error::{Diagnostic, Error, ErrorCode, SourcePosition};
-pub use formats::codecs::QuantKernel;
-pub use report::Report;
-pub use roofline::{Bottleneck, KernelMetrics, KernelStats, RooflineAnalysis, RooflineModel};
-pub use suites::device::bandwidth::MemoryBandwidthProfiler;
-pub use suites::device::options::Preset;
-pub use suites::device::samples::ComputeProfileSamples;
-pub use suites::quant::analysis::QuantProfile;
+pub use api::*;

@@ -6,8 +6,8 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
+use crate::api::Progress;
 use crate::base::table::Section;
-use crate::engine::session::Progress;
 use crate::report::Report;
 use crate::suites::kernel::spec::KernelSpec;
 
@@ -16,6 +16,7 @@ use crate::suites::kernel::spec::KernelSpec;
 #[expect(dead_code, reason = "only its schema is used")]
 struct Values {
     diagnostic: crate::base::error::Diagnostic,
+    position: crate::base::error::SourcePosition,
     progress: Progress,
     section: Section,
     contract: crate::decide::contract::Contract,
@@ -25,8 +26,16 @@ struct Values {
     route: crate::decide::route::Route,
 }
 
+/// A type's documentation may end in an example in Rust, which means nothing to a reader of the schema.
+fn without_rust_example(schema: &mut Schema) {
+    if let Some(serde_json::Value::String(description)) = schema.get_mut("description") {
+        description.truncate(description.find("\n\n```").unwrap_or(description.len()));
+    }
+}
+
 fn written<T: JsonSchema>() -> Schema {
-    SchemaSettings::draft07().for_serialize().into_generator().into_root_schema_for::<T>()
+    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(without_rust_example));
+    settings.for_serialize().into_generator().into_root_schema_for::<T>()
 }
 
 /// Bounds that a report must keep.
@@ -54,7 +63,9 @@ fn hand_written<T: JsonSchema>() -> Schema {
             }
         }
     };
-    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(without_null));
+    let settings = SchemaSettings::draft07()
+        .with_transform(RecursiveTransform(without_null))
+        .with_transform(RecursiveTransform(without_rust_example));
     settings.into_generator().into_root_schema_for::<T>()
 }
 

@@ -2,22 +2,19 @@
 
 import type { Report } from '../generated/types.js';
 import type { KernelSpec } from '../spec.js';
-import { toJson, withWasm } from '../wasm.js';
+import { plain, plainReport } from '../plain.js';
+import { withWasm } from '../wasm.js';
 import type { Recording } from './recorder.js';
 
 export async function reportOf(recording: Recording): Promise<Report> {
-  const json = JSON.stringify(recording);
-  return JSON.parse(await withWasm((wasm) => wasm.captureReport(json))) as Report;
+  return withWasm((wasm) => wasm.captureReport(plain(recording, 'The recording')) as Report);
 }
 
 export async function specsOf(report: Report, ids: number[]): Promise<KernelSpec[]> {
-  const json = await withWasm((wasm) =>
-    wasm.captureSpecs(toJson(report, 'The report'), Uint32Array.from(ids)),
-  );
-  return JSON.parse(json) as KernelSpec[];
+  return withWasm((wasm) => wasm.captureSpecs(plainReport(report), Uint32Array.from(ids)) as KernelSpec[]);
 }
 
 /** A capture's timeline as the text of a Chrome trace, which Perfetto opens. */
 export function exportTrace(report: Report): Promise<string> {
-  return withWasm((wasm) => wasm.captureTrace(toJson(report, 'The report')));
+  return withWasm((wasm) => wasm.captureTrace(plainReport(report)));
 }

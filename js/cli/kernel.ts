@@ -3,7 +3,7 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Command } from 'commander';
 import { expect, failure, messageOf, normalized } from '../errors.js';
-import { specJson } from '../kernel.js';
+import { plainSpec } from '../kernel.js';
 import type { KernelSpec } from '../spec.js';
 import { withWasm } from '../wasm.js';
 import { readText } from './disk.js';
@@ -47,7 +47,7 @@ async function inline(spec: KernelSpec, file: string, isReference: boolean): Pro
 
 async function openSpec(path: string): Promise<KernelSpec> {
   const spec = await inline(await readJson(path), path, false);
-  await withWasm((wasm) => wasm.checkSpec(specJson(spec, []))).catch((thrown: unknown) => {
+  await withWasm((wasm) => wasm.checkSpec(plainSpec(spec))).catch((thrown: unknown) => {
     const { code, message } = normalized(thrown);
     throw failure(code, `${path}: ${message}`);
   });

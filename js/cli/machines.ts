@@ -1,10 +1,10 @@
 // Runs a measuring command on one browser, or on each that `--connect` names.
 
 import { extname } from 'node:path';
-import { merging, withDecision } from '../decisions.js';
+import { decideWithText, merging } from '../decisions.js';
 import { failure, normalized, type ErrorCode } from '../errors.js';
 import type { Report } from '../generated/types.js';
-import { toJson, withWasm } from '../wasm.js';
+import { reportText } from '../offline.js';
 import { checkWritable, writeAtomically } from './disk.js';
 import { nameOf } from './endpoint.js';
 import { EXIT, emitReport, printable, type OutputFlags } from './output.js';
@@ -55,10 +55,7 @@ export async function onEachBrowser<F extends Flags>(
       const report = await keepingPart(run({ ...flags, connect: [endpoint] }), out);
       reports.push(report);
       names.push(name);
-      if (!flags.json)
-        process.stdout.write(
-          `== ${name} ==\n\n${await withWasm((wasm) => wasm.toText(toJson(report, 'The report')))}\n`,
-        );
+      if (!flags.json) process.stdout.write(`== ${name} ==\n\n${await reportText(report)}\n`);
       if (out !== undefined) await writeAtomically(out, `${JSON.stringify(report)}\n`);
     } catch (thrown) {
       const { code, message } = normalized(thrown);
@@ -75,12 +72,13 @@ export async function onEachBrowser<F extends Flags>(
       `None of the ${endpoints.length} browsers gave a report.`,
     );
 
-  const printed = await withDecision(merging(reports, names), (decision) =>
+  const [merged, text] = await decideWithText(merging(reports, names), 'text');
+  process.stdout.write(
     flags.json
-      ? `${JSON.stringify({ reports, merged: JSON.parse(decision.value()) as unknown, failures })}\n`
-      : decision.text(),
+      ? `${JSON.stringify({ reports, merged, failures })}
+`
+      : text,
   );
-  process.stdout.write(printed);
   const fails = ({ warnings, analysis }: Report) =>
     warnings.some(({ code }) => code === 'wrong-output') || analysis.against?.passed === false;
   if (failures.length > 0 || reports.some(fails)) process.exitCode = EXIT.failed;

@@ -5,7 +5,8 @@ import { expect } from '../errors.js';
 import { readTensor } from '../files.js';
 import type { Report } from '../generated/types.js';
 import type { Dimensions } from '../options.js';
-import { toJson, withWasm } from '../wasm.js';
+import { plainOptions } from '../plain.js';
+import { withWasm } from '../wasm.js';
 import { checkedName } from '../saved-profile.js';
 import { withSlices } from './disk.js';
 import { addDoctor } from './doctor.js';
@@ -75,7 +76,7 @@ async function quant(flags: QuantFlags): Promise<void> {
   expect(tensor === undefined || flags.weights !== undefined, '--tensor needs --weights FILE.');
   const shapes = flags.all ? COMMON_SHAPES.map(([m, k]) => [m, 1, k]) : undefined;
   const options = { formats, dimensions: flags.shape, shapes, errorBudget, only };
-  await withWasm((wasm) => wasm.checkQuantOptions(toJson(options, 'The options')));
+  await withWasm((wasm) => wasm.checkQuantOptions(plainOptions(options)));
   const weights =
     flags.weights === undefined
       ? undefined

@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import type { Progress, Report } from '../generated/types.js';
-import { toJson, withWasm } from '../wasm.js';
+import { reportText } from '../offline.js';
 import { writeAtomically } from './disk.js';
 
 export const EXIT = { failed: 1, badInput: 2, noGpu: 3 } as const;
@@ -37,7 +37,7 @@ export async function emit(
 export async function emitReport(report: Report, flags: OutputFlags): Promise<void> {
   if (report.warnings.some(({ code }) => code === 'wrong-output')) process.exitCode = EXIT.failed;
   if (report.analysis.against?.passed === false) process.exitCode = EXIT.failed;
-  await emit(report, () => withWasm((wasm) => wasm.toText(toJson(report, 'The report'))), flags);
+  await emit(report, () => reportText(report), flags);
 }
 
 /** One line that is written over on a terminal, and a line a step in a log. */

@@ -1,6 +1,6 @@
 // What the deciding commands read and print.
 
-import { withDecision, type Decide } from '../decisions.js';
+import { decideWithText, type Decide } from '../decisions.js';
 import { expect, failure, messageOf } from '../errors.js';
 import { readText } from './disk.js';
 import { EXIT, emit, type OutputFlags } from './output.js';
@@ -22,10 +22,10 @@ export async function readJson(path: string): Promise<object> {
 }
 
 export async function emitDecision(decide: Decide, flags: DecisionFlags): Promise<void> {
-  const { value, text } = await withDecision(decide, (decision) => ({
-    value: JSON.parse(decision.value()) as { passed?: boolean },
-    text: flags.markdown ? decision.markdown() : decision.text(),
-  }));
+  const [value, text] = await decideWithText<{ passed?: boolean }>(
+    decide,
+    flags.markdown ? 'markdown' : 'text',
+  );
   if (value.passed === false) process.exitCode = EXIT.failed;
   await emit(value, () => text, flags);
 }

@@ -2,7 +2,8 @@
 
 import { expect, failure, messageOf } from '../errors.js';
 import type { Report } from '../generated/types.js';
-import { toJson, withWasm } from '../wasm.js';
+import { plain, plainOptions } from '../plain.js';
+import { withWasm } from '../wasm.js';
 import type { InspectOptions, ModelInput } from './options.js';
 import { namer, placeOf, shardsBeside, type Fetching, type Place } from './sources.js';
 
@@ -12,20 +13,20 @@ const MOST_FILES = 1024;
 /** The size of models, and whether they fit, from their files' headers. Its figures are in `analysis.models`. */
 export async function inspectModel(input: ModelInput, options: InspectOptions = {}): Promise<Report> {
   const [models, question] = await readModels(input, options);
-  return JSON.parse(await withWasm((wasm) => wasm.inspectModels(models, question))) as Report;
+  return withWasm((wasm) => wasm.inspectModels(models, question) as Report);
 }
 
-/** The models' facts, and the options that are the engine's, both as JSON. */
-export async function readModels(input: ModelInput, options: InspectOptions): Promise<[string, string]> {
+/** The models' facts, and the options that are the engine's, both as plain data. */
+export async function readModels(input: ModelInput, options: InspectOptions): Promise<[unknown, unknown]> {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
   const { headers, signal, ...rest } = options;
   expect(signal === undefined || signal instanceof AbortSignal, 'signal must be an AbortSignal.');
-  const question = toJson(rest, 'The options');
+  const question = plainOptions(rest);
   await withWasm((wasm) => wasm.checkModelOptions(question));
 
   if (typeof input === 'object' && input !== null && 'schemaVersion' in input) {
     expect(Array.isArray(input.model?.headers), 'This report is not about a model.');
-    return [toJson(input.model.headers, 'The report'), question];
+    return [plain(input.model.headers, 'The report'), question];
   }
   const several = typeof input === 'object' && input !== null && Symbol.iterator in input;
   const sources: unknown[] = several && !ArrayBuffer.isView(input) ? [...input] : [input];
@@ -34,7 +35,7 @@ export async function readModels(input: ModelInput, options: InspectOptions): Pr
     sources.map((source, index) => placeOf(source, index, fetching)),
     fetching,
   );
-  return [await withWasm((wasm) => wasm.joinModelFiles(`[${files.join()}]`)), question];
+  return [await withWasm((wasm) => wasm.joinModelFiles(files)), question];
 }
 
 function headersOf(given: HeadersInit | undefined): Headers {
@@ -47,8 +48,8 @@ function headersOf(given: HeadersInit | undefined): Headers {
 }
 
 /** The files that were given keep their places, and the shards that they bring in follow them. */
-async function readFiles(places: Place[], { signal }: Fetching): Promise<string[]> {
-  const files: string[] = [];
+async function readFiles(places: Place[], { signal }: Fetching): Promise<unknown[]> {
+  const files: unknown[] = [];
   const nameOf = namer(places);
   const read = async (place: Place, subject: string) => {
     expect(

@@ -55,7 +55,8 @@ pub(crate) fn from_value<T: DeserializeOwned>(value: Value) -> Result<T, JsonFau
     Ok(serde_path_to_error::deserialize(value)?)
 }
 
-/// Reads the options of a call.
+/// Reads options that a test wrote as text.
+#[cfg(test)]
 pub(crate) fn options<T: DeserializeOwned>(json: &str) -> Result<T> {
     from_text(json).map_err(|fault| fault.into_error(ErrorCode::BadInput, "The options cannot be used"))
 }

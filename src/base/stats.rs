@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::error::{Error, Result};
+
 /// The normal quantile behind a two-sided 95% interval.
 pub(crate) const Z_95: f64 = 1.96;
 
@@ -75,6 +77,17 @@ pub(crate) fn mean(samples: &[f64]) -> f64 {
 /// `top / bottom`, or 0 where that would not be a finite number.
 pub(crate) fn ratio(top: f64, bottom: f64) -> f64 {
     Some(top / bottom).filter(|value| value.is_finite()).unwrap_or(0.0)
+}
+
+/// Refuses a threshold or tolerance that is not a share. A number above 1 was meant as a percentage.
+pub(crate) fn check_share(name: &str, share: Option<f64>) -> Result<()> {
+    match share.filter(|share| !(0.0..=1.0).contains(share)) {
+        Some(share) => Err(Error::bad_input(format!(
+            "The {name} is a share from 0 to 1, such as 0.05 for 5%, and not {share}."
+        ))
+        .at_field(name)),
+        None => Ok(()),
+    }
 }
 
 #[cfg(test)]

@@ -4,18 +4,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::{Environment, Warning};
 
+/// What makes two runs' devices the same one, as far as a browser tells.
+///
+/// ```
+/// fn adapter(contract: &ridgepoint::Contract) -> Option<&str> {
+///     Some(&contract.device.as_ref()?.adapter)
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Identity {
+#[non_exhaustive]
+pub struct Identity {
     /// Every name that the browser gives the adapter.
     pub adapter: String,
-    /// With its major version, which brings another shader compiler, and its system.
+    /// The browser with its major version, which decides the shader compiler, and its operating system.
     pub browser: String,
 }
 
 impl Identity {
-    pub fn of(environment: &Environment) -> Self {
+    pub(crate) fn of(environment: &Environment) -> Self {
         let Environment { vendor, architecture, device, description, software, user_agent, .. } = environment;
         let kind = if *software { " (software)" } else { "" };
         let mut names = vec![description.as_str(), vendor, architecture, device];
@@ -30,7 +38,7 @@ impl Identity {
     }
 
     /// How this one, of the `earlier` file, differs from a report's.
-    pub fn differences(&self, earlier: &str, report: &Self) -> Vec<Warning> {
+    pub(crate) fn differences(&self, earlier: &str, report: &Self) -> Vec<Warning> {
         let parts = [
             ("different-device", &self.adapter, &report.adapter),
             ("different-browser", &self.browser, &report.browser),

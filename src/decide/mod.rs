@@ -2,6 +2,6 @@
 
 pub(crate) mod compare;
 pub(crate) mod contract;
-mod identity;
+pub(crate) mod identity;
 pub(crate) mod merge;
 pub(crate) mod route;

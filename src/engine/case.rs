@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::check::Output;
 use super::resource::Resource;
-use crate::record::{Arithmetic, Cache, LaunchShape, Limits, Measurement, Subject, Trial};
+use crate::record::{Arithmetic, Cache, Check, LaunchShape, Limits, Measurement, Subject, Trial};
 pub(crate) use crate::wgsl::resource::{Access, MAX_WORKGROUPS};
 
 /// One thing to measure, with the variants that compete to do it.
@@ -45,6 +45,8 @@ pub(crate) struct Variant {
     pub tuned: bool,
     pub work: Work,
     pub outputs: Vec<Output>,
+    /// The check of a variant that has been launched and judged already. It takes the place of `outputs`.
+    pub prior_check: Option<Check>,
     /// Launches take turns through this many copies of the resources that rotate. 0 and 1 both mean no turns.
     pub copies: u32,
 }
@@ -118,6 +120,10 @@ impl Variant {
 
 /// What one launch does.
 #[derive(Clone)]
+#[cfg_attr(
+    not(target_arch = "wasm32"),
+    allow(dead_code, reason = "only the browser's device reads the pattern of an upload")
+)]
 pub(crate) enum Work {
     Kernel(Vec<Dispatch>, Packing),
     /// Writes this pattern, repeated, over the whole resource from host memory.
@@ -158,6 +164,10 @@ impl Dispatch {
 }
 
 #[derive(Clone)]
+#[cfg_attr(
+    not(target_arch = "wasm32"),
+    allow(dead_code, reason = "only the browser's device reads the place of a binding")
+)]
 pub(crate) struct Binding {
     pub group: u32,
     pub index: u32,

@@ -23,6 +23,10 @@ pub(crate) type Judge = Rc<dyn Fn(&[u8]) -> Check>;
 pub(crate) struct Output {
     pub resource: Rc<Resource>,
     /// In bytes, on multiples of 4.
+    #[cfg_attr(
+        not(target_arch = "wasm32"),
+        allow(dead_code, reason = "only the browser's device reads them")
+    )]
     pub ranges: Vec<Range<u64>>,
     pub judge: Judge,
 }

@@ -2,7 +2,7 @@
 
 use super::case::Variant;
 use crate::base::error::{Diagnostic, Result};
-use crate::record::Environment;
+use crate::record::{Environment, Record};
 
 /// The most batches in a round. Each takes two of a query set's 4,096 queries.
 pub(crate) const MOST_BATCHES: usize = 2048;
@@ -43,7 +43,13 @@ pub(crate) struct Round {
 }
 
 /// A GPU, as the sampler sees it. A failed call's readings are never returned.
-pub(crate) trait Device {
+pub(crate) trait Device: Sized {
+    /// Opens the GPU that this platform offers.
+    async fn open() -> Result<Self>;
+
+    /// Whether the device has been lost, so that only a new one can run anything.
+    fn is_lost(&self) -> bool;
+
     fn environment(&self) -> &Environment;
 
     /// The wall clock.
@@ -77,9 +83,12 @@ pub(crate) trait Device {
 
 /// The caller's side of a run.
 pub(crate) trait Observer {
-    /// Fails once the run is to end.
+    /// Fails once the caller has cancelled the run.
     fn proceed(&self) -> Result<()>;
 
     /// Whether the tab is out of sight, where browsers slow work down.
     fn hidden(&self) -> bool;
+
+    /// Hears that `done` of `total` steps have finished, what comes next, and what has been recorded so far.
+    fn advance(&self, done: usize, total: usize, label: &str, record: &Record);
 }

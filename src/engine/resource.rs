@@ -35,6 +35,7 @@ pub(crate) struct Resource {
     /// Whether launches take turns through several copies of it, so that none finds it in a cache.
     pub rotates: bool,
     /// If this is a texture, the other fields describe the buffer that the texture is filled from.
+    #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only the browser's device reads it"))]
     pub form: Form,
     /// The names of the fields of a built-in kernel's uniform, which tests compare with its shader.
     #[cfg(all(test, not(target_arch = "wasm32")))]

@@ -1,28 +1,41 @@
-//! Takes a run through its steps: builds and compiles several at a time, and then measures each.
+//! One run: it prepares the device, takes a suite's steps, and records what they measure.
 
 use std::collections::VecDeque;
 
 use super::case::{Case, Variant};
-use super::device::Device;
-use super::scale::Scale;
-use super::session::Run;
-use super::step::Step;
+use super::device::{Device, Observer};
+use super::kernels::read;
+use super::scale::{ALL_VARIANTS, Scale};
+use super::session::Session;
+use super::step::{MeasureOnCpu, Sizing, Step};
+use super::stop::Policy;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::pattern;
-use crate::base::units::Bytes;
-use crate::record::{Encoding, Measurement, Subject};
+use crate::base::units::{Bytes, MS};
+use crate::record::{Encoding, Measurement, Record, RunKind, Skip, Subject};
 
-/// The steps that draw a roofline, which do not wait for the others' shaders.
+/// The first two steps draw a roofline, so they do not wait for the other steps' shaders.
 const LEADING_STEPS: usize = 2;
 /// Variants that are compiled side by side: all of a quick run's, and few enough that a device keeps them.
 const MOST_COMPILED_TOGETHER: usize = 128;
+
+pub(crate) struct Run<'a, D: Device> {
+    pub session: &'a mut Session<D>,
+    pub record: Record,
+    /// How carefully the steps are sampled.
+    pub policy: Policy,
+    /// How many of a case's variants to try.
+    pub most_variants: usize,
+    pub observer: &'a dyn Observer,
+    started_ns: f64,
+}
 
 /// A step's cases, fitted to the device.
 struct BuiltStep {
     cases: Vec<Case>,
     skips: Vec<(String, Error)>,
     encoding: Option<Encoding>,
-    /// Tells the scale that it was built for.
+    /// The stream size of the scale that it was built for. It is built again if the scale has shrunk since.
     stream_bytes: u64,
 }
 
@@ -32,19 +45,85 @@ impl BuiltStep {
     }
 }
 
-impl<D: Device> Run<'_, D> {
-    /// Measures the cases whose ids match `only`, and the steps that those are judged against.
-    pub async fn take(&mut self, mut steps: Vec<Step>, only: Option<&str>) -> Result<()> {
-        if let Some(pattern) = only {
+/// A caller can drop a run's future at any wait, and the device's memory is freed then too.
+impl<D: Device> Drop for Run<'_, D> {
+    fn drop(&mut self) {
+        self.session.sampler.device.unload();
+    }
+}
+
+impl<'a, D: Device> Run<'a, D> {
+    pub(super) fn begin(session: &'a mut Session<D>, kind: RunKind, observer: &'a dyn Observer) -> Self {
+        let device = &mut session.sampler.device;
+        device.take_peak_bytes();
+        let record = Record { environment: device.environment().clone(), ..Record::begun(kind) };
+        let started_ns = device.now_ns();
+        Self { session, record, policy: Policy::QUICK, most_variants: ALL_VARIANTS, observer, started_ns }
+    }
+
+    pub(super) fn finish(mut self, complete: bool) -> Record {
+        self.update_totals();
+        Record { complete, ..std::mem::take(&mut self.record) }
+    }
+
+    /// Makes the device ready, and gives the sizes that suit it. It must come before any step.
+    pub async fn prepare(&mut self) -> Result<Scale> {
+        self.observer.proceed()?;
+        self.announce(0, 1, "Checking the clock");
+        let sampler = &mut self.session.sampler;
+        let gflops = sampler.wake(self.observer).await?;
+        if let Some(scale) = &self.session.scale {
+            return Ok(scale.clone());
+        }
+        let mut scale = Scale::least(&self.record.environment, gflops);
+        let mut next = Some(scale.clone()).filter(|_| !self.record.environment.software);
+        while let Some(trying) = next.take() {
+            let mut case = read::bandwidth("", trying.stream_bytes);
+            case.variants.truncate(1);
+            match sampler.measure(&[case], Policy::SIZING, self.observer).await {
+                Ok(measured) => {
+                    let time_ns =
+                        measured.into_iter().flatten().find_map(|measurement| measurement.median_ns());
+                    next = time_ns.and_then(|time_ns| trying.grown(time_ns));
+                    scale = trying;
+                }
+                Err(error) if error.is_fatal() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        self.session.scale = Some(scale.clone());
+        Ok(scale)
+    }
+
+    /// Records that a case could not run, and why.
+    pub fn skip(&mut self, id: &str, error: &Error) {
+        let skip = Skip { id: id.to_owned(), code: error.code, message: error.message.clone() };
+        self.record.skipped.push(skip);
+    }
+
+    /// Tells the caller how far the run has got.
+    pub fn announce(&mut self, done: usize, total: usize, label: &str) {
+        self.update_totals();
+        self.observer.advance(done, total, label, &self.record);
+    }
+
+    fn update_totals(&mut self) {
+        let sampler = &mut self.session.sampler;
+        self.record.clock = sampler.clock.clone();
+        self.record.duration_ms = (sampler.device.now_ns() - self.started_ns) / MS;
+        self.record.peak_gpu_bytes = self.record.peak_gpu_bytes.max(sampler.device.take_peak_bytes());
+    }
+
+    /// Measures the cases whose ids match `only`, and the roofs that those are judged against.
+    pub async fn take_matching(&mut self, mut steps: Vec<Step>, only: Option<&str>) -> Result<()> {
+        if let Some(wanted) = only {
             let all: Vec<String> = steps.iter().flat_map(|step| step.ids.clone()).collect();
-            if !all.iter().any(|id| pattern::matches(pattern, id)) {
-                return Err(Error::bad_input(format!(
-                    "No case matches {pattern:?}. The cases are {}.",
-                    all.join(", ")
-                )));
+            if !all.iter().any(|id| pattern::matches(wanted, id)) {
+                let message = format!("No case matches {wanted:?}. The cases are {}.", all.join(", "));
+                return Err(Error::bad_input(message).at_field("only"));
             }
             for step in steps.iter_mut().filter(|step| !step.reusable) {
-                step.ids.retain(|id| pattern::matches(pattern, id));
+                step.ids.retain(|id| pattern::matches(wanted, id));
             }
             steps.retain(|step| !step.ids.is_empty());
         }
@@ -53,6 +132,7 @@ impl<D: Device> Run<'_, D> {
         Ok(())
     }
 
+    /// Takes steps in order and announces each. Their shaders are compiled ahead, several steps at a time.
     pub async fn take_steps(&mut self, steps: &[Step]) -> Result<()> {
         let mut ready = VecDeque::new();
         for (done, step) in steps.iter().enumerate() {
@@ -62,23 +142,22 @@ impl<D: Device> Run<'_, D> {
                 if done > 0 && !ahead.iter().all(|step| self.can_reuse(step)) {
                     self.announce(done, steps.len(), "Compiling shaders");
                 }
-                ready = self.make_ready(ahead).await?;
+                ready = self.build_ahead(ahead).await?;
             }
             self.announce(done, steps.len(), &step.label);
-            self.observer.proceed()?;
-            let built = ready.pop_front().flatten();
-            if self.can_reuse(step) {
-                self.reuse(step);
-            } else {
-                self.step(step, built).await?;
-            }
+            self.take_built(step, ready.pop_front().flatten()).await?;
         }
         Ok(())
     }
 
-    /// Builds the first of `steps` while their shaders compile on the other cores, and waits for those:
-    /// a busy CPU slows every wait, and any GPU that shares its power or memory.
-    async fn make_ready(&mut self, steps: &[Step]) -> Result<VecDeque<Option<BuiltStep>>> {
+    /// Takes one step, for a suite that counts its own progress.
+    pub async fn take_step(&mut self, step: &Step) -> Result<()> {
+        self.take_built(step, None).await
+    }
+
+    /// Builds the first few of `steps` while their shaders compile on the other cores. It then waits for the
+    /// compiler, because a busy CPU slows every wait, and any GPU that shares its power or memory.
+    async fn build_ahead(&mut self, steps: &[Step]) -> Result<VecDeque<Option<BuiltStep>>> {
         let (scale, device) = (self.scale(), &self.session.sampler.device);
         let (mut ready, mut count) = (VecDeque::new(), 0);
         for step in steps {
@@ -106,63 +185,93 @@ impl<D: Device> Run<'_, D> {
     }
 
     fn build_step(&self, step: &Step, scale: &Scale) -> Result<BuiltStep> {
-        let group = (step.build)(scale)?;
+        let built = (step.build)(scale)?;
         let (mut cases, mut skips) = (Vec::new(), Vec::new());
-        for mut case in group.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {
-            // A control repeats the variant that won, where one has.
+        for mut case in built.cases.into_iter().filter(|case| step.ids.contains(&case.id)) {
+            // A control repeats the variant that won its original case, where one has.
             if let Subject::Control { of } = &case.subject
                 && let Some(original) = self.record.measurement(of)
             {
                 case.variants.retain(|variant| variant.name == original.best.variant);
             }
             let id = case.id.clone();
-            match scale.fit(case, self.most_variants) {
+            match if step.sizing == Sizing::Fitted { scale.fit(case, self.most_variants) } else { Ok(case) } {
                 Ok(case) => cases.push(case),
                 Err(error) => skips.push((id, error)),
             }
         }
-        Ok(BuiltStep { cases, skips, encoding: group.encoding, stream_bytes: scale.stream_bytes })
+        Ok(BuiltStep { cases, skips, encoding: built.encoding, stream_bytes: scale.stream_bytes })
     }
 
-    /// Whether an earlier call measured any of this step, and that will do.
+    /// Whether an earlier call measured any of this step, and the step allows that to be reused.
     fn can_reuse(&self, step: &Step) -> bool {
-        step.reusable && self.session.kept.iter().any(|kept| step.ids.contains(&kept.id))
+        step.reusable && self.session.roofs.iter().any(|roof| step.ids.contains(&roof.id))
     }
 
-    fn reuse(&mut self, step: &Step) {
-        let earlier = self.session.kept.iter().filter(|kept| step.ids.contains(&kept.id));
-        self.record.measurements.extend(earlier.map(|kept| Measurement { reused: true, ..kept.clone() }));
-    }
-
-    /// Measures a step, at smaller sizes if memory runs out. What cannot run becomes a skip.
-    async fn step(&mut self, step: &Step, mut built: Option<BuiltStep>) -> Result<()> {
+    /// Measures a step, with less memory if that runs out. What cannot run becomes a skip.
+    async fn take_built(&mut self, step: &Step, mut built: Option<BuiltStep>) -> Result<()> {
+        self.observer.proceed()?;
+        if self.can_reuse(step) {
+            let earlier = self.session.roofs.iter().filter(|roof| step.ids.contains(&roof.id));
+            self.record.measurements.extend(earlier.map(|roof| Measurement { reused: true, ..roof.clone() }));
+            return Ok(());
+        }
+        if let Some(measure) = step.on_cpu {
+            return self.measure_on_cpu(&step.ids, measure);
+        }
         let mut scale = self.scale();
-        let error = loop {
-            match self.attempt(step, built.take(), &scale).await {
-                Ok(()) => {
-                    if !scale.rotates_fully() && !scale.environment.software {
-                        let through = Bytes(scale.rotation_bytes);
-                        self.record.warn("small-rotation", format!("To fit this device, some cold cases rotated through only {through}. A cache that large would make them look faster than they are."));
-                    }
-                    self.session.scale = Some(scale);
+        while let Err(error) = self.measure_on_gpu(step, built.take(), &scale).await {
+            let smaller = match step.sizing {
+                Sizing::Fitted => scale.shrunk(),
+                Sizing::Given => (scale.rotation_bytes > 0).then_some(Scale { rotation_bytes: 0, ..scale }),
+            };
+            match smaller.filter(|_| error.code == ErrorCode::OutOfMemory) {
+                Some(smaller) => scale = smaller,
+                None if error.is_fatal() => return Err(error),
+                None => {
+                    step.ids.iter().for_each(|id| self.skip(id, &error));
                     return Ok(());
                 }
-                Err(error) if error.is_fatal() => return Err(error),
-                Err(error) => match scale.shrunk().filter(|_| error.code == ErrorCode::OutOfMemory) {
-                    Some(smaller) => scale = smaller,
-                    None => break error,
-                },
             }
-        };
-        step.ids.iter().for_each(|id| self.skip(id, &error));
+        }
+        self.warn_of_small_rotation(&scale);
+        if step.sizing == Sizing::Fitted {
+            self.session.scale = Some(scale);
+        }
         Ok(())
     }
 
-    async fn attempt(&mut self, step: &Step, built: Option<BuiltStep>, scale: &Scale) -> Result<()> {
-        #[cfg(target_arch = "wasm32")]
-        if self.measure_on_cpu(step)? {
-            return Ok(());
+    fn warn_of_small_rotation(&mut self, scale: &Scale) {
+        let message = match scale.rotation_bytes {
+            _ if scale.rotates_fully() || scale.environment.software => return,
+            0 => {
+                "There was too little memory to rotate the data, so every launch met a warm cache.".to_owned()
+            }
+            bytes => format!(
+                "To fit this device, some cold cases rotated through only {}. A cache that large would make them look faster than they are.",
+                Bytes(bytes)
+            ),
+        };
+        self.record.warn("small-rotation", message);
+    }
+
+    fn measure_on_cpu(&mut self, ids: &[String], measure: MeasureOnCpu) -> Result<()> {
+        for id in ids {
+            self.observer.proceed()?;
+            let sampler = &self.session.sampler;
+            if let Some(mut measurement) =
+                measure(id, &|| sampler.device.now_ns(), sampler.clock.wall_step_ns)
+            {
+                // The page cannot change state while the CPU is busy, so this holds for every sample.
+                let timing = &mut measurement.best.timing;
+                timing.hidden = u32::from(self.observer.hidden()) * timing.samples_ns.len() as u32;
+                self.record.measurements.push(measurement);
+            }
         }
+        Ok(())
+    }
+
+    async fn measure_on_gpu(&mut self, step: &Step, built: Option<BuiltStep>, scale: &Scale) -> Result<()> {
         let built = built.filter(|built| built.stream_bytes == scale.stream_bytes);
         let BuiltStep { cases, mut skips, encoding, .. } =
             built.map_or_else(|| self.build_step(step, scale), Ok)?;
@@ -179,10 +288,11 @@ impl<D: Device> Run<'_, D> {
         Ok(())
     }
 
+    /// Records a measurement, and keeps a roof for later runs too.
     fn keep(&mut self, measurement: Measurement) {
         if measurement.subject.is_about_the_device() {
-            self.session.kept.retain(|kept| kept.id != measurement.id);
-            self.session.kept.push(measurement.clone());
+            self.session.roofs.retain(|roof| roof.id != measurement.id);
+            self.session.roofs.push(measurement.clone());
         }
         self.record.measurements.push(measurement);
     }

@@ -82,7 +82,8 @@ impl<D: Device> Sampler<D> {
         for (&index, contents) in runnable.iter().zip(self.device.read_outputs(&runnable).await?) {
             let entry = &mut entries[index];
             let outputs = entry.variant.outputs.iter().zip(contents);
-            entry.check = check::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
+            let judged = || check::merge(outputs.map(|(output, bytes)| (output.judge)(&bytes)));
+            entry.check = entry.variant.prior_check.clone().unwrap_or_else(judged);
             if entry.check.status != CheckStatus::Failed {
                 let group = policy.elimination.group(cases, entry.case);
                 all_series.push(SampleSeries::new(index, group, entry.variant, &self.clock, policy));

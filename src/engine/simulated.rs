@@ -4,10 +4,9 @@ use std::cell::Cell;
 
 use super::case::{Case, Variant};
 use super::device::{Batch, Device, Observer, Round, Timer};
-use super::session::{Listener, Progress};
 use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
 use crate::base::units::{MS, US};
-use crate::record::Environment;
+use crate::record::{Environment, Record};
 
 pub(crate) const GBPS: f64 = 500.0;
 pub(crate) const GFLOPS: f64 = 10_000.0;
@@ -83,6 +82,14 @@ impl Simulated {
 }
 
 impl Device for Simulated {
+    async fn open() -> Result<Self> {
+        Ok(Self::default())
+    }
+
+    fn is_lost(&self) -> bool {
+        self.rounds_left == 0
+    }
+
     fn environment(&self) -> &Environment {
         &self.environment
     }
@@ -172,33 +179,17 @@ impl Device for Simulated {
     }
 }
 
-/// A caller that may cancel after some steps.
-#[derive(Default)]
-pub(crate) struct Caller {
-    pub cancel_after: Option<usize>,
-    pub hidden: bool,
-    pub steps: Cell<usize>,
-}
+/// An observer that never cancels, in a tab that stays in view.
+pub(crate) struct PatientObserver;
 
-impl Observer for Caller {
+impl Observer for PatientObserver {
     fn proceed(&self) -> Result<()> {
-        match self.cancel_after {
-            Some(steps) if self.steps.get() > steps => Err(Error::new(ErrorCode::Cancelled, "cancelled")),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn hidden(&self) -> bool {
-        self.hidden
-    }
-}
-
-impl Listener for Caller {
-    fn advance(&self, _: &dyn Fn() -> Progress) {
-        self.steps.set(self.steps.get() + 1);
+        false
     }
 
-    fn date_ms(&self) -> f64 {
-        0.0
-    }
+    fn advance(&self, _: usize, _: usize, _: &str, _: &Record) {}
 }

@@ -8,7 +8,7 @@ use super::case::{Case, Work};
 use super::check::Output;
 use super::clock::Sampler;
 use super::resource::Resource;
-use super::simulated::{Caller, GFLOPS, Simulated, lasting};
+use super::simulated::{GFLOPS, PatientObserver, Simulated, lasting};
 use super::stop::Policy;
 use crate::base::error::{ErrorCode, Result};
 use crate::base::units::{MIB, MS, US};
@@ -21,7 +21,7 @@ fn with(change: impl FnOnce(&mut Simulated)) -> Simulated {
 }
 
 fn measure(device: Simulated, case: Case) -> (Sampler<Simulated>, Result<Measurement>) {
-    let (mut sampler, caller) = (Sampler::new(device), Caller::default());
+    let (mut sampler, caller) = (Sampler::new(device), PatientObserver);
     block_on(sampler.wake(&caller)).unwrap();
     let measured = block_on(sampler.measure(&[case], Policy::QUICK, &caller)).unwrap().remove(0);
     (sampler, measured)
@@ -104,7 +104,7 @@ fn a_few_backward_or_stale_stamps_are_counted_and_left_out() {
 
 #[test]
 fn stamps_that_fail_after_calibration_give_way_too() {
-    let (mut sampler, caller) = (Sampler::new(Simulated::default()), Caller::default());
+    let (mut sampler, caller) = (Sampler::new(Simulated::default()), PatientObserver);
     block_on(sampler.wake(&caller)).unwrap();
     sampler.device.stamp = |_, _| [0, 0];
     let measured =
@@ -179,7 +179,7 @@ fn work_that_would_trip_a_watchdog_is_refused_after_a_small_part() {
 #[test]
 fn a_race_drops_clear_losers_and_a_lockstep_samples_all_alike() {
     let timings = |policy| {
-        let (mut sampler, caller) = (Sampler::new(with(|device| device.jitter = 0.03)), Caller::default());
+        let (mut sampler, caller) = (Sampler::new(with(|device| device.jitter = 0.03)), PatientObserver);
         block_on(sampler.wake(&caller)).unwrap();
         let cases = [100.0, 101.0, 150.0].map(|time| lasting(&[time * US]));
         let measured = block_on(sampler.measure(&cases, policy, &caller)).unwrap();

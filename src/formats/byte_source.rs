@@ -1,17 +1,69 @@
-//! A file that is read in slices.
+//! A file that is read in slices, so that only the needed parts of a large one are fetched.
 
-use crate::base::error::Result;
+use std::io;
+
+use crate::base::error::{Error, Result};
 use crate::base::units::MIB;
 
 /// Most headers end within a few slices of this size.
 pub(crate) const SLICE_BYTES: u64 = MIB;
 
-/// A file that is read in slices.
-pub(crate) trait ByteSource {
-    /// `None` where it is not known.
+/// A file that is read in slices. Bytes in memory and a [`std::fs::File`] are both one.
+///
+/// ```
+/// /// A file of this many zeros.
+/// struct Zeros(u64);
+///
+/// impl ridgepoint::ByteSource for Zeros {
+///     fn size(&self) -> Option<u64> {
+///         Some(self.0)
+///     }
+///
+///     async fn read(&self, offset: u64, length: u64) -> std::io::Result<Vec<u8>> {
+///         Ok(vec![0; self.0.saturating_sub(offset).min(length) as usize])
+///     }
+/// }
+/// ```
+pub trait ByteSource {
+    /// The size of the whole file, or `None` where that is not known.
     fn size(&self) -> Option<u64>;
 
-    /// Bytes from `offset`: none only at the file's end. A local file gives `length` where it has them, and a
-    /// server gives what has arrived.
-    async fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>>;
+    /// Up to `length` bytes from `offset`, and none only at the file's end. A header may arrive in shorter
+    /// pieces, as it does from a server, but a tensor's rows must come whole.
+    fn read(&self, offset: u64, length: u64) -> impl Future<Output = io::Result<Vec<u8>>>;
+}
+
+impl ByteSource for [u8] {
+    fn size(&self) -> Option<u64> {
+        Some(self.len() as u64)
+    }
+
+    async fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        let [start, end] =
+            [offset, offset.saturating_add(length)].map(|at| at.min(self.len() as u64) as usize);
+        Ok(self[start..end].to_vec())
+    }
+}
+
+impl ByteSource for std::fs::File {
+    fn size(&self) -> Option<u64> {
+        self.metadata().ok().map(|metadata| metadata.len())
+    }
+
+    async fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        use io::{Read, Seek};
+        let (mut file, mut bytes) = (self, Vec::new());
+        file.seek(io::SeekFrom::Start(offset))?;
+        file.take(length).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// A slice of a file, or the reason why the file cannot be read.
+pub(crate) async fn read_slice(
+    file: &(impl ByteSource + ?Sized),
+    offset: u64,
+    length: u64,
+) -> Result<Vec<u8>> {
+    file.read(offset, length).await.map_err(|error| Error::bad_file(error.to_string()))
 }

@@ -4,40 +4,63 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::units::{KIB, MIB};
 
+/// The browser and the adapter that a run measured.
+///
+/// ```
+/// fn has_f16(report: &ridgepoint::Report) -> bool {
+///     report.environment().features.iter().any(|feature| feature == "shader-f16")
+/// }
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Environment {
-    /// Browsers may leave any of the adapter's four names empty.
+#[non_exhaustive]
+pub struct Environment {
+    /// The adapter's maker. Browsers may leave any of the adapter's four names empty.
     pub vendor: String,
+    /// The adapter's family of chips.
     pub architecture: String,
+    /// The maker's own id of the adapter.
     pub device: String,
+    /// The driver's name for the adapter.
     pub description: String,
     /// True on an adapter that runs on the CPU. Its speeds say nothing about any GPU.
     pub software: bool,
+    /// The browser's user agent string.
     pub user_agent: String,
     /// Device features and WGSL language features.
     pub features: Vec<String>,
     /// The least and greatest subgroup size, where the browser tells.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subgroup_sizes: Option<[u32; 2]>,
+    /// The limits that the device was opened with.
     pub limits: Limits,
 }
 
+/// Parts of the names under which adapters that run on the CPU go.
+const SOFTWARE_NAMES: [&str; 4] = ["swiftshader", "llvmpipe", "lavapipe", "basic render"];
+
 impl Environment {
-    pub fn has(&self, feature: &str) -> bool {
+    /// Whether any of the adapter's names is that of an adapter which runs on the CPU.
+    pub(crate) fn has_software_name(&self) -> bool {
+        let Self { vendor, architecture, device, description, .. } = self;
+        let names = format!("{vendor} {architecture} {device} {description}").to_lowercase();
+        SOFTWARE_NAMES.iter().any(|name| names.contains(name))
+    }
+
+    pub(crate) fn has(&self, feature: &str) -> bool {
         self.features.iter().any(|name| name == feature)
     }
 
     /// The adapter in a few words.
-    pub fn adapter_name(&self) -> String {
+    pub(crate) fn adapter_name(&self) -> String {
         let made = format!("{} {}", self.vendor, self.architecture);
         let names = [self.description.as_str(), made.trim()];
         names.into_iter().find(|name| !name.is_empty()).unwrap_or("unnamed adapter").to_owned()
     }
 
     /// The browser and its major version. Chromium's relatives all name Chrome, so their own names go first.
-    pub fn browser_name(&self) -> String {
+    pub(crate) fn browser_name(&self) -> String {
         let marks =
             [("Firefox/", "Firefox"), ("Edg/", "Edge"), ("Chrome/", "Chrome"), ("Version/", "Safari")];
         let named = marks.into_iter().find_map(|(mark, name)| {
@@ -49,14 +72,26 @@ impl Environment {
 }
 
 /// The limits that decide what can run, under their WebGPU names.
+///
+/// ```
+/// fn can_bind(environment: &ridgepoint::Environment, bytes: u64) -> bool {
+///     bytes <= environment.limits.max_storage_buffer_binding_size
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Limits {
+#[non_exhaustive]
+pub struct Limits {
+    /// The largest buffer, in bytes.
     pub max_buffer_size: u64,
+    /// The largest storage binding, in bytes.
     pub max_storage_buffer_binding_size: u64,
+    /// The most workgroup memory, in bytes.
     pub max_compute_workgroup_storage_size: u32,
+    /// The most invocations in a workgroup.
     pub max_compute_invocations_per_workgroup: u32,
+    /// The longest first side of a workgroup.
     pub max_compute_workgroup_size_x: u32,
 }
 
@@ -75,12 +110,12 @@ impl Default for Limits {
 
 impl Limits {
     /// The largest buffer that can be bound whole.
-    pub fn binding_bytes(&self) -> u64 {
+    pub(crate) fn binding_bytes(&self) -> u64 {
         self.max_storage_buffer_binding_size.min(self.max_buffer_size)
     }
 
     /// The largest one-dimensional workgroup.
-    pub fn lanes(&self) -> u32 {
+    pub(crate) fn lanes(&self) -> u32 {
         self.max_compute_invocations_per_workgroup.min(self.max_compute_workgroup_size_x)
     }
 }

@@ -284,12 +284,23 @@ pub(crate) struct Check {
     pub first_wrong: Vec<Mismatch>,
 }
 
+/// Whether an output was found to be right.
+///
+/// ```
+/// fn is_wrong(cell: &ridgepoint::MergedCell) -> bool {
+///     cell.status == ridgepoint::CheckStatus::Failed
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum CheckStatus {
+#[non_exhaustive]
+pub enum CheckStatus {
+    /// It agreed with its reference.
     Passed,
+    /// It did not agree, and so has no speed.
     Failed,
+    /// There was nothing to compare it with.
     #[default]
     Unchecked,
 }

@@ -9,7 +9,9 @@ pub(crate) mod model;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use environment::{Clock, ClockSource, Environment, Limits};
+pub(crate) use environment::{Clock, ClockSource};
+pub use environment::{Environment, Limits};
+pub use measurement::CheckStatus;
 pub(crate) use measurement::*;
 
 use crate::base::error::ErrorCode;
@@ -39,24 +41,29 @@ pub(crate) struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_budget: Option<f64>,
     /// The models that were inspected or profiled.
-    #[serde(default, skip_serializing_if = "absent")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<crate::record::model::ModelRun>,
     /// The least change against the base that counts, as a share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
     /// What a running app was seen to do.
-    #[serde(default, skip_serializing_if = "absent")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capture: Option<capture::Capture>,
     pub skipped: Vec<Skip>,
     pub warnings: Vec<Warning>,
 }
 
-/// Always true in the small module, which then needs no code to write such a part.
-fn absent<T>(part: &Option<T>) -> bool {
-    !crate::WHOLE || part.is_none()
+/// The present time, in milliseconds since 1970.
+pub(crate) fn now_ms() -> f64 {
+    web_time::SystemTime::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_millis() as f64)
 }
 
 impl Record {
+    /// An empty record of a run that begins now.
+    pub fn begun(kind: RunKind) -> Self {
+        Self { version: env!("CARGO_PKG_VERSION").to_owned(), kind, created_at: now_ms(), ..Self::default() }
+    }
+
     pub fn measurement(&self, id: &str) -> Option<&Measurement> {
         self.measurements.iter().find(|measurement| measurement.id == id)
     }
@@ -99,19 +106,40 @@ pub(crate) struct Encoding {
 }
 
 /// A case that could not run.
+///
+/// ```
+/// fn show_skips(report: &ridgepoint::Report) {
+///     for skip in report.skipped() {
+///         println!("{}: {}", skip.id, skip.message);
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Skip {
+#[non_exhaustive]
+pub struct Skip {
+    /// The case's id.
     pub id: String,
+    /// The kind of cause.
     pub code: ErrorCode,
+    /// The cause in words.
     pub message: String,
 }
 
 /// A reason to trust a figure less, and what to try.
+///
+/// ```
+/// fn ran_hidden(report: &ridgepoint::Report) -> bool {
+///     report.warnings().iter().any(|warning| warning.code == "hidden-tab")
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Warning {
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for its kind, such as `software-adapter`.
     pub code: String,
+    /// What it means, and what to try.
     pub message: String,
     /// True when the analysis raised it, and raises it again each time the report is opened.
     #[serde(default)]

@@ -9,6 +9,7 @@ use crate::decide::compare;
 use crate::record::Record;
 use crate::roofline::{AnalysedRecord, CaseAnalysis, LaunchCosts, Roofline};
 use crate::suites::capture::analysis as capture;
+use crate::suites::device::bandwidth::MemoryBandwidthProfiler;
 use crate::suites::device::samples::ComputeProfileSamples;
 use crate::suites::kernel::tuning::Tuning;
 use crate::suites::kernel::verdict;
@@ -25,6 +26,12 @@ pub(crate) struct Analysis {
     /// One for each measurement that has a speed.
     pub cases: Vec<CaseAnalysis>,
     pub samples: ComputeProfileSamples,
+    /// GB/s to the GPU and back, at the size where that was fastest: 2 × bytes / (upload time + download time).
+    /// It is null when no size was timed both ways.
+    pub round_trip_gbps: Option<f64>,
+    /// That rate at each size.
+    #[serde(skip)]
+    pub transfers: MemoryBandwidthProfiler,
     /// One for each format and shape whose kernel was right.
     pub quant: Vec<QuantAnalysis>,
     /// One for each shape.
@@ -65,6 +72,7 @@ const DERIVED: &[&str] = &[
     "ridgePoint",
     "measuredKnee",
     "saturationInvocations",
+    "roundTripGbps",
     "passNs",
     "submitNs",
     "gbps",
@@ -86,40 +94,51 @@ const DERIVED: &[&str] = &[
 const ESTIMATED: &[&str] = &["occupancy", "tuned", "portable", "tokenTime", "productsNs"];
 
 impl Analysis {
+    /// Everything that follows from a record of any kind.
     pub fn of(record: &Record) -> Self {
+        let shared = Self::of_built_in_cases(record);
+        let (models, tuning) = (models::analyse(record), Tuning::of(record));
+        Self {
+            capture: record.capture.as_ref().map(capture::CaptureAnalysis::of),
+            against: compare::Comparison::against(record),
+            model_choice: models::choose(record, &models),
+            verdicts: verdict::verdicts(shared.beside(record), tuning.as_ref()),
+            models,
+            tuning,
+            ..shared
+        }
+    }
+
+    /// Everything that follows from a device profile or a quantization profile. A program that makes only
+    /// those calls this, and so leaves the other suites out of its WebAssembly module.
+    pub fn of_built_in_cases(record: &Record) -> Self {
         let roofline = Roofline::of(record);
         let launch = LaunchCosts::of(record);
         let analyse =
             |measurement| CaseAnalysis::of(measurement, &record.environment, roofline.as_ref(), &launch);
         let quant = quant::analyse(record, roofline.as_ref());
+        let mut transfers = MemoryBandwidthProfiler::new();
         let lists = [(MEASURED, Basis::Measured), (DERIVED, Basis::Derived), (ESTIMATED, Basis::Estimated)];
-        let mut analysis = Self {
+        Self {
+            cases: record.measurements.iter().filter_map(analyse).collect(),
+            samples: ComputeProfileSamples::of(record),
+            round_trip_gbps: transfers.add_transfers(record).map(|_| transfers.peak_bandwidth()),
+            transfers,
+            recommendations: quant::recommend(&quant, record.error_budget),
+            quant,
+            roofline,
+            launch,
             verdicts: Vec::new(),
             tuning: None,
             models: Vec::new(),
             model_choice: None,
-            cases: record.measurements.iter().filter_map(analyse).collect(),
-            samples: ComputeProfileSamples::of(record),
-            recommendations: quant::recommend(&quant, record.error_budget),
             against: None,
             capture: None,
-            quant,
-            roofline,
-            launch,
             basis: lists
                 .into_iter()
                 .flat_map(|(names, basis)| names.iter().map(move |&name| (name, basis)))
                 .collect(),
-        };
-        if crate::WHOLE {
-            analysis.capture = record.capture.as_ref().map(capture::CaptureAnalysis::of);
-            analysis.against = compare::Comparison::against(record);
-            analysis.models = models::analyse(record);
-            analysis.model_choice = models::choose(record, &analysis.models);
-            analysis.tuning = Tuning::of(record);
-            analysis.verdicts = verdict::verdicts(analysis.beside(record), analysis.tuning.as_ref());
         }
-        analysis
     }
 
     /// The part that every suite shares, beside the record that it was made from.

@@ -19,7 +19,7 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
     match &record.model {
         Some(run) if !run.on_device => all = [vec![model::tables::no_device()], models()].concat(),
         Some(_) => all.extend(models()),
-        None => all.extend(device::tables::sections(shared)),
+        None => all.extend(device::tables::sections(shared, analysis.round_trip_gbps)),
     }
     all.extend(quant::tables::sections(shared, &analysis.quant, &analysis.recommendations));
     all.extend(analysis.against.iter().map(compare::tables::against));

@@ -1,9 +1,10 @@
-//! Reasons to doubt a report, each with what to try.
+//! Reasons to trust a report less, each with what to try.
 
 use super::analysis::Analysis;
 use crate::base::units::{Figure, Nanos, Share};
 use crate::record::{CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
 use crate::suites::kernel::verdict::ABOVE_THE_ROOF;
+use crate::suites::{capture, model};
 
 /// An interval wider than this, each way, is worth a word.
 const NOISY: f64 = 0.05;
@@ -13,17 +14,17 @@ const NONLINEAR: f64 = 0.2;
 /// Ids named in one warning.
 const NAMED: usize = 4;
 
-pub(crate) fn warnings(record: &Record, analysis: &Analysis) -> Vec<Warning> {
+/// The warnings about a report's models and its capture.
+pub(super) fn of_suites(record: &Record, analysis: &Analysis) -> Vec<Warning> {
+    let mut all = model::analysis::warnings(record, &analysis.models);
+    let captured = record.capture.as_ref().zip(analysis.capture.as_ref());
+    all.extend(captured.into_iter().flat_map(|(facts, found)| capture::analysis::warnings(facts, found)));
+    all
+}
+
+/// The warnings about how a report's cases were measured.
+pub(super) fn of_measurements(record: &Record, analysis: &Analysis) -> Vec<Warning> {
     let mut all = Vec::new();
-    if crate::WHOLE {
-        all.extend(crate::suites::model::analysis::warnings(record, &analysis.models));
-        let captured = record.capture.as_ref().zip(analysis.capture.as_ref());
-        all.extend(
-            captured
-                .into_iter()
-                .flat_map(|(facts, found)| crate::suites::capture::analysis::warnings(facts, found)),
-        );
-    }
     let mut warn =
         |code: &str, message: String| all.push(Warning { code: code.to_owned(), message, derived: true });
     let (clock, software) = (&record.clock, record.environment.software);

@@ -9,5 +9,3 @@ mod gpu_tests;
 pub(crate) mod kernel;
 pub(crate) mod model;
 pub(crate) mod quant;
-#[cfg(all(test, not(target_arch = "wasm32")))]
-mod tests;

@@ -1,11 +1,11 @@
 //! Files that JavaScript reads in slices for us.
 
+use std::io;
+
 use wasm_bindgen::prelude::*;
 
 use super::Thrown;
-use crate::base::error::{Error, Result};
-use crate::formats::byte_source::ByteSource;
-use crate::formats::tensor_file::rows as weights;
+use crate::api::{ByteSource, TensorRows};
 
 #[wasm_bindgen(typescript_custom_section)]
 const SLICED_FILE: &str = "export interface SlicedFile { readonly size: number | undefined; read(offset: number, length: number): Promise<Uint8Array> }";
@@ -27,11 +27,11 @@ impl ByteSource for SlicedFile {
         self.known_size().map(|size| size as u64)
     }
 
-    async fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+    async fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         match self.slice(offset as f64, length as f64).await {
             Ok(bytes) => Ok(bytes.unchecked_into::<js_sys::Uint8Array>().to_vec()),
             Err(thrown) => {
-                Err(Error::bad_file(String::from(thrown.unchecked_into::<js_sys::Error>().message())))
+                Err(io::Error::other(String::from(thrown.unchecked_into::<js_sys::Error>().message())))
             }
         }
     }
@@ -49,11 +49,6 @@ pub struct TensorSample {
 
 #[wasm_bindgen(js_name = readTensor)]
 pub async fn read_tensor(file: SlicedFile, name: Option<String>) -> Result<TensorSample, Thrown> {
-    let (place, values) = weights::read_tensor(&file, name.as_deref()).await?;
-    Ok(TensorSample {
-        name: place.name,
-        rows: place.rows as f64,
-        row_length: place.row_length as f64,
-        values,
-    })
+    let TensorRows { name, rows, row_length, values } = TensorRows::read(&file, name.as_deref()).await?;
+    Ok(TensorSample { name, rows: rows as f64, row_length: row_length as f64, values })
 }

@@ -1,22 +1,36 @@
 //! The calls about a user's kernel.
 
-use js_sys::{Array, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use super::profiler::{Caller, Engine};
-use super::{Thrown, json};
-use crate::base::json;
-use crate::suites::kernel::options::KernelRequest;
-use crate::suites::kernel::spec;
-use crate::suites::kernel::spec::{KernelSpec, TypedArray};
+use super::{Thrown, from_js, json_of, to_js};
+use crate::api::{Error, KernelOptions, KernelSpec, TypedArray};
 
-/// `arrays` are pairs of a typed array's kind and its bytes.
-fn typed(arrays: &Array) -> Vec<TypedArray> {
-    let each = |pair: Array| TypedArray {
-        kind: pair.get(0).as_string().unwrap_or_default(),
-        bytes: pair.get(1).unchecked_into::<Uint8Array>().to_vec().into(),
-    };
-    arrays.iter().map(|pair| each(pair.unchecked_into())).collect()
+#[wasm_bindgen(typescript_custom_section)]
+const TYPES: &str = "
+export interface GivenArray { kind: string; bytes: Uint8Array }
+export interface GivenSpec { spec: unknown; arrays: GivenArray[] }";
+
+#[wasm_bindgen]
+extern "C" {
+    /// A spec whose typed arrays have been taken out of it, so that they cross as bytes.
+    #[wasm_bindgen(typescript_type = "GivenSpec")]
+    pub type GivenSpec;
+    #[wasm_bindgen(method, getter)]
+    fn spec(this: &GivenSpec) -> JsValue;
+    #[wasm_bindgen(method, getter)]
+    fn arrays(this: &GivenSpec) -> Vec<GivenArray>;
+
+    type GivenArray;
+    #[wasm_bindgen(method, getter)]
+    fn kind(this: &GivenArray) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn bytes(this: &GivenArray) -> Vec<u8>;
+}
+
+fn read_spec(given: GivenSpec) -> Result<KernelSpec, Error> {
+    let arrays = given.arrays().iter().map(|array| TypedArray::new(&array.kind(), &array.bytes())).collect();
+    KernelSpec::from_value_and_arrays(json_of(given.spec()), arrays)
 }
 
 #[wasm_bindgen]
@@ -24,42 +38,31 @@ impl Engine {
     #[wasm_bindgen(js_name = profileKernel)]
     pub async fn profile_kernel(
         &self,
-        spec: String,
-        base: Option<String>,
-        arrays: Array,
-        options: String,
+        spec: GivenSpec,
+        against: Option<GivenSpec>,
+        options: JsValue,
         caller: Caller,
-    ) -> Result<String, Thrown> {
-        let (request, arrays): (KernelRequest, _) = (json::options(&options)?, typed(&arrays));
-        let base = base
-            .map(|base| KernelSpec::parse(&base, arrays.clone()))
-            .transpose()
-            .map_err(|error| error.within("In the base", "against"))?;
-        let spec = KernelSpec::parse(&spec, arrays)?;
-        Ok(self.0.turn().await?.profile_kernel(&spec, base.as_ref(), &request, &caller).await?.to_json())
+    ) -> Result<JsValue, Thrown> {
+        let mut options: KernelOptions = from_js(options)?;
+        options.against =
+            against.map(read_spec).transpose().map_err(|error| error.within("In the base", "against"))?;
+        Ok(to_js(&self.0.profile_kernel(&read_spec(spec)?, &options, caller.control()).await?))
     }
 
-    pub async fn tune(
-        &self,
-        spec: String,
-        arrays: Array,
-        options: String,
-        caller: Caller,
-    ) -> Result<String, Thrown> {
-        let request: KernelRequest = json::options(&options)?;
-        let spec = KernelSpec::parse(&spec, typed(&arrays))?;
-        Ok(self.0.turn().await?.tune(&spec, &request, &caller).await?.to_json())
+    pub async fn tune(&self, spec: GivenSpec, options: JsValue, caller: Caller) -> Result<JsValue, Thrown> {
+        let options = from_js(options)?;
+        Ok(to_js(&self.0.tune(&read_spec(spec)?, &options, caller.control()).await?))
     }
 }
 
-/// Refuses what [`Engine::profile_kernel`] would whatever the compiler says, with no GPU.
+/// Refuses a spec that is wrong whatever the compiler says of its shader, with no GPU.
 #[wasm_bindgen(js_name = checkSpec)]
-pub fn check_spec(spec: &str) -> Result<(), Thrown> {
-    KernelSpec::parse(spec, Vec::new())?;
-    Ok(())
+pub fn check_spec(spec: GivenSpec) -> Result<(), Thrown> {
+    Ok(read_spec(spec).map(drop)?)
 }
 
 #[wasm_bindgen(js_name = draftSpec)]
-pub fn draft_spec(source: &str, previous: Option<String>) -> Result<String, Thrown> {
-    Ok(json(&spec::draft(source, previous.as_deref())?))
+pub fn draft_spec(source: &str, previous: JsValue) -> Result<JsValue, Thrown> {
+    let previous = (!previous.is_undefined()).then(|| json_of(previous));
+    Ok(to_js(&KernelSpec::draft(source, previous.as_ref())?))
 }

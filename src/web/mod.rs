@@ -1,38 +1,66 @@
-//! The only `#[wasm_bindgen]` exports. Data crosses as JSON text, which the npm package wraps in types.
+//! The only exports to JavaScript: a thin layer over the public API, whose values cross by `serde-wasm-bindgen`.
 
 #[cfg(feature = "js-api")]
-mod capture;
+mod codecs;
 #[cfg(feature = "js-api")]
 mod decisions;
-#[cfg(feature = "js-api")]
-mod exports;
 #[cfg(feature = "js-api")]
 mod files;
 #[cfg(feature = "js-api")]
 mod kernel;
 #[cfg(feature = "js-api")]
 mod model;
-#[cfg(feature = "js-api")]
-mod offline;
+mod numbers;
 mod profiler;
+#[cfg(feature = "js-api")]
+mod reports;
 
-use js_sys::Reflect;
 use serde::Serialize;
+use serde_json::Value;
 use wasm_bindgen::prelude::*;
 
-use crate::base::error::Error;
-use crate::engine::session::Failure;
+use self::numbers::JsonNumbers;
+use crate::api::{Diagnostic, Error, ErrorCode, FromValue, Report, RunError, SourcePosition};
 
-fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("exports hold only plain data")
+/// A value as plain objects, arrays and numbers, the same that parsing its JSON would give.
+fn to_js(value: &impl Serialize) -> JsValue {
+    let serializer = serde_wasm_bindgen::Serializer::json_compatible();
+    JsonNumbers(value).serialize(&serializer).expect("exports hold only plain data")
 }
 
-/// What JavaScript catches: an `Error` with a `code`, and perhaps the partial `report` or a compiler's `diagnostics` as text.
-pub struct Thrown(Failure);
+/// A value that the package has made plain and bounded in depth.
+fn json_of(value: JsValue) -> Value {
+    let mut json = serde_wasm_bindgen::from_value(value).expect("the package passes only plain data");
+    numbers::restore_large_integers(&mut json);
+    json
+}
 
-impl From<Failure> for Thrown {
-    fn from(failure: Failure) -> Self {
-        Self(failure)
+/// A typed input. It goes by way of a JSON value, because `serde-wasm-bindgen` asks an object only for the
+/// keys that a struct has, and so would let a misspelt option through.
+fn from_js<T: FromValue>(value: JsValue) -> Result<T, Error> {
+    T::from_value(json_of(value))
+}
+
+/// What JavaScript catches: an `Error` with these fields added.
+#[derive(Serialize)]
+struct ErrorFields {
+    code: ErrorCode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    position: Option<SourcePosition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    diagnostics: Vec<Diagnostic>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    report: Option<Box<Report>>,
+}
+
+/// An error on its way to JavaScript.
+pub struct Thrown(RunError);
+
+impl From<RunError> for Thrown {
+    fn from(failed: RunError) -> Self {
+        Self(failed)
     }
 }
 
@@ -43,18 +71,11 @@ impl From<Error> for Thrown {
 }
 
 impl From<Thrown> for JsValue {
-    fn from(Thrown(Failure { error, partial }): Thrown) -> Self {
-        let thrown = js_sys::Error::new(&error.message);
-        let fields = [
-            ("code", Some(json(&error.code).replace('"', ""))),
-            ("report", partial.map(|report| report.to_json())),
-            ("diagnostics", (!error.diagnostics.is_empty()).then(|| json(&error.diagnostics))),
-        ];
-        for (name, value) in fields.into_iter().filter(|(_, value)| value.is_some()) {
-            // Setting a property of a new object cannot fail.
-            let _ = Reflect::set(&thrown, &name.into(), &value.into());
-        }
-        thrown.into()
+    fn from(Thrown(RunError { error, report }): Thrown) -> Self {
+        let Error { code, message, field, position, diagnostics } = error;
+        let fields = to_js(&ErrorFields { code, field, position, diagnostics, report });
+        let thrown: js_sys::Object = js_sys::Error::new(&message).into();
+        js_sys::Object::assign(&thrown, fields.unchecked_ref()).into()
     }
 }
 

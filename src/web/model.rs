@@ -4,35 +4,30 @@ use wasm_bindgen::prelude::*;
 
 use super::files::SlicedFile;
 use super::profiler::{Caller, Engine};
-use super::{Thrown, json};
-use crate::base::json;
-use crate::suites::model;
-use crate::suites::model::ModelRequest;
-use crate::suites::model::run::{inspect, read_file};
+use super::{Thrown, from_js, to_js};
+use crate::api::{ModelFile, ModelOptions, ModelSet};
 
 /// Refuses what [`inspect_models`] would, before any file is read.
 #[wasm_bindgen(js_name = checkModelOptions)]
-pub fn check_model_options(options: &str) -> Result<(), Thrown> {
-    json::options::<ModelRequest>(options)?.checked()?;
-    Ok(())
+pub fn check_model_options(options: JsValue) -> Result<(), Thrown> {
+    Ok(from_js::<ModelOptions>(options)?.validate()?)
 }
 
 /// One file's facts, for [`join_model_files`].
 #[wasm_bindgen(js_name = readModelFile)]
-pub async fn read_model_file(name: String, file: SlicedFile) -> Result<String, Thrown> {
-    Ok(json(&read_file(&name, &file).await?))
+pub async fn read_model_file(name: String, file: SlicedFile) -> Result<JsValue, Thrown> {
+    Ok(to_js(&ModelFile::read(&name, &file).await?))
 }
 
-/// The headers of the models that these files make.
+/// The models that these files make.
 #[wasm_bindgen(js_name = joinModelFiles)]
-pub fn join_model_files(files: &str) -> Result<String, Thrown> {
-    Ok(json(&model::join(json::options(files)?)?))
+pub fn join_model_files(files: Vec<JsValue>) -> Result<JsValue, Thrown> {
+    Ok(to_js(&ModelSet::from_files(files.into_iter().map(from_js).collect::<Result<_, _>>()?)?))
 }
 
 #[wasm_bindgen(js_name = inspectModels)]
-pub fn inspect_models(headers: &str, options: &str) -> Result<String, Thrown> {
-    let models = json::options::<ModelRequest>(options)?.about(json::options(headers)?)?;
-    Ok(inspect(models, js_sys::Date::now()).to_json())
+pub fn inspect_models(models: JsValue, options: JsValue) -> Result<JsValue, Thrown> {
+    Ok(to_js(&from_js::<ModelSet>(models)?.inspect(&from_js(options)?)?))
 }
 
 #[wasm_bindgen]
@@ -40,11 +35,10 @@ impl Engine {
     #[wasm_bindgen(js_name = profileModel)]
     pub async fn profile_model(
         &self,
-        headers: String,
-        options: String,
+        models: JsValue,
+        options: JsValue,
         caller: Caller,
-    ) -> Result<String, Thrown> {
-        let (headers, request) = (json::options(&headers)?, json::options(&options)?);
-        Ok(self.0.turn().await?.profile_model(headers, &request, &caller).await?.to_json())
+    ) -> Result<JsValue, Thrown> {
+        Ok(to_js(&self.0.profile_model(&from_js(models)?, &from_js(options)?, caller.control()).await?))
     }
 }

@@ -1,62 +1,59 @@
-//! The calls that need a GPU.
+//! The calls that both modules have: opening the GPU, and profiling the device and weight formats.
 
 use wasm_bindgen::prelude::*;
 
-use super::{Thrown, json};
-use crate::api::context::Context;
-use crate::base::error::{Error, ErrorCode, Result};
-use crate::base::json;
-use crate::engine::device::{Device, Observer};
-use crate::engine::session::{Listener, Progress};
-use crate::suites::device::options::DeviceRequest;
-use crate::suites::quant::options::QuantRequest;
-use crate::suites::quant::plan::WeightSource;
+use super::{Thrown, from_js, to_js};
+use crate::api::{Context, MemoryBandwidthProfiler, QuantOptions, QuantWeights, RunControl, TensorRows};
 
 #[wasm_bindgen(typescript_custom_section)]
-const CALLER: &str = "export interface Caller { cancelled(): boolean; hidden(): boolean; readonly listening: boolean; progress(json: string): void }";
+const TYPES: &str = "
+export interface Caller { cancelled(): boolean; hidden(): boolean; readonly listening: boolean; progress(progress: unknown): void }
+export interface GivenWeights { values: Float32Array; name?: string; rows?: number; rowLength?: number }";
 
 #[wasm_bindgen]
 extern "C" {
     /// The package's side of a run. None of its methods throws.
     #[wasm_bindgen(typescript_type = "Caller")]
     pub type Caller;
-
     #[wasm_bindgen(method)]
     fn cancelled(this: &Caller) -> bool;
-
-    #[wasm_bindgen(method, js_name = hidden)]
-    fn is_hidden(this: &Caller) -> bool;
-
+    #[wasm_bindgen(method)]
+    fn hidden(this: &Caller) -> bool;
     #[wasm_bindgen(method, getter)]
     fn listening(this: &Caller) -> bool;
-
     #[wasm_bindgen(method)]
-    fn progress(this: &Caller, json: &str);
+    fn progress(this: &Caller, progress: JsValue);
+
+    /// Rows of weights, with the name and shape of their tensor if they came from a file.
+    #[wasm_bindgen(typescript_type = "GivenWeights")]
+    pub type GivenWeights;
+    #[wasm_bindgen(method, getter)]
+    fn values(this: &GivenWeights) -> Vec<f32>;
+    #[wasm_bindgen(method, getter)]
+    fn name(this: &GivenWeights) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    fn rows(this: &GivenWeights) -> f64;
+    #[wasm_bindgen(method, getter, js_name = rowLength)]
+    fn row_length(this: &GivenWeights) -> f64;
 }
 
-impl Observer for Caller {
-    fn proceed(&self) -> Result<()> {
-        if self.cancelled() {
-            Err(Error::new(ErrorCode::Cancelled, "The run was cancelled."))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn hidden(&self) -> bool {
-        self.is_hidden()
-    }
-}
-
-impl Listener for Caller {
-    fn advance(&self, progress: &dyn Fn() -> Progress) {
+impl Caller {
+    pub(super) fn control(&self) -> RunControl<'_> {
+        let control = RunControl::new().cancel_when(|| self.cancelled()).hidden_when(|| self.hidden());
+        // Each report of progress analyses the whole record, so none is made unless it is wanted.
         if self.listening() {
-            self.progress(&json(&progress()));
+            control.on_progress(|progress| self.progress(to_js(progress)))
+        } else {
+            control
         }
     }
+}
 
-    fn date_ms(&self) -> f64 {
-        js_sys::Date::now()
+impl From<GivenWeights> for QuantWeights {
+    fn from(given: GivenWeights) -> Self {
+        let Some(name) = given.name() else { return Self::Rows(given.values()) };
+        let (rows, row_length) = (given.rows() as u64, given.row_length() as u64);
+        Self::Tensor(TensorRows { name, rows, row_length, values: given.values() })
     }
 }
 
@@ -69,46 +66,41 @@ impl Engine {
         Ok(Self(Context::new().await?))
     }
 
-    pub async fn environment(&self) -> Result<String, Thrown> {
-        Ok(json(self.0.turn().await?.sampler.device.environment()))
+    pub async fn environment(&self) -> Result<JsValue, Thrown> {
+        Ok(to_js(&self.0.environment().await?))
     }
 
-    /// What it knows of the device, for the engine that takes over from it.
-    pub async fn known(&self) -> Result<String, Thrown> {
-        Ok(json(&self.0.turn().await?.kept))
+    /// The roofs, for the whole module's engine to take over from the small one's.
+    #[wasm_bindgen(js_name = measuredRoofs)]
+    pub async fn measured_roofs(&self) -> Result<JsValue, Thrown> {
+        Ok(to_js(&self.0.measured_roofs().await?))
     }
 
-    /// Takes what the small module's engine knew, so that the roofs are not measured again.
     #[cfg(feature = "js-api")]
-    pub async fn learn(&self, known: String) -> Result<(), Thrown> {
-        self.0.turn().await?.kept = json::options(&known)?;
-        Ok(())
+    #[wasm_bindgen(js_name = reuseRoofs)]
+    pub async fn reuse_roofs(&self, roofs: JsValue) -> Result<bool, Thrown> {
+        Ok(self.0.reuse_roofs(from_js(roofs)?).await?)
     }
 
     #[wasm_bindgen(js_name = profileDevice)]
-    pub async fn profile_device(&self, options: String, caller: Caller) -> Result<String, Thrown> {
-        let request: DeviceRequest = json::options(&options)?;
-        Ok(self.0.turn().await?.profile_device(&request, &caller).await?.to_json())
+    pub async fn profile_device(&self, options: JsValue, caller: Caller) -> Result<JsValue, Thrown> {
+        Ok(to_js(&self.0.profile_device_with(&from_js(options)?, caller.control()).await?))
     }
 
-    /// `weights` come from `source`, in rows of `row_length` where that is not the shape's K.
     #[wasm_bindgen(js_name = profileQuant)]
     pub async fn profile_quant(
         &self,
-        options: String,
-        weights: Option<Vec<f32>>,
-        source: String,
-        row_length: Option<u32>,
+        options: JsValue,
+        weights: Option<GivenWeights>,
         caller: Caller,
-    ) -> Result<String, Thrown> {
-        let request: QuantRequest = json::options(&options)?;
-        let row_length = row_length.or(request.dimensions.map(|[_, _, k]| k));
-        let source = weights.map(|values| WeightSource::given(&source, &values, row_length)).transpose()?;
-        Ok(self.0.turn().await?.profile_quant(&request, source, &caller).await?.to_json())
+    ) -> Result<JsValue, Thrown> {
+        let options =
+            QuantOptions { weights: weights.map(Into::into).unwrap_or_default(), ..from_js(options)? };
+        Ok(to_js(&self.0.profile_quant_with(&options, caller.control()).await?))
     }
 
     #[wasm_bindgen(js_name = measureBandwidth)]
     pub async fn measure_bandwidth(&self, bytes: f64, caller: Caller) -> Result<f64, Thrown> {
-        Ok(self.0.turn().await?.round_trip_gbps(bytes as u64, &caller).await?)
+        Ok(MemoryBandwidthProfiler::new().measure_bytes(&self.0, bytes as u64, caller.control()).await?)
     }
 }

@@ -1,7 +1,6 @@
-//! A WebAssembly crate that measures the browser's GPU with Ridgepoint's five core types.
+//! A WebAssembly crate that measures the browser's GPU with Ridgepoint's five core types, and profiles a kernel of its own.
 
-// `Context` opens a browser's GPU, and so exists only there.
-#![cfg(target_arch = "wasm32")]
+pub mod own_kernel;
 
 use ridgepoint::{
     ComputeProfileSamples, Context, KernelMetrics, MemoryBandwidthProfiler, Preset, QuantProfile,
@@ -43,5 +42,23 @@ pub async fn describe() -> Result<String, JsError> {
     }
     lines.push(format!("To the GPU and back: at best {:.2} GB/s", transfers.peak_bandwidth()));
 
+    Ok(lines.join("\n"))
+}
+
+/// Profiles this crate's own kernel twice, with a cancelled run between, and gives the findings as text.
+#[wasm_bindgen]
+pub async fn describe_own_kernel() -> Result<String, JsError> {
+    let context = Context::new().await?;
+    let mut lines = Vec::new();
+    let first = own_kernel::profile(&context, |step| lines.push(step)).await?;
+    lines.extend(first.verdicts().iter().map(|verdict| verdict.summary.clone()));
+    lines.extend(first.warnings().iter().map(|warning| format!("Warning: {}", warning.message)));
+
+    if let Err(ended) = own_kernel::profile_until_the_roofs(&context).await {
+        lines.push(format!("The second run ended early: {ended}"));
+    }
+
+    let last = own_kernel::profile(&context, drop).await?;
+    lines.push(own_kernel::compare_with_saved(&first.to_json(), &last)?.tables().to_text());
     Ok(lines.join("\n"))
 }

@@ -6,10 +6,17 @@ pub(crate) mod text;
 use serde::Serialize;
 
 /// How a figure was come by.
+///
+/// ```
+/// fn is_a_guess(column: &ridgepoint::Column) -> bool {
+///     column.basis == Some(ridgepoint::Basis::Estimated)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Basis {
+#[non_exhaustive]
+pub enum Basis {
     /// Read from a clock or counted.
     Measured,
     /// Worked out from measured times and declared costs.
@@ -19,21 +26,40 @@ pub(crate) enum Basis {
 }
 
 /// A titled table, ready to show. Every cell is plain text.
+///
+/// ```
+/// fn titles(report: &ridgepoint::Report) -> Vec<String> {
+///     report.tables().sections.into_iter().map(|section| section.title).collect()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Section {
+#[non_exhaustive]
+pub struct Section {
     /// What it is about, such as `headline`, `kernels` or `quant/4096x1x14336`.
     pub id: String,
+    /// Its heading.
     pub title: String,
     /// What the table shows, in a sentence or two.
     pub note: String,
+    /// Its columns, from the left.
     pub columns: Vec<Column>,
+    /// Its rows, each with a cell for every column.
     pub rows: Vec<Vec<String>>,
 }
 
+/// One column of a [`Section`].
+///
+/// ```
+/// fn header(section: &ridgepoint::Section) -> Vec<&str> {
+///     section.columns.iter().map(|column| column.title).collect()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Column {
+#[non_exhaustive]
+pub struct Column {
+    /// Its heading, which may be empty.
     pub title: &'static str,
     /// Whether its cells are figures, which line up on the right.
     pub numeric: bool,

@@ -9,7 +9,7 @@ mod tests;
 use serde::Serialize;
 
 use super::identity::Identity;
-use crate::base::error::{Error, Result};
+use crate::base::stats::check_share;
 use crate::base::units::Share;
 use crate::record::ids::{BASE, KERNEL};
 use crate::record::{CheckStatus, Measurement, Record, RunKind, Warning};
@@ -17,14 +17,20 @@ use interval::Estimate;
 
 /// Smaller changes are seldom worth a failed build, and separate runs cannot show much less.
 const DEFAULT_THRESHOLD: f64 = 0.05;
-/// A number above this was meant as a percentage.
-const MOST_SHARE: f64 = 1.0;
 const NOTHING_IN_COMMON: &str = "nothing-in-common";
 
+/// Whether each case got faster or slower from one run, the base, to another, the head.
+///
+/// ```
+/// fn passes(base: &ridgepoint::Report, head: &ridgepoint::Report) -> Result<bool, ridgepoint::Error> {
+///     Ok(ridgepoint::compare(base, head, &Default::default())?.passed)
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Comparison {
+#[non_exhaustive]
+pub struct Comparison {
     /// False when an output of the head is wrong, or a case is slower on the same device and browser.
     pub passed: bool,
     /// The outcome in a sentence.
@@ -43,31 +49,52 @@ pub(crate) struct Comparison {
     pub only_head: Vec<String>,
     /// Cases whose output is wrong in the head.
     pub wrong: Vec<String>,
+    /// The reasons to trust the comparison less.
     pub warnings: Vec<Warning>,
 }
 
+/// One case on both sides of a [`Comparison`].
+///
+/// ```
+/// fn show(case: &ridgepoint::CaseComparison) {
+///     println!("{}: {:+.1}%", case.id, (case.ratio - 1.0) * 100.0);
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct CaseComparison {
+#[non_exhaustive]
+pub struct CaseComparison {
+    /// The case's id in the head.
     pub id: String,
-    /// The median time of a launch. Measured.
+    /// The median time of a launch in the base. It is measured.
     pub base_ns: f64,
+    /// The median time of a launch in the head. It is measured.
     pub head_ns: f64,
     /// Head time over base time. Derived from all the samples, so it can differ a little from the medians' ratio.
     pub ratio: f64,
+    /// The least and the greatest that the ratio may be.
     pub interval: [f64; 2],
     /// How much of the interval, each way, allows for drift between runs. Estimated.
     pub drift: f64,
     /// True when the runs gave a built-in case different sizes, and the ratio is of time for equal work.
     pub rescaled: bool,
+    /// Where the interval lies against the threshold.
     pub verdict: Change,
 }
 
+/// How the time of a case changed.
+///
+/// ```
+/// fn slower(comparison: &ridgepoint::Comparison) -> usize {
+///     comparison.results.iter().filter(|case| case.verdict == ridgepoint::Change::Slower).count()
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Change {
+#[non_exhaustive]
+pub enum Change {
     /// The whole interval is beyond the threshold, on the side of less time.
     Faster,
     /// The whole interval is beyond the threshold, on the side of more time.
@@ -79,7 +106,7 @@ pub(crate) enum Change {
 }
 
 impl Change {
-    pub fn of([low, high]: [f64; 2], threshold: f64) -> Self {
+    pub(crate) fn of([low, high]: [f64; 2], threshold: f64) -> Self {
         let (least, most) = (1.0 / (1.0 + threshold), 1.0 + threshold);
         match () {
             () if low > most => Self::Slower,
@@ -93,16 +120,6 @@ impl Change {
 /// The base and the head of one case.
 type Pair<'a> = (&'a Measurement, &'a Measurement);
 
-/// Refuses a threshold or tolerance that is not a share.
-pub(crate) fn check_share(name: &str, share: Option<f64>) -> Result<()> {
-    match share.filter(|share| !(0.0..=MOST_SHARE).contains(share)) {
-        Some(share) => Err(Error::bad_input(format!(
-            "The {name} is a share from 0 to 1, such as 0.05 for 5%, and not {share}."
-        ))),
-        None => Ok(()),
-    }
-}
-
 /// Whether its size was chosen to suit the device, so that only its rate carries over to another run.
 pub(crate) fn is_sized_to_fit(record: &Record, measurement: &Measurement) -> bool {
     let built_in = record.kind == RunKind::Device || measurement.subject.is_about_the_device();
@@ -115,7 +132,7 @@ fn work_ratio(base: &Measurement, head: &Measurement) -> f64 {
 
 impl Comparison {
     /// Compares two separate runs, case by case.
-    pub fn of(base: &Record, head: &Record, threshold: Option<f64>) -> Self {
+    pub(crate) fn of(base: &Record, head: &Record, threshold: Option<f64>) -> Self {
         let mut comparison = Self::new(threshold, false);
         let pairs = comparison.pair(timed(base, ""), head, "", |id| id);
         let runs = drift::between(base, head, &pairs);
@@ -147,7 +164,7 @@ impl Comparison {
     }
 
     /// Compares the two kernels of a run in which they took turns, by the state of the caches.
-    pub fn against(record: &Record) -> Option<Self> {
+    pub(crate) fn against(record: &Record) -> Option<Self> {
         record.measurements.iter().find(|each| each.id.starts_with(BASE))?;
         let threshold = record.threshold.filter(|&share| check_share("", Some(share)).is_ok());
         let mut comparison = Self::new(threshold, true);

@@ -3,7 +3,8 @@
 use super::{Bound, Contract};
 use crate::base::error::{Error, Result};
 use crate::base::pattern;
-use crate::decide::compare::{check_share, is_sized_to_fit};
+use crate::base::stats::check_share;
+use crate::decide::compare::is_sized_to_fit;
 use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, RunKind, Subject, ids};
 use crate::report::Report;
@@ -13,7 +14,7 @@ const DEFAULT_TOLERANCE: f64 = 0.1;
 
 impl Contract {
     /// Bounds that let each case whose id matches `only` take `tolerance` more time, and have that much more error.
-    pub fn draft(report: &Report, tolerance: Option<f64>, only: Option<&str>) -> Result<Self> {
+    pub(crate) fn kept_by(report: &Report, tolerance: Option<f64>, only: Option<&str>) -> Result<Self> {
         check_share("tolerance", tolerance)?;
         let (record, room) = (&report.record, 1.0 + tolerance.unwrap_or(DEFAULT_TOLERANCE));
         let mut bounds = Vec::new();

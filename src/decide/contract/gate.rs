@@ -13,36 +13,68 @@ use crate::report::Report;
 /// Patterns multiply bounds by cases. This is every limit on each of some thousands of cases.
 const MOST_FINDINGS: usize = 50_000;
 
+/// The outcome of holding a report to a contract.
+///
+/// ```
+/// fn enforce(contract: &ridgepoint::Contract, report: &ridgepoint::Report) {
+///     let gate = contract.check(report, None).unwrap();
+///     assert!(gate.passed, "{}", gate.tables().to_text());
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Gate {
+#[non_exhaustive]
+pub struct Gate {
     /// True when no limit is broken, missing or wrong.
     pub passed: bool,
     /// The outcome in a sentence.
     pub summary: String,
     /// One for each limit on each case, and one for any other case whose output is wrong.
     pub results: Vec<Finding>,
+    /// The reasons to trust the outcome less.
     pub warnings: Vec<Warning>,
 }
 
+/// One limit, set against one case.
+///
+/// ```
+/// fn show(finding: &ridgepoint::Finding) {
+///     println!("{}: {:?} against a limit of {}", finding.id, finding.actual, finding.limit);
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Finding {
+#[non_exhaustive]
+pub struct Finding {
+    /// The case's id.
     pub id: String,
+    /// The kind of limit.
     pub rule: Rule,
+    /// The limit, as the contract gives it.
     pub limit: f64,
     /// In the limit's unit; null when it is missing or wrong.
     pub actual: Option<f64>,
+    /// Whether the limit was kept.
     pub status: FindingStatus,
     /// What the figures do not say, or nothing.
     pub note: String,
 }
 
+/// Whether a limit was kept.
+///
+/// ```
+/// fn failures(gate: &ridgepoint::Gate) -> usize {
+///     gate.results.iter().filter(|finding| finding.status.fails()).count()
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum FindingStatus {
+#[non_exhaustive]
+pub enum FindingStatus {
+    /// The figure is within the limit.
     Met,
+    /// The figure is beyond the limit. This fails.
     Broken,
     /// The figure was not measured. This fails.
     Missing,
@@ -53,6 +85,7 @@ pub(crate) enum FindingStatus {
 }
 
 impl FindingStatus {
+    /// Whether this makes the gate fail.
     pub fn fails(self) -> bool {
         !matches!(self, Self::Met | Self::Waived)
     }
@@ -65,7 +98,7 @@ struct GateCheck<'a> {
 }
 
 impl Gate {
-    pub fn of(report: &Report, contract: &Contract, baseline: Option<&Record>) -> Result<Self> {
+    pub(crate) fn of(report: &Report, contract: &Contract, baseline: Option<&Record>) -> Result<Self> {
         let record = &report.record;
         let here = Identity::of(&record.environment);
         let mut warnings =

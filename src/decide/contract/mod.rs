@@ -8,23 +8,32 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use gate::{Finding, Gate};
+pub use gate::{Finding, FindingStatus, Gate};
 
-use super::compare::check_share;
 use super::identity::Identity;
 use crate::base::error::{Error, ErrorCode, Result};
-use crate::base::json;
+use crate::base::json::JsonFault;
+use crate::base::stats::check_share;
 
 /// A `full` report has about a hundred cases.
 const MOST_BOUNDS: usize = 10_000;
+const UNUSABLE: &str = "The contract cannot be used";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Bounds that a report must keep.
+///
+/// ```
+/// let contract = ridgepoint::Contract::from_json(r#"{ "bounds": [{ "id": "kernel/*", "maxTimeNs": 5e4 }] }"#)?;
+/// assert_eq!(contract.bounds[0].max_time_ns, Some(50_000.0));
+/// # Ok::<(), ridgepoint::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Contract {
+#[non_exhaustive]
+pub struct Contract {
     /// The path or address of this file's JSON Schema, which gives completion in an editor. Ridgepoint ignores it.
     #[serde(default, rename = "$schema", skip_serializing_if = "Option::is_none")]
-    schema: Option<String>,
+    pub(crate) schema: Option<String>,
     /// Where the limits on speed hold. On any other device they are waived. Without it they hold everywhere.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device: Option<Identity>,
@@ -33,13 +42,20 @@ pub(crate) struct Contract {
 }
 
 /// Limits on one case, or on several.
+///
+/// ```
+/// let mut bound = ridgepoint::Bound::new("bandwidth/read");
+/// bound.min_gbps = Some(900.0);
+/// let contract = ridgepoint::Contract::new(vec![bound]);
+/// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct Bound {
+#[non_exhaustive]
+pub struct Bound {
     /// A case's whole id, in any letter case. `*` stands for any text.
     pub id: String,
-    /// The median time of a launch.
+    /// The greatest median time of a launch, in nanoseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_time_ns: Option<f64>,
     /// The least bandwidth, in GB/s.
@@ -62,17 +78,31 @@ pub(crate) struct Bound {
     pub max_regression: Option<f64>,
 }
 
-/// A bound's field.
+/// A kind of limit, named after its field in a [`Bound`].
+///
+/// ```
+/// fn is_about_time(finding: &ridgepoint::Finding) -> bool {
+///     finding.rule == ridgepoint::Rule::MaxTimeNs
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Rule {
+#[non_exhaustive]
+pub enum Rule {
+    /// The greatest time.
     MaxTimeNs,
+    /// The least bandwidth.
     MinGbps,
+    /// The least rate of arithmetic.
     MinGflops,
+    /// The least share of the roof.
     MinShareOfRoof,
+    /// The greatest error of the output.
     MaxError,
+    /// The greatest error that a weight format brings.
     MaxProductError,
+    /// The greatest slowing against the baseline.
     MaxRegression,
 }
 
@@ -102,16 +132,22 @@ impl Bound {
 }
 
 impl Contract {
-    /// Reads a contract. One that could never fail is refused.
-    pub fn from_json(json: &str, has_baseline: bool) -> Result<Self> {
-        let refuse = |cause: &str| Error::bad_input(format!("The contract cannot be used: {cause}."));
-        let contract: Self = json::from_text(json)
-            .map_err(|fault| fault.into_error(ErrorCode::BadInput, "The contract cannot be used"))?;
-        let count = contract.bounds.len();
+    /// Takes the outcome of reading a contract. Whether it has its baseline is judged when it is used.
+    pub(crate) fn read(contract: Result<Self, JsonFault>) -> Result<Self> {
+        let contract = contract.map_err(|fault| fault.into_error(ErrorCode::BadInput, UNUSABLE))?;
+        contract.validate(true).map(|()| contract)
+    }
+
+    /// Refuses a contract that could never fail, or that needs a baseline and has none.
+    pub(crate) fn validate(&self, has_baseline: bool) -> Result<()> {
+        let refuse = |cause: &str| Error::bad_input(format!("{UNUSABLE}: {cause}."));
+        let count = self.bounds.len();
         if !(1..=MOST_BOUNDS).contains(&count) {
-            return Err(refuse(&format!("it has {count} bounds, and must have from 1 to {MOST_BOUNDS}")));
+            return Err(refuse(&format!("it has {count} bounds, and must have from 1 to {MOST_BOUNDS}"))
+                .at_field("bounds"));
         }
-        for bound in &contract.bounds {
+        for (index, bound) in self.bounds.iter().enumerate() {
+            let field = format!("bounds[{index}]");
             let limits = bound.limits();
             let fault = match () {
                 () if limits.is_empty() => "sets no limit, such as maxTimeNs",
@@ -122,11 +158,15 @@ impl Contract {
                 () => "",
             };
             if !fault.is_empty() {
-                return Err(refuse(&format!("the bound on {:?} {fault}", bound.id)));
+                return Err(refuse(&format!("the bound on {:?} {fault}", bound.id)).at_field(field));
             }
-            check_share("limit minShareOfRoof", bound.min_share_of_roof)?;
-            check_share("limit maxRegression", bound.max_regression)?;
+            for (key, share) in
+                [("minShareOfRoof", bound.min_share_of_roof), ("maxRegression", bound.max_regression)]
+            {
+                check_share(&format!("limit {key}"), share)
+                    .map_err(|error| error.at_field(format!("{field}.{key}")))?;
+            }
         }
-        Ok(contract)
+        Ok(())
     }
 }

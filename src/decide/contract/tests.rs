@@ -24,8 +24,7 @@ fn slowed(factor: f64) -> Record {
 }
 
 fn gate(record: Record, id: &str, limits: &str) -> Gate {
-    let contract =
-        Contract::from_json(&format!(r#"{{"bounds": [{{"id": "{id}", {limits}}}]}}"#), true).unwrap();
+    let contract = Contract::from_json(&format!(r#"{{"bounds": [{{"id": "{id}", {limits}}}]}}"#)).unwrap();
     Gate::of(&Report::new(record), &contract, Some(&real())).unwrap()
 }
 
@@ -100,8 +99,8 @@ fn a_pattern_is_the_whole_id_and_takes_in_cases_that_failed_to_run() {
 #[test]
 fn a_drafted_contract_holds_up_to_its_tolerance_on_its_own_device() {
     let passes = |tolerance, record| {
-        let drafted = Contract::draft(&Report::new(real()), Some(tolerance), None).unwrap();
-        let contract = Contract::from_json(&serde_json::to_string(&drafted).unwrap(), false).unwrap();
+        let drafted = Contract::kept_by(&Report::new(real()), Some(tolerance), None).unwrap();
+        let contract = Contract::from_json(&drafted.to_json()).unwrap();
         Gate::of(&Report::new(record), &contract, None).unwrap().passed
     };
     assert!(passes(0.0, real()) && passes(0.1, slowed(1.09)) && !passes(0.1, slowed(1.11)));
@@ -111,7 +110,7 @@ fn a_drafted_contract_holds_up_to_its_tolerance_on_its_own_device() {
     elsewhere.measurements.remove(0);
     assert!(!passes(0.1, elsewhere));
 
-    let draft = |record, only| Contract::draft(&Report::new(record), None, Some(only));
+    let draft = |record, only| Contract::kept_by(&Report::new(record), None, Some(only));
     assert_eq!(
         draft(real(), "round-trip").unwrap().bounds[0].max_time_ns.map(|ns| ns.round() % 1000.0),
         Some(0.0)
@@ -131,8 +130,10 @@ fn a_contract_that_could_not_fail_or_is_misspelt_is_refused() {
         (r#"{"id": "a", "minShareOfRoof": 80}"#, "from 0 to 1"),
         (r#"{"id": "a", "maxRegression": 0.1}"#, "needs a baseline"),
     ] {
-        let message =
-            Contract::from_json(&format!(r#"{{"bounds": [{bounds}]}}"#), false).unwrap_err().message;
+        let message = Contract::from_json(&format!(r#"{{"bounds": [{bounds}]}}"#))
+            .and_then(|contract| contract.check(&Report::new(real()), None))
+            .unwrap_err()
+            .message;
         assert!(message.contains(cause), "{message}");
     }
 }
@@ -140,13 +141,13 @@ fn a_contract_that_could_not_fail_or_is_misspelt_is_refused() {
 #[test]
 fn seeded_damage_to_a_contract_gives_an_outcome_or_a_clear_error() {
     let report = Report::new(real());
-    let whole = serde_json::to_string(&Contract::draft(&report, None, Some("quant")).unwrap()).unwrap();
+    let whole = serde_json::to_string(&Contract::kept_by(&report, None, Some("quant")).unwrap()).unwrap();
     let pieces = ["*", "é", "\"", "-", "e99", "}", "[", "null", "0", ""];
     let (mut random, mut judged) = (fastrand::Rng::with_seed(1), 0);
     for _ in 0..1000 {
         let (at, mut text) = (random.usize(..whole.len()), whole.clone());
         text.replace_range(at..at + 1, pieces[random.usize(..pieces.len())]);
-        match Contract::from_json(&text, false).and_then(|contract| Gate::of(&report, &contract, None)) {
+        match Contract::from_json(&text).and_then(|contract| contract.check(&report, None)) {
             Ok(gate) => judged += usize::from(!gate.results.is_empty()),
             Err(error) => assert_eq!(error.code, ErrorCode::BadInput),
         }

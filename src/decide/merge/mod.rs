@@ -11,48 +11,85 @@ use super::identity::Identity;
 use crate::base::error::{Error, Result};
 use crate::record::{CheckStatus, Measurement};
 use crate::report::Report;
-pub(crate) use sweep::MergedSweep;
+pub use sweep::{MergedSetting, MergedSweep};
 
 /// A table has a column for each, and a large device lab has some dozens.
 pub(crate) const MOST_REPORTS: usize = 256;
 
+/// Reports from many devices, side by side.
+///
+/// ```
+/// fn table(reports: &[ridgepoint::Report], files: &[String]) -> Result<String, ridgepoint::Error> {
+///     Ok(ridgepoint::merge(reports)?.tables(files).to_markdown())
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Merged {
+#[non_exhaustive]
+pub struct Merged {
     /// Reports from one adapter and browser share a place, unless they measured the same thing.
     pub devices: Vec<MergedDevice>,
+    /// Every case that any report has.
     pub cases: Vec<MergedCase>,
+    /// Every sweep that any report has.
     pub sweeps: Vec<MergedSweep>,
 }
 
+/// One device among merged reports.
+///
+/// ```
+/// fn adapters(merged: &ridgepoint::Merged) -> Vec<&str> {
+///     merged.devices.iter().map(|device| device.identity.adapter.as_str()).collect()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct MergedDevice {
+#[non_exhaustive]
+pub struct MergedDevice {
+    /// Its adapter and its browser.
     pub identity: Identity,
+    /// True when the adapter runs on the CPU.
     pub software: bool,
     /// The places of its reports in the list that was given.
     pub reports: Vec<usize>,
 }
 
+/// One case on every device.
+///
+/// ```
+/// fn ran_everywhere(case: &ridgepoint::MergedCase) -> bool {
+///     case.cells.iter().all(Option::is_some)
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct MergedCase {
+#[non_exhaustive]
+pub struct MergedCase {
+    /// The case's id.
     pub id: String,
     /// One for each device; null where it was not measured.
     pub cells: Vec<Option<MergedCell>>,
 }
 
-/// Its figures are null when its output was wrong.
+/// One case on one device. Its figures are null when its output was wrong.
+///
+/// ```
+/// fn milliseconds(cell: &ridgepoint::MergedCell) -> Option<f64> {
+///     Some(cell.median_ns? / 1e6)
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct MergedCell {
+#[non_exhaustive]
+pub struct MergedCell {
+    /// How its output compared with its reference.
     pub status: CheckStatus,
-    /// Measured.
+    /// The median time of a launch. It is measured.
     pub median_ns: Option<f64>,
-    /// Derived.
+    /// Its bandwidth. It is derived.
     pub gbps: Option<f64>,
-    /// Derived.
+    /// Its rate of arithmetic. It is derived.
     pub gflops: Option<f64>,
     /// True when its size was chosen to suit the device, so that only its rates can be compared.
     pub sized_to_fit: bool,
@@ -62,7 +99,7 @@ pub(crate) struct MergedCell {
 }
 
 impl Merged {
-    pub fn of(reports: &[Report]) -> Result<Self> {
+    pub(crate) fn of(reports: &[Report]) -> Result<Self> {
         if !(1..=MOST_REPORTS).contains(&reports.len()) {
             let count = reports.len();
             return Err(Error::bad_input(format!(

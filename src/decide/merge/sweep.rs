@@ -5,23 +5,42 @@ use serde::Serialize;
 use super::MergedCase;
 use crate::record::ids;
 
+/// One kernel's sweep on every device.
+///
+/// ```
+/// fn one_setting_to_ship(sweep: &ridgepoint::MergedSweep) -> Option<&str> {
+///     sweep.best_worst_case.as_deref()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct MergedSweep {
+#[non_exhaustive]
+pub struct MergedSweep {
     /// The kernel's name.
     pub name: String,
     /// The fastest setting on each device, as in `WG=64,TILE=8`; null where none has a time.
     pub best: Vec<Option<String>>,
     /// The setting that loses least on the device where it loses most; null when none is right on them all.
     pub best_worst_case: Option<String>,
+    /// Every setting that any device tried.
     pub settings: Vec<MergedSetting>,
 }
 
+/// One setting of a sweep on every device.
+///
+/// ```
+/// fn is_always_near_the_best(setting: &ridgepoint::MergedSetting) -> bool {
+///     setting.worst.is_some_and(|worst| worst < 1.1)
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct MergedSetting {
+#[non_exhaustive]
+pub struct MergedSetting {
+    /// The setting's case.
     pub id: String,
+    /// Its params, as in `WG=64,TILE=8`.
     pub setting: String,
     /// On each device, its time for equal work over the best setting's; null where it has no time. Derived.
     pub relative: Vec<Option<f64>>,

@@ -4,20 +4,32 @@ use serde::Serialize;
 
 use super::job::{Job, JobKind, Side};
 use crate::base::stats::TimeSummary;
-use crate::record::{Measurement, Method, Record, Subject, ids};
+use crate::base::units::US;
+use crate::record::{Measurement, Method, Record, ids};
+use crate::suites::device::samples::{ComputeProfileSamples, SampledCase, SampledCases};
 
 /// No estimate for another size is surer than this share, however steady its samples were.
 const MODEL_ERROR: f64 = 0.1;
 
-/// A job's time on one side. Estimated.
+/// A job's estimated time on one side, in nanoseconds.
+///
+/// ```
+/// fn share_in_transfers(cost: &ridgepoint::JobCost) -> f64 {
+///     cost.transfer_ns / cost.total_ns
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct JobCost {
+#[non_exhaustive]
+pub struct JobCost {
+    /// The three parts together.
     pub total_ns: f64,
-    /// Waits for the GPU.
+    /// The waits for the GPU.
     pub launch_ns: f64,
+    /// Moving the inputs and the result.
     pub transfer_ns: f64,
+    /// The work itself.
     pub compute_ns: f64,
 }
 
@@ -34,22 +46,51 @@ fn range(time: &TimeSummary) -> [f64; 2] {
     [low.min(1.0 - MODEL_ERROR), high.max(1.0 + MODEL_ERROR)]
 }
 
+/// The times behind samples of a rate, as the case that they came from could resolve them.
+fn times_of(per_tick: &[u64], (case, items): SampledCase) -> Option<TimeSummary> {
+    let times: Vec<f64> = per_tick.iter().map(|&rate| items / rate as f64 * US).collect();
+    TimeSummary::of(&times, case.best.timing.resolution_ns)
+}
+
 impl Curve {
-    /// `wait_ns` is taken out of times that include a wait.
-    fn of(record: &Record, wait_ns: f64, keep: &dyn Fn(&Measurement) -> bool) -> Option<Self> {
-        let mut cases: Vec<&Measurement> = record.measurements.iter().collect();
-        cases.retain(|each| keep(each) && each.work() > 0.0 && each.median_ns().is_some());
-        let largest = *cases.iter().max_by_key(|each| each.work().to_bits())?;
-        let point = |each: &&Measurement| {
-            let time_ns = each.median_ns()?;
-            let waited = if each.best.timing.method == Method::Wall { wait_ns } else { 0.0 };
-            // A transfer that is lost in its wait tells nothing of the rate. The largest still gives a bound.
-            let telling = time_ns > 2.0 * waited || each.id == largest.id;
-            telling.then(|| (each.work(), (time_ns - waited).max(time_ns * MODEL_ERROR)))
+    /// A GPU kernel's curve, from samples of the items that it gets through. Each item is `flops` operations.
+    fn of_kernel(per_tick: &[u64], case: Option<SampledCase>, flops: f64) -> Option<Self> {
+        let time = times_of(per_tick, case?)?;
+        Some(Self { points: vec![(case?.1 * flops, time.median_ns)], range: range(&time) })
+    }
+
+    /// A transfer's curve, from samples of its rate at the largest size, less the wait that each included.
+    /// Smaller sizes add points where the record has them.
+    fn of_transfer(
+        per_tick: &[u64],
+        case: Option<SampledCase>,
+        record: &Record,
+        wait_ns: f64,
+    ) -> Option<Self> {
+        let ((largest, bytes), time) = (case?, times_of(per_tick, case?)?);
+        let waited = |each: &Measurement| if each.best.timing.method == Method::Wall { wait_ns } else { 0.0 };
+        let smaller =
+            record.measurements.iter().filter(|each| each.subject == largest.subject && each.bytes < bytes);
+        // A transfer that is lost in its wait tells nothing of the rate. The largest still gives a bound.
+        let telling = |each: &Measurement| {
+            let time_ns = each.median_ns().filter(|&time_ns| time_ns > 2.0 * waited(each))?;
+            Some((each.bytes, time_ns - waited(each)))
         };
+        let bound = (bytes, (time.median_ns - waited(largest)).max(time.median_ns * MODEL_ERROR));
+        Some(Self { points: smaller.filter_map(telling).chain([bound]).collect(), range: range(&time) })
+    }
+
+    /// A job's curve on the CPU, through each size of it that was timed.
+    fn of_cpu_job(record: &Record, id: &str) -> Option<Self> {
+        let is_a_size =
+            |each: &&Measurement| each.id.strip_prefix(id).is_some_and(|rest| rest.starts_with('/'));
+        let timed =
+            |each: &Measurement| Some((each.work(), each.best.summary()?)).filter(|(work, _)| *work > 0.0);
+        let sizes: Vec<_> = record.measurements.iter().filter(is_a_size).filter_map(timed).collect();
+        let (_, largest) = sizes.iter().max_by_key(|(work, _)| work.to_bits())?;
         Some(Self {
-            points: cases.iter().filter_map(point).collect(),
-            range: range(&largest.best.summary()?),
+            points: sizes.iter().map(|(work, time)| (*work, time.median_ns)).collect(),
+            range: range(largest),
         })
     }
 
@@ -76,16 +117,14 @@ struct Processor {
 }
 
 impl Processor {
+    /// Fails with the id, among `ids`, of a job that `curve` has no times for.
     fn of(
-        record: &Record,
-        id: impl Fn(JobKind) -> &'static str,
         kind: JobKind,
+        ids: [&'static str; 3],
+        curve: impl Fn(JobKind) -> Option<Curve>,
     ) -> Result<Self, &'static str> {
-        let curve = |id: &'static str| {
-            let under = |rest: &str| rest.is_empty() || rest.starts_with('/');
-            Curve::of(record, 0.0, &|each| each.id.strip_prefix(id).is_some_and(under)).ok_or(id)
-        };
-        Ok(Self { kernel: curve(id(kind))?, reading: curve(id(JobKind::Reduction))? })
+        let needed = |kind| curve(kind).ok_or(ids[kind as usize]);
+        Ok(Self { kernel: needed(kind)?, reading: needed(JobKind::Reduction)? })
     }
 
     /// A thin matmul takes longer to read than to multiply.
@@ -115,13 +154,24 @@ pub(super) struct Weighed {
 }
 
 impl Costs {
-    /// Fails with the id of a case that is missing or wrong.
-    pub fn of(record: &Record, kind: JobKind) -> Result<Self, &'static str> {
-        let trip = record
-            .measurement(ids::ROUND_TRIP)
-            .and_then(|each| each.best.summary())
-            .ok_or(ids::ROUND_TRIP)?;
-        let transfer = |subject: Subject| Curve::of(record, trip.median_ns, &|each| each.subject == subject);
+    /// The GPU's rates and its launch time come from `samples`. The record adds the sizes at which they were
+    /// taken, how late waits can be, and the CPU's times. It fails with the id of a case that is missing or wrong.
+    pub fn of(samples: &ComputeProfileSamples, record: &Record, kind: JobKind) -> Result<Self, &'static str> {
+        let cases = SampledCases::of(record);
+        let waits: Vec<f64> = samples.launch_ticks.iter().map(|&ticks| ticks as f64 * US).collect();
+        let trip = cases.launch.and_then(|case| TimeSummary::of(&waits, case.best.timing.resolution_ns));
+        let trip = trip.ok_or(ids::ROUND_TRIP)?;
+        let transfer = |per_tick, case| Curve::of_transfer(per_tick, case, record, trip.median_ns);
+        let is_timed = |id| record.measurement(id).and_then(Measurement::median_ns).is_some();
+        let on_gpu = |kind| match kind {
+            // The samples would then be of another kernel, such as the naive matmul.
+            _ if !is_timed(ids::GPU_JOBS[kind as usize]) => None,
+            JobKind::Elementwise => Curve::of_kernel(&samples.element_elements_per_tick, cases.element, 1.0),
+            JobKind::Reduction => {
+                Curve::of_kernel(&samples.reduction_elements_per_tick, cases.reduction, 1.0)
+            }
+            JobKind::Matmul => Curve::of_kernel(&samples.matmul_ops_per_tick, cases.matmul, 2.0),
+        };
         // A wait is either prompt or late, so its mean tells more than its median.
         let small_jobs = ids::SMALL_JOB_SIDES.into_iter().filter_map(|side| {
             let [busy, waited] = ids::small_job(side).map(|id| record.measurement(&id)?.best.summary());
@@ -138,10 +188,13 @@ impl Costs {
             lateness: Curve { points, range: range(&trip) },
             step_ns: steps.into_iter().min_by(f64::total_cmp).unwrap_or(0.0),
             wait: Curve { points: vec![(1.0, trip.median_ns)], range: range(&trip) },
-            upload: transfer(Subject::Upload).ok_or("transfer/upload")?,
-            download: transfer(Subject::Download).ok_or("transfer/download")?,
-            gpu: Processor::of(record, |kind| ids::GPU_JOBS[kind as usize], kind)?,
-            cpu: Processor::of(record, |kind| ids::CPU_JOBS[kind as usize], kind)?,
+            upload: transfer(&samples.upload_bytes_per_tick, cases.upload).ok_or("transfer/upload")?,
+            download: transfer(&samples.download_bytes_per_tick, cases.download)
+                .ok_or("transfer/download")?,
+            gpu: Processor::of(kind, ids::GPU_JOBS, on_gpu)?,
+            cpu: Processor::of(kind, ids::CPU_JOBS, |kind| {
+                Curve::of_cpu_job(record, ids::CPU_JOBS[kind as usize])
+            })?,
         })
     }
 

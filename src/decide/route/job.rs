@@ -8,10 +8,17 @@ use crate::base::error::{Error, Result};
 pub(super) const MOST_ELEMENTS: f64 = (1u64 << 34) as f64;
 
 /// Work on arrays of f32.
+///
+/// ```
+/// let mut job = ridgepoint::Job::reduction(1 << 20);
+/// job.data = Some(ridgepoint::Side::Gpu);
+/// ```
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Job {
+#[non_exhaustive]
+pub struct Job {
+    /// What it computes.
     pub kind: JobKind,
     /// The length of each array, for an element-wise job or a reduction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,10 +34,16 @@ pub(crate) struct Job {
     pub result: Option<Side>,
 }
 
+/// What a [`Job`] computes.
+///
+/// ```
+/// assert_eq!(ridgepoint::Job::matmul([64; 3]).kind, ridgepoint::JobKind::Matmul);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum JobKind {
+#[non_exhaustive]
+pub enum JobKind {
     /// Two arrays in, one out, and little arithmetic.
     Elementwise,
     /// One array in, one number out.
@@ -39,20 +52,41 @@ pub(crate) enum JobKind {
     Matmul,
 }
 
+/// Where data lies, or where a job runs.
+///
+/// ```
+/// fn use_the_gpu(route: &ridgepoint::Route) -> bool {
+///     route.target == ridgepoint::Side::Gpu
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Side {
+#[non_exhaustive]
+pub enum Side {
+    /// The CPU and its memory.
     Cpu,
+    /// The GPU and its memory.
     Gpu,
 }
 
 /// A size of job, in the job's own terms.
+///
+/// ```
+/// fn show(route: &ridgepoint::Route) {
+///     if let Some(ridgepoint::JobSize::Elements(count)) = route.crossover {
+///         println!("The GPU is faster from {count} elements.");
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum JobSize {
+#[non_exhaustive]
+pub enum JobSize {
+    /// The length of each array.
     Elements(u64),
+    /// A matmul's `[M, N, K]`.
     Dimensions([u64; 3]),
 }
 
@@ -66,7 +100,7 @@ pub(super) struct Load {
 }
 
 impl Job {
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let (needs, given) = match self.kind {
             JobKind::Matmul => ("dimensions, [M, N, K], and no elements", self.elements.is_none()),
             _ => ("elements, and no dimensions", self.dimensions.is_none()),
@@ -74,7 +108,8 @@ impl Job {
         if !given || self.sides(1.0).contains(&0.0) || self.largest_array() > MOST_ELEMENTS {
             return Err(Error::bad_input(format!(
                 "This kind of job takes {needs}. Each of its arrays holds from 1 to {MOST_ELEMENTS} elements."
-            )));
+            ))
+            .at_field(if self.kind == JobKind::Matmul { "dimensions" } else { "elements" }));
         }
         Ok(())
     }

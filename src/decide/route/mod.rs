@@ -5,59 +5,92 @@ mod job;
 #[cfg(test)]
 mod tests;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub(crate) use job::Job;
+pub use costs::JobCost;
+pub use job::{Job, JobKind, JobSize, Side};
 
 use super::identity::Identity;
 use crate::base::units::{Figure, Nanos};
 use crate::record::{Environment, Record};
-use costs::{Costs, JobCost, Weighed};
-use job::{JobSize, MOST_ELEMENTS, Side};
+use crate::report::Report;
+use costs::{Costs, Weighed};
+use job::MOST_ELEMENTS;
 
 const DAY_MS: f64 = 86_400_000.0;
 /// Drivers update about monthly, and a browser does not tell their version.
 const DEFAULT_MAX_AGE_MS: f64 = 30.0 * DAY_MS;
 
+/// Where a job is done sooner, and why.
+///
+/// ```
+/// fn explain(profile: &ridgepoint::Report) -> Result<String, ridgepoint::Error> {
+///     Ok(ridgepoint::route(Some(profile), &ridgepoint::Job::elementwise(1 << 24), &Default::default())?.message)
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Route {
+#[non_exhaustive]
+pub struct Route {
     /// `gpu` only when a sound profile shows it to be clearly faster.
     pub target: Side,
+    /// Why that is the target.
     pub reason: RouteReason,
+    /// The answer in a sentence.
     pub message: String,
-    /// Null when the profile lacks a case that the estimate needs.
+    /// The job's cost on the GPU. It is null when the profile lacks a case that the estimate needs.
     pub gpu: Option<JobCost>,
+    /// The job's cost on the CPU. It is null in the same cases.
     pub cpu: Option<JobCost>,
     /// The size of a job of this shape from which the GPU is faster; null when one side always is. Estimated.
     pub crossover: Option<JobSize>,
 }
 
+/// Why a [`Route`] has its target.
+///
+/// ```
+/// fn should_measure_again(route: &ridgepoint::Route) -> bool {
+///     use ridgepoint::RouteReason::*;
+///     matches!(route.reason, NoProfile | OtherDevice | Stale)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum RouteReason {
+#[non_exhaustive]
+pub enum RouteReason {
     /// The target is the faster side.
     Faster,
+    /// No profile was given.
     NoProfile,
     /// The profile is from another adapter or browser, or there is no WebGPU here.
     OtherDevice,
+    /// The profile is too old.
     Stale,
     /// The profile lacks a case, or the two sides are too close to tell apart.
     Inconclusive,
+    /// The profile is from an adapter that runs on the CPU.
     SoftwareAdapter,
 }
 
-/// Where and when the job is to run.
-pub(crate) struct Occasion {
-    /// `None` where that is not known, and then the profile is taken to be of this device.
+/// Where and when a job is to run, which decides whether a profile still speaks for it.
+///
+/// ```
+/// let mut options = ridgepoint::RouteOptions::default();
+/// options.max_age_ms = Some(7.0 * 86_400_000.0);
+/// ```
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RouteOptions {
+    /// The device that is to run the job. Without it, the profile is taken to be of that device.
     pub environment: Option<Environment>,
-    pub now_ms: f64,
+    /// The age in milliseconds at which a profile is stale. The default is 30 days.
     pub max_age_ms: Option<f64>,
 }
 
 impl Route {
-    pub fn of(profile: Option<&Record>, job: &Job, occasion: &Occasion) -> Self {
+    pub(crate) fn of(profile: Option<&Report>, job: &Job, options: &RouteOptions, now_ms: f64) -> Self {
         let mut route = Self {
             target: Side::Cpu,
             reason: RouteReason::NoProfile,
@@ -66,8 +99,8 @@ impl Route {
             cpu: None,
             crossover: None,
         };
-        let Some(record) = profile else { return route };
-        match Costs::of(record, job.kind) {
+        let Some(Report { record, analysis, .. }) = profile else { return route };
+        match Costs::of(&analysis.samples, record, job.kind) {
             Ok(costs) => route.decide(costs.weigh(job, 1.0), crossover(&costs, job)),
             Err(id) => {
                 route.reason = RouteReason::Inconclusive;
@@ -75,7 +108,7 @@ impl Route {
                     format!("The profile has no time for {id}. Run profileDevice() with every case.");
             }
         }
-        if let Some((reason, message)) = distrust(record, occasion) {
+        if let Some((reason, message)) = distrust(record, options, now_ms) {
             (route.target, route.reason, route.message) = (Side::Cpu, reason, message);
         }
         route
@@ -93,8 +126,8 @@ impl Route {
     }
 }
 
-/// Why a profile does not speak for this occasion.
-fn distrust(record: &Record, occasion: &Occasion) -> Option<(RouteReason, String)> {
+/// Why a profile does not speak for this device at this time.
+fn distrust(record: &Record, options: &RouteOptions, now_ms: f64) -> Option<(RouteReason, String)> {
     if record.environment.software {
         return Some((
             RouteReason::SoftwareAdapter,
@@ -102,7 +135,7 @@ fn distrust(record: &Record, occasion: &Occasion) -> Option<(RouteReason, String
         ));
     }
     let then = Identity::of(&record.environment);
-    let here = occasion.environment.as_ref().map(Identity::of);
+    let here = options.environment.as_ref().map(Identity::of);
     if let Some(here) = here.filter(|here| !then.differences("", here).is_empty()) {
         let message = format!(
             "The profile is from {} in {}, and this is {} in {}.",
@@ -110,8 +143,7 @@ fn distrust(record: &Record, occasion: &Occasion) -> Option<(RouteReason, String
         );
         return Some((RouteReason::OtherDevice, message));
     }
-    let (age_ms, most_ms) =
-        (occasion.now_ms - record.created_at, occasion.max_age_ms.unwrap_or(DEFAULT_MAX_AGE_MS));
+    let (age_ms, most_ms) = (now_ms - record.created_at, options.max_age_ms.unwrap_or(DEFAULT_MAX_AGE_MS));
     // Clocks disagree a little, but a date far ahead would keep a profile fresh for ever.
     (!(-DAY_MS..=most_ms).contains(&age_ms)).then(|| {
         let (age, most) = (Figure(age_ms / DAY_MS), Figure(most_ms / DAY_MS));

@@ -2,9 +2,10 @@
 
 use super::RouteReason::*;
 use super::Side::*;
-use super::{DAY_MS, Job, JobSize, Occasion, Route, RouteReason, Side};
+use super::{DAY_MS, Job, JobSize, Route, RouteOptions, RouteReason, Side};
 use crate::base::json::options;
 use crate::record::{CheckStatus, Environment, Measurement, Method, Record, Subject, ids};
+use crate::report::Report;
 
 /// A wait takes 1 ms, and a transfer 0.01 ns a byte. The CPU takes 1 ns an operation, and the GPU 0.01.
 fn device() -> Record {
@@ -16,20 +17,25 @@ fn device() -> Record {
     let mut measurements = vec![
         case(ids::ROUND_TRIP, Subject::Launch, 0.0, 0.0, 1e6),
         case("transfer/upload/small", Subject::Upload, 0.0, 1e3, 1.3e6),
-        case("transfer/upload/large", Subject::Upload, 0.0, 1e9, 11e6),
-        case("transfer/download/large", Subject::Download, 0.0, 1e9, 11e6),
-        case("matmul/f32-naive", Subject::Kernel, 1e8, 0.0, 1e9),
+        case("transfer/upload/large", Subject::Upload, 0.0, 9e8, 10e6),
+        case("transfer/download/large", Subject::Download, 0.0, 9e8, 10e6),
+        case("matmul/f32-naive", Subject::Matmul { dimensions: [500, 500, 200] }, 1e8, 0.0, 1e9),
     ];
-    measurements.extend(ids::GPU_JOBS.map(|id| case(id, Subject::Kernel, 1e8, 0.0, 1e6)));
+    let (elements, dimensions) = (100_000_000, [500, 500, 200]);
+    let subjects =
+        [Subject::Elementwise { elements }, Subject::Reduction { elements }, Subject::Matmul { dimensions }];
+    measurements.extend(
+        ids::GPU_JOBS.into_iter().zip(subjects).map(|(id, subject)| case(id, subject, 1e8, 0.0, 1e6)),
+    );
     measurements.extend(ids::CPU_JOBS.map(|id| case(&format!("{id}/1"), Subject::Cpu, 1e6, 0.0, 1e6)));
     Record { measurements, ..Record::default() }
 }
 
-const NOW: Occasion = Occasion { environment: None, now_ms: 0.0, max_age_ms: None };
+const ANYWHERE: RouteOptions = RouteOptions { environment: None, max_age_ms: None };
 const LARGE: &str = r#"{"kind": "matmul", "dimensions": [1000, 1000, 1000]}"#;
 
 fn route(record: &Record, job: &str) -> Route {
-    Route::of(Some(record), &options(job).unwrap(), &NOW)
+    Route::of(Some(&Report::new(record.clone())), &options(job).unwrap(), &ANYWHERE, 0.0)
 }
 
 fn answer(route: Route) -> (Side, RouteReason) {
@@ -90,7 +96,7 @@ fn the_answer_turns_at_the_crossover_whatever_size_was_asked_about() {
 #[test]
 fn a_job_that_costs_more_to_send_than_to_do_has_no_crossover() {
     let mut record = device();
-    record.measurements[2].bytes = 1e7;
+    record.measurements[2].bytes = 9e6;
     let route = route(&record, r#"{"kind": "reduction", "elements": 1000000000}"#);
     assert_eq!((route.target, route.reason, route.crossover), (Cpu, Faster, None));
 }
@@ -98,17 +104,15 @@ fn a_job_that_costs_more_to_send_than_to_do_has_no_crossover() {
 #[test]
 fn a_profile_that_cannot_be_trusted_answers_cpu_and_says_why() {
     let job: Job = options(LARGE).unwrap();
-    let on = |occasion| answer(Route::of(Some(&device()), &job, &occasion));
-    assert_eq!(
-        on(Occasion { environment: Some(Environment::default()), now_ms: 29.0 * DAY_MS, ..NOW }),
-        (Gpu, Faster)
-    );
-    assert_eq!(answer(Route::of(None, &job, &NOW)), (Cpu, NoProfile));
-    assert_eq!(on(Occasion { now_ms: 31.0 * DAY_MS, ..NOW }), (Cpu, Stale));
-    assert_eq!(on(Occasion { now_ms: -2.0 * DAY_MS, ..NOW }), (Cpu, Stale));
-    assert_eq!(on(Occasion { now_ms: 2.0, max_age_ms: Some(1.0), ..NOW }), (Cpu, Stale));
+    let on = |options, now_ms| answer(Route::of(Some(&Report::new(device())), &job, &options, now_ms));
+    let on_device = |environment| RouteOptions { environment: Some(environment), ..ANYWHERE };
+    assert_eq!(on(on_device(Environment::default()), 29.0 * DAY_MS), (Gpu, Faster));
+    assert_eq!(answer(Route::of(None, &job, &ANYWHERE, 0.0)), (Cpu, NoProfile));
+    assert_eq!(on(ANYWHERE, 31.0 * DAY_MS), (Cpu, Stale));
+    assert_eq!(on(ANYWHERE, -2.0 * DAY_MS), (Cpu, Stale));
+    assert_eq!(on(RouteOptions { max_age_ms: Some(1.0), ..ANYWHERE }, 2.0), (Cpu, Stale));
     let other = Environment { vendor: "amd".into(), ..Environment::default() };
-    assert_eq!(on(Occasion { environment: Some(other), ..NOW }), (Cpu, OtherDevice));
+    assert_eq!(on(on_device(other), 0.0), (Cpu, OtherDevice));
 
     let after = |change: fn(&mut Record)| {
         let mut record = device();
@@ -142,4 +146,18 @@ fn a_job_without_its_size_is_refused() {
     ] {
         assert!(checked(job).unwrap_err().message.contains("This kind of job takes"), "{job}");
     }
+}
+
+#[test]
+fn the_gpu_side_is_costed_from_the_samples_that_a_report_gives_out() {
+    let mut report = Report::new(device());
+    let samples = &mut report.analysis.samples;
+    // The record is left as it is, so only the samples can explain the other costs.
+    samples.launch_ticks = vec![2000; 7];
+    samples.upload_bytes_per_tick = vec![45_000; 7];
+    samples.download_bytes_per_tick = vec![45_000; 7];
+    samples.element_elements_per_tick = vec![10_000; 7];
+    let job = options(r#"{"kind": "elementwise", "elements": 1000000}"#).unwrap();
+    let cost = Route::of(Some(&report), &job, &ANYWHERE, 0.0).gpu.unwrap();
+    assert_eq!([cost.launch_ns, cost.transfer_ns, cost.compute_ns], [2e6, 24e4, 1e5]);
 }

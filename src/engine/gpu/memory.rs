@@ -125,7 +125,6 @@ impl Memory {
             };
             allocated.written = accesses().any(Access::writes);
             match &allocated.resource.form {
-                _ if !crate::WHOLE => {}
                 Form::Buffer => {}
                 Form::Sampler(sampler) => allocated.sampler = Some(texture::sampler(device, *sampler)),
                 Form::Texture(described) => {

@@ -1,5 +1,6 @@
 //! The browser's GPU, through wgpu.
 
+mod browser;
 mod encode;
 mod memory;
 mod open;
@@ -16,7 +17,7 @@ use futures::future::{JoinAll, join_all};
 use self::memory::Memory;
 use self::pipelines::{Compiling, Pipeline, Pipelines};
 use self::wait::{ErrorScope, OwnedBuffer};
-pub(crate) use open::SOFTWARE_NAMES;
+pub(crate) use browser::tab_is_hidden;
 
 use super::case::{Dispatch, Variant, Work};
 use super::device::{Batch, Device, Round, Timer};
@@ -31,11 +32,11 @@ pub(crate) struct Gpu {
     performance: web_sys::Performance,
     /// The browser's words, once the device is lost.
     lost: Rc<RefCell<Option<String>>>,
-    /// One set for the device's life: Metal allows few.
+    /// One query set serves for the device's whole life, because Metal allows only a few.
     queries: Option<wgpu::QuerySet>,
     pipelines: Pipelines,
     memory: Memory,
-    /// `None` where a variant failed to load.
+    /// The loaded variants in their order, with `None` for one that failed to load.
     loaded: Vec<Option<LoadedVariant>>,
     /// Counts launches, so that each takes the copy after the one that any variant took last.
     turn: usize,
@@ -59,10 +60,7 @@ struct ReadyDispatch {
 }
 
 impl Gpu {
-    pub fn is_lost(&self) -> bool {
-        self.lost.borrow().is_some()
-    }
-
+    /// Fails once the device is lost.
     fn alive(&self) -> Result<()> {
         self.lost.borrow().as_ref().map_or(Ok(()), |words| Err(lost(words)))
     }
@@ -110,6 +108,14 @@ fn lost(words: &str) -> Error {
 }
 
 impl Device for Gpu {
+    async fn open() -> Result<Self> {
+        open::open().await
+    }
+
+    fn is_lost(&self) -> bool {
+        self.lost.borrow().is_some()
+    }
+
     fn environment(&self) -> &Environment {
         &self.environment
     }

@@ -1,146 +1,124 @@
-//! Opens a device with everything that its adapter offers.
-//!
-//! The browser is asked directly, and wgpu is handed the answers. wgpu's own request names limits that
-//! older browsers must reject, and leaves out features that it has no name for but a user's shader may need.
+//! Opens a device with every feature and limit that its adapter offers.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use js_sys::{Array, Object, Promise, Reflect};
-use wasm_bindgen::prelude::*;
+use js_sys::{Object, Reflect};
+use serde::Serialize;
+use wgpu::webgpu::GpuDevice;
 
-use super::Gpu;
-use super::patches::{call_async, intercept, object, property};
+use super::browser::{GlobalScope, GpuAdapter, GpuAdapterInfo, descriptor, names_in, settled};
+use super::{Gpu, patches};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::engine::device::MOST_BATCHES;
 use crate::record::{Environment, Limits};
 
-/// Parts of the names under which adapters that run on the CPU go.
-pub(crate) const SOFTWARE_NAMES: [&str; 4] = ["swiftshader", "llvmpipe", "lavapipe", "basic render"];
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AdapterRequest {
+    power_preference: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct DeviceRequest {
+    required_features: Vec<String>,
+    required_limits: BTreeMap<String, f64>,
+}
 
 fn unavailable(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorCode::NoWebgpu, format!("WebGPU is not available: {cause}."))
 }
 
-impl Gpu {
-    pub async fn open() -> Result<Self> {
-        let navigator = property(&js_sys::global(), "navigator");
-        let api = property(&navigator, "gpu");
-        // wgpu panics anywhere but in a window or a worker.
-        let hosted = ["Window", "WorkerGlobalScope"]
-            .iter()
-            .any(|name| !property(&js_sys::global(), name).is_undefined());
-        if !api.is_object() || !hosted {
-            return Err(unavailable("it needs a browser that has it, and a page on https or localhost"));
-        }
-        // An adapter makes one device only, so each opening asks for a new one.
-        let options = object([("powerPreference", "high-performance".into())]);
-        let adapter = call_async(&api, "requestAdapter", &options).await.map_err(unavailable)?;
-        if !adapter.is_object() {
-            return Err(unavailable(
-                "the browser offers no adapter; hardware acceleration may be off, or the GPU blocked",
-            ));
-        }
-        let wanted = object([
-            ("requiredFeatures", Array::from(&property(&adapter, "features")).into()),
-            ("requiredLimits", limits_of(&adapter)),
-        ]);
-        let raw = call_async(&adapter, "requestDevice", &wanted).await.map_err(unavailable)?;
-        let (device, queue) = adopt(&api, &adapter, &raw).await?;
+pub(super) async fn open() -> Result<Gpu> {
+    let scope = GlobalScope::current()
+        .ok_or_else(|| unavailable("it needs a browser that has it, and a page on https or localhost"))?;
+    // An adapter makes one device only, so each opening asks for a new one.
+    let request = descriptor(&AdapterRequest { power_preference: "high-performance" });
+    let adapter: GpuAdapter = settled(scope.gpu.request_adapter(&request)).await.map_err(unavailable)?;
+    if !adapter.is_object() {
+        return Err(unavailable(
+            "the browser offers no adapter; hardware acceleration may be off, or the GPU blocked",
+        ));
+    }
+    let request = descriptor(&DeviceRequest {
+        required_features: names_in(&adapter.features()),
+        required_limits: every_limit(&adapter),
+    });
+    let opened: GpuDevice = settled(adapter.request_device(&request)).await.map_err(unavailable)?;
+    let (device, queue) = patches::adopt_device(&scope.gpu, &adapter, &opened).await.map_err(unavailable)?;
 
-        let lost = Rc::new(RefCell::new(None));
-        let noted = lost.clone();
-        let note = Closure::once_into_js(move |info: JsValue| {
-            let words = property(&info, "message").as_string().filter(|words| !words.is_empty());
-            noted.replace(Some(words.unwrap_or_else(|| "the browser gave no reason".to_owned())));
-        });
-        drop(call_async(&property(&raw, "lost"), "then", &note));
+    let lost = Rc::new(RefCell::new(None));
+    let (noted, loss) = (lost.clone(), opened.lost());
+    wasm_bindgen_futures::spawn_local(async move {
+        let words = loss.await.ok().map(|info| info.message()).filter(|words| !words.is_empty());
+        noted.replace(Some(words.unwrap_or_else(|| "the browser gave no reason".to_owned())));
+    });
 
-        let environment = describe(&navigator, &adapter, &raw);
-        let queries = environment.has("timestamp-query").then(|| {
-            device.create_query_set(&wgpu::QuerySetDescriptor {
-                label: None,
-                ty: wgpu::QueryType::Timestamp,
-                count: 2 * MOST_BATCHES as u32,
-            })
-        });
-        Ok(Self {
-            device,
-            queue,
-            environment,
-            performance: property(&js_sys::global(), "performance").unchecked_into(),
-            lost,
-            queries,
-            pipelines: Default::default(),
-            memory: Default::default(),
-            loaded: Vec::new(),
-            turn: 0,
-            host: Vec::new(),
-            staging: Vec::new(),
+    let environment = describe(&scope, &adapter, &opened);
+    let queries = environment.has("timestamp-query").then(|| {
+        device.create_query_set(&wgpu::QuerySetDescriptor {
+            label: None,
+            ty: wgpu::QueryType::Timestamp,
+            count: 2 * MOST_BATCHES as u32,
         })
-    }
-}
-
-async fn adopt(api: &JsValue, adapter: &JsValue, device: &JsValue) -> Result<(wgpu::Device, wgpu::Queue)> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
-    let given = |value| Promise::resolve(value).into();
-    let options = wgpu::RequestAdapterOptions::default();
-    let (asked, _) = intercept(api.unchecked_ref(), "requestAdapter", given(adapter), || {
-        instance.request_adapter(&options)
     });
-    let wrapped = asked.await.map_err(unavailable)?;
-    let descriptor = wgpu::DeviceDescriptor::default();
-    let (asked, _) = intercept(adapter.unchecked_ref(), "requestDevice", given(device), || {
-        wrapped.request_device(&descriptor)
-    });
-    asked.await.map_err(unavailable)
+    Ok(Gpu {
+        device,
+        queue,
+        environment,
+        performance: scope.performance,
+        lost,
+        queries,
+        pipelines: Default::default(),
+        memory: Default::default(),
+        loaded: Vec::new(),
+        turn: 0,
+        host: Vec::new(),
+        staging: Vec::new(),
+    })
 }
 
-/// The limits that this browser knows, at the adapter's values. They are getters on a prototype.
-fn limits_of(adapter: &JsValue) -> JsValue {
-    let limits = property(adapter, "limits");
-    let known = Object::new();
-    for holder in [Object::get_prototype_of(&limits), limits.clone().unchecked_into()] {
-        for name in Object::keys(&holder) {
-            let value = Reflect::get(&limits, &name).unwrap_or_default();
-            if value.as_f64().is_some() {
-                let _ = Reflect::set(&known, &name, &value);
-            }
-        }
-    }
-    known.into()
+/// Every limit that this browser knows, at the adapter's value. They are listed and not named here, because
+/// a browser rejects a name that it does not know. They are getters on the prototype.
+fn every_limit(adapter: &GpuAdapter) -> BTreeMap<String, f64> {
+    let limits = adapter.limits();
+    let names = Object::keys(&Object::get_prototype_of(&limits)).into_iter().chain(Object::keys(&limits));
+    names.filter_map(|name| Some((name.as_string()?, Reflect::get(&limits, &name).ok()?.as_f64()?))).collect()
 }
 
-fn describe(navigator: &JsValue, adapter: &JsValue, device: &JsValue) -> Environment {
-    let info = property(adapter, "info");
-    let text = |object: &JsValue, name| property(object, name).as_string().unwrap_or_default();
-    let names = ["vendor", "architecture", "device", "description"].map(|name| text(&info, name));
-    let all_names = names.join(" ").to_lowercase();
-    let fallback = [&info, adapter].iter().any(|holder| property(holder, "isFallbackAdapter").is_truthy());
+fn describe(scope: &GlobalScope, adapter: &GpuAdapter, device: &GpuDevice) -> Environment {
+    let info = adapter.info();
+    let name = |get: fn(&GpuAdapterInfo) -> Option<String>| info.as_ref().and_then(get).unwrap_or_default();
+    let size = |get: fn(&GpuAdapterInfo) -> Option<u32>| info.as_ref().and_then(get).filter(|&size| size > 0);
+    let fallback =
+        [info.as_ref().and_then(GpuAdapterInfo::is_fallback_adapter), adapter.is_fallback_adapter()];
 
-    let sets = [property(device, "features"), property(&property(navigator, "gpu"), "wgslLanguageFeatures")];
-    let listed = sets.iter().filter(|set| set.is_object()).flat_map(Array::from);
-    let mut features: Vec<String> = listed.filter_map(|name| name.as_string()).collect();
+    let mut features = names_in(&device.features());
+    features.extend(scope.gpu.wgsl_language_features().iter().flat_map(|set| names_in(set)));
     features.sort_unstable();
 
-    let limit = |name| property(&property(device, "limits"), name).as_f64().unwrap_or_default();
-    let size = |name| property(&info, name).as_f64().map(|size| size as u32).filter(|&size| size > 0);
-    let [vendor, architecture, device, description] = names;
-    Environment {
-        vendor,
-        architecture,
-        device,
-        description,
-        software: fallback || SOFTWARE_NAMES.iter().any(|name| all_names.contains(name)),
-        user_agent: text(navigator, "userAgent"),
+    let limits = device.limits();
+    let mut environment = Environment {
+        vendor: name(GpuAdapterInfo::vendor),
+        architecture: name(GpuAdapterInfo::architecture),
+        device: name(GpuAdapterInfo::device),
+        description: name(GpuAdapterInfo::description),
+        software: fallback.contains(&Some(true)),
+        user_agent: scope.user_agent.clone(),
         features,
-        subgroup_sizes: size("subgroupMinSize").zip(size("subgroupMaxSize")).map(Into::into),
+        subgroup_sizes: size(GpuAdapterInfo::subgroup_min_size)
+            .zip(size(GpuAdapterInfo::subgroup_max_size))
+            .map(Into::into),
         limits: Limits {
-            max_buffer_size: limit("maxBufferSize") as u64,
-            max_storage_buffer_binding_size: limit("maxStorageBufferBindingSize") as u64,
-            max_compute_workgroup_storage_size: limit("maxComputeWorkgroupStorageSize") as u32,
-            max_compute_invocations_per_workgroup: limit("maxComputeInvocationsPerWorkgroup") as u32,
-            max_compute_workgroup_size_x: limit("maxComputeWorkgroupSizeX") as u32,
+            max_buffer_size: limits.max_buffer_size() as u64,
+            max_storage_buffer_binding_size: limits.max_storage_buffer_binding_size() as u64,
+            max_compute_workgroup_storage_size: limits.max_compute_workgroup_storage_size(),
+            max_compute_invocations_per_workgroup: limits.max_compute_invocations_per_workgroup(),
+            max_compute_workgroup_size_x: limits.max_compute_workgroup_size_x(),
         },
-    }
+    };
+    environment.software |= environment.has_software_name();
+    environment
 }

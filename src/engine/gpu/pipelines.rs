@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
-use wasm_bindgen::JsValue;
+use serde::Serialize;
 
-use super::patches::{call_async, intercept, object, property};
+use super::browser::{GpuCompilationInfo, browser_device, descriptor, settled};
+use super::patches;
 use super::texture;
 use super::wait::ErrorScope;
 use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
@@ -49,22 +50,27 @@ impl Pipelines {
     }
 }
 
-/// The browser is asked directly, since wgpu turns its columns into bytes.
-pub(super) async fn diagnose(device: &wgpu::Device, source: &str) -> Vec<Diagnostic> {
+#[derive(Serialize)]
+struct ShaderModuleRequest<'a> {
+    code: &'a str,
+}
+
+/// The compiler's errors in a shader. The browser is asked directly, because wgpu turns columns into bytes.
+pub(super) async fn diagnose(device: &wgpu::Device, code: &str) -> Vec<Diagnostic> {
     let scope = ErrorScope::open(device);
-    let raw: JsValue = device.as_webgpu().map(JsValue::from).unwrap_or_default();
-    let module = call_async(&raw, "createShaderModule", &object([("code", source.into())]));
+    let module = browser_device(device).create_shader_module(&descriptor(&ShaderModuleRequest { code }));
     let caught = scope.close();
-    let info = call_async(&module.await.unwrap_or_default(), "getCompilationInfo", &JsValue::UNDEFINED).await;
-    let messages = info.map(|info| js_sys::Array::from(&property(&info, "messages"))).unwrap_or_default();
-    let diagnostic = |message: JsValue| {
-        let [line, column, length] = ["lineNum", "linePos", "length"]
-            .map(|name| property(&message, name).as_f64().unwrap_or(0.0) as u32);
-        let message = property(&message, "message").as_string().unwrap_or_default().trim().to_owned();
-        Diagnostic { line, column, length, message, ..Diagnostic::default() }
-    };
-    let mut found: Vec<_> =
-        messages.iter().filter(|message| property(message, "type") == "error").map(diagnostic).collect();
+    let info = settled::<GpuCompilationInfo>(module.and_then(|module| module.compilation_info())).await;
+    let errors = info.iter().flat_map(GpuCompilationInfo::messages).filter(|each| each.kind() == "error");
+    let mut found: Vec<_> = errors
+        .map(|error| Diagnostic {
+            line: error.line(),
+            column: error.column(),
+            length: error.length(),
+            message: error.message().trim().to_owned(),
+            ..Diagnostic::default()
+        })
+        .collect();
     if let (Err(Error { message, .. }), []) = (caught.await, found.as_slice()) {
         found.push(Diagnostic { message, ..Diagnostic::default() });
     }
@@ -78,7 +84,7 @@ fn layout_entries(dispatch: &Dispatch) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
     for binding in &dispatch.bindings {
         let buffer = |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         let ty = match (&binding.resource.form, binding.access) {
-            (Form::Texture(described), access) if crate::WHOLE => texture::binding_type(described, access),
+            (Form::Texture(described), access) => texture::binding_type(described, access),
             (Form::Sampler(sampler), _) => texture::sampler_type(*sampler),
             (_, Access::Uniform) => buffer(wgpu::BufferBindingType::Uniform),
             (_, access) => buffer(wgpu::BufferBindingType::Storage { read_only: !access.writes() }),
@@ -94,8 +100,7 @@ fn layout_entries(dispatch: &Dispatch) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
     entries
 }
 
-/// wgpu makes pipelines one at a time on the browser's GPU thread. So it is asked twice: once to learn the
-/// descriptor, which goes to the browser's asynchronous call, and once to wrap the pipeline that this gives.
+/// Starts compiling at once, side by side with any other pipeline.
 fn compile(device: wgpu::Device, (shader, entries): Key) -> impl Future<Output = Result<Rc<Pipeline>>> {
     let scope = ErrorScope::open(&device);
     let source = wgpu::ShaderSource::Wgsl(shader.source.as_str().into());
@@ -112,32 +117,27 @@ fn compile(device: wgpu::Device, (shader, entries): Key) -> impl Future<Output =
     });
     let caught = scope.close();
 
-    let raw: JsValue = device.as_webgpu().map(JsValue::from).unwrap_or_default();
-    let target = js_sys::Object::from(raw.clone());
-    let create = move |answer| {
+    let compiled = patches::compile_in_parallel(browser_device(&device), move || {
         let constants: Vec<_> =
             shader.overrides.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-        intercept(&target, "createComputePipeline", answer, || {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: None,
-                layout: Some(&layout),
-                module: &module,
-                entry_point: Some(&shader.entry),
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    constants: &constants,
-                    ..Default::default()
-                },
-                cache: None,
-            })
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: Some(&layout),
+            module: &module,
+            entry_point: Some(&shader.entry),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &constants,
+                ..Default::default()
+            },
+            cache: None,
         })
-    };
-    let compiled = call_async(&raw, "createComputePipelineAsync", &create(JsValue::NULL).1);
+    });
     async move {
         let refused = |message: String| Error::new(ErrorCode::CompileError, message);
         caught.await.map_err(|error| refused(error.message))?;
-        let ready = compiled.await.map_err(|message| {
+        let pipeline = compiled.await.map_err(|message| {
             refused(format!("The browser could not build the pipeline: {}", message.trim()))
         })?;
-        Ok(Rc::new(Pipeline { pipeline: create(ready).0, layouts }))
+        Ok(Rc::new(Pipeline { pipeline, layouts }))
     }
 }

@@ -1,6 +1,7 @@
 //! The rate of moving data to the GPU and back.
 
 use crate::base::stats;
+use crate::record::{Record, Subject};
 
 /// Measures the host-to-GPU-and-back rate, and keeps the results.
 ///
@@ -16,21 +17,19 @@ impl MemoryBandwidthProfiler {
         Self::default()
     }
 
-    /// Moves `transfer_size` elements of `T` to the GPU and back, checks what arrives, and gives
-    /// 2 × bytes / (upload time + download time) in GB/s.
-    ///
-    /// # Errors
-    /// For no bytes, for more than 1 GiB or than the device allows, and when the device is lost.
-    #[cfg(target_arch = "wasm32")]
-    pub async fn measure_bandwidth<T>(
-        &mut self,
-        context: &crate::Context,
-        transfer_size: usize,
-    ) -> Result<f64, crate::Error> {
-        let bytes = (transfer_size as u64).saturating_mul(size_of::<T>() as u64);
-        let rate = context.round_trip_gbps(bytes).await?;
-        self.rates.push(rate);
-        Ok(rate)
+    /// Adds a result for each size that a record timed both ways, and gives the last of them.
+    /// A device profile's round-trip figure and `measure_bandwidth` both come from here.
+    pub(crate) fn add_transfers(&mut self, record: &Record) -> Option<f64> {
+        let timed = |subject: Subject| {
+            let transfers = record.measurements.iter().filter(move |each| each.subject == subject);
+            transfers.filter_map(|each| Some((each.bytes, each.median_ns()?)))
+        };
+        let before = self.rates.len();
+        self.rates.extend(timed(Subject::Upload).filter_map(|(bytes, upload_ns)| {
+            let (_, download_ns) = timed(Subject::Download).find(|(size, _)| *size == bytes)?;
+            Some(2.0 * bytes / (upload_ns + download_ns))
+        }));
+        self.rates[before..].last().copied()
     }
 
     /// The mean of the results in GB/s, or 0 before any.

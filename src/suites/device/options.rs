@@ -14,9 +14,19 @@ pub enum Preset {
     Full,
 }
 
+/// The options of [`Context::profile_device_with`](crate::Context::profile_device_with).
+///
+/// ```
+/// let mut options = ridgepoint::DeviceOptions::default();
+/// options.preset = ridgepoint::Preset::Full;
+/// options.only = Some("bandwidth/*".to_owned());
+/// ```
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct DeviceRequest {
+#[non_exhaustive]
+pub struct DeviceOptions {
+    /// How much to measure.
     pub preset: Preset,
+    /// Measures only the cases whose ids hold this text. `*` stands for any text, and commas part choices.
     pub only: Option<String>,
 }

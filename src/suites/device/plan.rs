@@ -11,7 +11,7 @@ use crate::engine::kernels::fma::ROUNDS;
 use crate::engine::kernels::{launch, read};
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
-use crate::engine::step::{Group, Step};
+use crate::engine::step::{Step, StepCases};
 use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Subject, ids};
 use crate::roofline::kernels::workgroup_memory;
@@ -137,7 +137,7 @@ fn intensity() -> Step {
             let affordable = scale.invocations() as u64 * u64::from(ROUNDS) * 1024 / u64::from(steps);
             intensity::case(id.clone(), &noise, &source, bytes.min(affordable), steps)
         };
-        Ok(Group { cases: own.iter().zip(&steps).map(case).collect(), ..Group::default() })
+        Ok(StepCases { cases: own.iter().zip(&steps).map(case).collect(), ..StepCases::default() })
     };
     Step::new("Intensity sweep", ids, build)
 }

@@ -1,4 +1,4 @@
-//! Raw rates, for a program that decides for itself where to run a job.
+//! Raw rates of a device, from which routing decides, and from which a program can decide for itself.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,47 +25,65 @@ pub struct ComputeProfileSamples {
     pub matmul_ops_per_tick: Vec<u64>,
 }
 
-impl ComputeProfileSamples {
-    pub(crate) fn of(record: &Record) -> Self {
+/// A measurement that samples are taken from, with the bytes, elements or multiply-adds in one launch of it.
+pub(crate) type SampledCase<'a> = (&'a Measurement, f64);
+
+/// The measurement behind each list of samples.
+pub(crate) struct SampledCases<'a> {
+    pub upload: Option<SampledCase<'a>>,
+    pub download: Option<SampledCase<'a>>,
+    pub launch: Option<&'a Measurement>,
+    pub element: Option<SampledCase<'a>>,
+    pub reduction: Option<SampledCase<'a>>,
+    pub matmul: Option<SampledCase<'a>>,
+}
+
+impl<'a> SampledCases<'a> {
+    pub fn of(record: &'a Record) -> Self {
         let timed = || record.measurements.iter().filter(|each| each.median_ns().is_some());
-        let ticks = |each: &Measurement| {
-            each.best.timing.samples_ns.iter().filter(|&&ns| ns > 0.0).map(|ns| ns / US).collect::<Vec<_>>()
-        };
-        let per_tick = |chosen: Option<(&Measurement, f64)>| {
-            chosen.map_or_else(Vec::new, |(each, items)| {
-                ticks(each).into_iter().map(|ticks| whole(items / ticks)).collect()
-            })
-        };
         let largest = |subject| {
-            timed()
-                .filter(|each| each.subject == subject)
-                .max_by_key(|each| each.working_set_bytes)
-                .map(|each| (each, each.bytes))
-        };
-        let first = |elements: fn(&Subject) -> Option<u64>| {
-            timed().find_map(|each| Some((each, elements(&each.subject)? as f64)))
+            let transfers = timed().filter(|each| each.subject == subject);
+            transfers.max_by_key(|each| each.bytes.to_bits()).map(|each| (each, each.bytes))
         };
         let matmuls = timed().filter(|each| {
             matches!(each.subject, Subject::Matmul { .. }) && each.best.arithmetic == Arithmetic::F32
         });
-        let matmul = matmuls.max_by_key(|each| each.gflops().map(f64::to_bits));
         Self {
-            upload_bytes_per_tick: per_tick(largest(Subject::Upload)),
-            download_bytes_per_tick: per_tick(largest(Subject::Download)),
-            launch_ticks: timed()
-                .filter(|each| each.id == ids::ROUND_TRIP)
-                .flat_map(ticks)
-                .map(whole)
-                .collect(),
-            element_elements_per_tick: per_tick(first(|subject| match subject {
-                Subject::Elementwise { elements } => Some(*elements),
+            upload: largest(Subject::Upload),
+            download: largest(Subject::Download),
+            launch: timed().find(|each| each.id == ids::ROUND_TRIP),
+            element: timed().find_map(|each| match each.subject {
+                Subject::Elementwise { elements } => Some((each, elements as f64)),
                 _ => None,
-            })),
-            reduction_elements_per_tick: per_tick(first(|subject| match subject {
-                Subject::Reduction { elements } => Some(*elements),
+            }),
+            reduction: timed().find_map(|each| match each.subject {
+                Subject::Reduction { elements } => Some((each, elements as f64)),
                 _ => None,
-            })),
-            matmul_ops_per_tick: per_tick(matmul.map(|each| (each, each.flops / 2.0))),
+            }),
+            matmul: matmuls
+                .max_by_key(|each| each.gflops().map(f64::to_bits))
+                .map(|each| (each, each.flops / 2.0)),
+        }
+    }
+}
+
+impl ComputeProfileSamples {
+    pub(crate) fn of(record: &Record) -> Self {
+        fn ticks(measurement: &Measurement) -> impl Iterator<Item = f64> {
+            measurement.best.timing.samples_ns.iter().filter(|&&ns| ns > 0.0).map(|ns| ns / US)
+        }
+        let per_tick = |case: Option<SampledCase>| {
+            let rates = |(each, items): SampledCase| ticks(each).map(|ticks| whole(items / ticks)).collect();
+            case.map_or_else(Vec::new, rates)
+        };
+        let cases = SampledCases::of(record);
+        Self {
+            upload_bytes_per_tick: per_tick(cases.upload),
+            download_bytes_per_tick: per_tick(cases.download),
+            launch_ticks: cases.launch.into_iter().flat_map(ticks).map(whole).collect(),
+            element_elements_per_tick: per_tick(cases.element),
+            reduction_elements_per_tick: per_tick(cases.reduction),
+            matmul_ops_per_tick: per_tick(cases.matmul),
         }
     }
 }

@@ -7,8 +7,14 @@ use crate::record::{Arithmetic, Measurement, Subject};
 use crate::roofline::AnalysedRecord;
 use crate::roofline::tables::{placed, placed_columns, rows, timed};
 
-pub(crate) fn sections(analysed: AnalysedRecord) -> Vec<Section> {
-    vec![headline(analysed), bandwidth(analysed), kernels(analysed), transfers(analysed), launch(analysed)]
+pub(crate) fn sections(analysed: AnalysedRecord, round_trip_gbps: Option<f64>) -> Vec<Section> {
+    vec![
+        headline(analysed),
+        bandwidth(analysed),
+        kernels(analysed),
+        transfers(analysed, round_trip_gbps),
+        launch(analysed),
+    ]
 }
 
 fn headline(analysed: AnalysedRecord) -> Section {
@@ -82,16 +88,19 @@ fn kernels(analysed: AnalysedRecord) -> Section {
     )
 }
 
-fn transfers(analysed: AnalysedRecord) -> Section {
+fn transfers(analysed: AnalysedRecord, round_trip_gbps: Option<f64>) -> Section {
     let columns = [words("Case"), figures("Time", Measured), figures("Rate", Derived), words("Timed by")];
     let keep = |each: &Measurement| matches!(each.subject, Subject::Upload | Subject::Download);
     let rows = rows(analysed, columns.len(), keep, |each, case| {
         row![each.id, timed(case), Gbps(case.gbps), spelt(each.best.timing.method)]
     });
+    let round_trip = round_trip_gbps.map(|gbps| {
+        format!(" To the GPU and back, data moves at up to {}, derived from these times.", Gbps(gbps))
+    });
     Section::new(
         "transfers",
         "Upload and download",
-        "Between WebAssembly memory and a GPU buffer.",
+        &format!("Between WebAssembly memory and a GPU buffer.{}", round_trip.unwrap_or_default()),
         &columns,
         rows,
     )

@@ -1,40 +1,64 @@
-//! The cases of a user's kernel.
+//! The steps and cases of a user's kernel.
 
 use super::prepared::PreparedJob;
 use super::spec::Setting;
-use crate::engine::case::Case;
+use crate::engine::case::{Case, Variant};
 use crate::engine::scale::Scale;
-use crate::record::{Cache, Subject, ids};
+use crate::engine::step::{Sizing, Step, StepCases};
+use crate::record::{Cache, Check, Subject, ids};
+use crate::roofline::plan as roofline;
 
-fn case(id: String, built: &PreparedJob, setting: &Setting) -> Case {
-    let job = &built.job;
+/// The roofs that a kernel is judged against. They include the caches' where it can run both in and out of them.
+pub(super) fn roofs(scale: &Scale) -> Vec<Step> {
+    let mut steps = roofline::roofs(scale);
+    if scale.rotation_bytes > 0 {
+        steps.push(Step { reusable: true, ..roofline::working_sets(scale, 1) });
+    }
+    steps
+}
+
+/// The step that times cases in turns. A case whose output was wrong is recorded with no time.
+pub(super) fn timing(label: &str, cases: Vec<Case>) -> Step {
+    let ids = cases.iter().map(|case| case.id.clone()).collect();
+    let build = move |scale: &Scale| {
+        let mut cases = cases.clone();
+        if scale.rotation_bytes == 0 {
+            cases.iter_mut().for_each(without_rotation);
+        }
+        Ok(StepCases { cases, encoding: None })
+    };
+    Step { sizing: Sizing::Given, ..Step::new(label, ids, build) }
+}
+
+fn case(id: String, prepared: &PreparedJob, setting: &Setting, check: &Check) -> Case {
+    let job = &prepared.job;
     Case {
         id,
         subject: Subject::User {
             name: job.name.clone(),
             setting: setting.clone(),
             estimated_bytes: job.bytes.is_none(),
-            input_bytes: built.input_bytes(),
+            input_bytes: prepared.input_bytes(),
         },
         flops: job.flops.unwrap_or(0.0),
-        bytes: job.bytes.unwrap_or_else(|| built.estimated_bytes()),
-        working_set_bytes: built.working_set_bytes(),
+        bytes: job.bytes.unwrap_or_else(|| prepared.estimated_bytes()),
+        working_set_bytes: prepared.working_set_bytes(),
         cache: Cache::Warm,
-        variants: vec![built.variant.clone()],
+        variants: vec![Variant { prior_check: Some(check.clone()), ..prepared.variant.clone() }],
     }
 }
 
 /// A warm case, after a cold one where the data can be kept out of the cache.
-pub(crate) fn cold_and_warm(role: &str, built: &PreparedJob, scale: &Scale) -> Vec<Case> {
+pub(crate) fn cold_and_warm(role: &str, prepared: &PreparedJob, check: &Check, scale: &Scale) -> Vec<Case> {
     let [mut cold, warm] = ["cold", "warm"]
-        .map(|cache| case(format!("{role}{}/{cache}", built.job.name), built, &Setting::new()));
+        .map(|cache| case(format!("{role}{}/{cache}", prepared.job.name), prepared, &Setting::new(), check));
     scale.rotate(&mut cold);
     Some(cold).filter(|case| case.cache == Cache::Cold).into_iter().chain([warm]).collect()
 }
 
 /// One setting of a sweep, cold where it can be.
-pub(crate) fn setting(built: &PreparedJob, setting: &Setting, scale: &Scale) -> Case {
-    let mut case = case(ids::setting(&built.job.name, setting), built, setting);
+pub(crate) fn setting(prepared: &PreparedJob, setting: &Setting, check: &Check, scale: &Scale) -> Case {
+    let mut case = case(ids::setting(&prepared.job.name, setting), prepared, setting, check);
     scale.rotate(&mut case);
     if case.cache == Cache::Warm {
         without_rotation(&mut case);
@@ -42,7 +66,7 @@ pub(crate) fn setting(built: &PreparedJob, setting: &Setting, scale: &Scale) -> 
     case
 }
 
-pub(crate) fn without_rotation(case: &mut Case) {
+fn without_rotation(case: &mut Case) {
     case.cache = Cache::Warm;
     case.variants.iter_mut().for_each(|variant| variant.copies = 0);
 }

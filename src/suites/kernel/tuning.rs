@@ -10,46 +10,81 @@ use crate::record::{Measurement, Record, Stop, Subject, ids, same_work};
 /// Settings this close to the winner tie with it, however sure the measurement: the next run could swap them.
 const TIE: f64 = 1.01;
 
+/// The outcome of a sweep.
+///
+/// ```
+/// fn winner(report: &ridgepoint::Report) -> Option<&str> {
+///     report.tuning()?.winner.as_deref()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Tuning {
+#[non_exhaustive]
+pub struct Tuning {
     /// The swept names.
     pub params: Vec<String>,
     /// True when the sweep changes the amount of work. Settings are then ranked by rate, and not by time.
     pub scaling: bool,
-    /// Null when no setting was right.
+    /// The id of the best setting. It is null when no setting was right.
     pub winner: Option<String>,
+    /// The ids of the settings that cannot be told from the winner.
     pub ties: Vec<String>,
     /// Best first. Settings that could not run are in the report's `skipped`.
     pub settings: Vec<SettingResult>,
 }
 
+/// How one setting of a sweep did.
+///
+/// ```
+/// fn workgroup_size(result: &ridgepoint::SettingResult) -> Option<f64> {
+///     result.setting.get("WG").copied()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct SettingResult {
+#[non_exhaustive]
+pub struct SettingResult {
+    /// The setting's case.
     pub id: String,
+    /// The swept params and their values.
     pub setting: BTreeMap<String, f64>,
+    /// Where it came.
     pub status: Placing,
+    /// The median time of a launch. It is measured.
     pub median_ns: Option<f64>,
     /// Its time over the winner's, for the same work and while both ran.
     pub relative: Option<f64>,
+    /// Its bandwidth. It is derived.
     pub gbps: Option<f64>,
+    /// Its rate of arithmetic. It is derived.
     pub gflops: Option<f64>,
 }
 
+/// Where a setting came in a sweep.
+///
+/// ```
+/// fn wrong_settings(tuning: &ridgepoint::Tuning) -> usize {
+///     tuning.settings.iter().filter(|each| each.status == ridgepoint::Placing::Wrong).count()
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Placing {
+#[non_exhaustive]
+pub enum Placing {
+    /// It is the fastest of those that were right.
     Winner,
+    /// It cannot be told from the winner.
     Tie,
+    /// It is right, and slower than the winner.
     Slower,
+    /// Its output was wrong, so it was not timed.
     Wrong,
 }
 
 impl Tuning {
-    pub fn of(record: &Record) -> Option<Self> {
+    pub(crate) fn of(record: &Record) -> Option<Self> {
         let swept = || {
             record.measurements.iter().filter_map(|each| match &each.subject {
                 Subject::User { setting, .. } if each.id.starts_with(ids::TUNE) => Some((each, setting)),

@@ -20,24 +20,48 @@ pub(crate) const ABOVE_THE_ROOF: f64 = 1.05;
 const CROWDED_MEMORY: f64 = 0.75;
 const CACHE_GAIN: f64 = 1.3;
 
+/// What limits a user's kernel, and how much is left to gain.
+///
+/// ```
+/// fn show_verdicts(report: &ridgepoint::Report) {
+///     for verdict in report.verdicts() {
+///         println!("{}", verdict.summary);
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Verdict {
+#[non_exhaustive]
+pub struct Verdict {
     /// The measurement that it is drawn from: the cold one where there is one, or a sweep's winner.
     pub id: String,
+    /// The kernel's name.
     pub name: String,
+    /// The verdict in a few sentences.
     pub summary: String,
+    /// The lower of the two roofs at its intensity, or the cost of launching it.
     pub bottleneck: Bottleneck,
     /// Its time over the least that the roofs and the cost of its dispatches allow; at least 1.
     pub speed_up_left: f64,
+    /// What the facts suggest.
     pub advice: Vec<Advice>,
 }
 
+/// One thing to know about a kernel, or to try.
+///
+/// ```
+/// fn is_unchecked(verdict: &ridgepoint::Verdict) -> bool {
+///     verdict.advice.iter().any(|advice| advice.code == "unchecked")
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Advice {
+#[non_exhaustive]
+pub struct Advice {
+    /// A stable name for its kind, such as `idle-lanes`.
     pub code: &'static str,
+    /// The advice in words.
     pub message: String,
 }
 

@@ -20,9 +20,17 @@ pub(crate) const TOKEN_TABLE: &str = "token_embd.weight";
 /// The code of the caveat on a file that is never recommended.
 pub(crate) const NOT_A_MODEL: &str = "not-a-model";
 
-/// A whole model, or one shard of it.
+/// What the header of one file says. The file holds a whole model, or one shard of it.
+///
+/// ```
+/// # pollster::block_on(async {
+/// let error = ridgepoint::ModelFile::read("notes.txt", b"not a model".as_slice()).await.unwrap_err();
+/// assert_eq!(error.code, ridgepoint::ErrorCode::BadFile);
+/// # });
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct ModelFile {
+#[non_exhaustive]
+pub struct ModelFile {
     pub(crate) facts: ModelFacts,
     pub(crate) shard: Option<Shard>,
 }
@@ -58,7 +66,7 @@ pub(crate) fn small(value: &Value) -> Option<u32> {
 
 impl ModelFile {
     /// `size` is the file's real size, where that is known.
-    pub fn of(name: &str, header: &Header, size: Option<u64>) -> Result<Self> {
+    pub(crate) fn of(name: &str, header: &Header, size: Option<u64>) -> Result<Self> {
         let text = |key| header.get(key).and_then(Value::as_str).unwrap_or_default();
         let keys = Keys { header, architecture: text("general.architecture") };
         let ends = header.tensors.iter().map(|tensor| tensor.offset + tensor.bytes.unwrap_or(0));

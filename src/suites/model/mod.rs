@@ -6,6 +6,7 @@ mod cache;
 mod file;
 pub(crate) mod options;
 pub(crate) mod plan;
+pub(crate) mod read;
 pub(crate) mod run;
 mod shards;
 pub(crate) mod tables;
@@ -14,7 +15,9 @@ pub(crate) mod tests;
 mod trial;
 mod work;
 
-pub(crate) use file::{ModelFile, NOT_A_MODEL};
-pub(crate) use options::ModelRequest;
+pub use file::ModelFile;
+pub(crate) use file::NOT_A_MODEL;
+pub use options::ModelOptions;
+#[cfg(test)]
 pub(crate) use shards::join;
 pub(crate) use work::{AttentionShape, Matrix};

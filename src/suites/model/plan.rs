@@ -9,7 +9,7 @@ use crate::engine::case::{Case, Packing};
 use crate::engine::kernels::{fma, launch, read};
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
-use crate::engine::step::{Group, Step};
+use crate::engine::step::{Step, StepCases};
 use crate::formats::codecs::{Format, synthetic};
 use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{Arithmetic, ids};
@@ -95,7 +95,7 @@ pub(crate) fn cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>
 /// The step of a case that is already built. A device short of memory rotates through fewer copies of it.
 pub(crate) fn step(label: String, case: Rc<Case>) -> Step {
     let ids = vec![case.id.clone()];
-    let build = move |_: &Scale| Ok(Group { cases: vec![Case::clone(&case)], ..Group::default() });
+    let build = move |_: &Scale| Ok(StepCases { cases: vec![Case::clone(&case)], ..StepCases::default() });
     Step::new(&label, ids, build)
 }
 

@@ -4,4 +4,5 @@ pub(crate) mod analysis;
 pub(crate) mod options;
 pub(crate) mod plan;
 pub(crate) mod product;
+pub(crate) mod run;
 pub(crate) mod tables;

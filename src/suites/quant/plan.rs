@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::units::{Bytes, MIB};
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
-use crate::engine::step::{Group, Step};
+use crate::engine::step::{Step, StepCases};
 use crate::formats::codecs::accuracy::QuantError;
 use crate::formats::codecs::{Family, Format, synthetic};
 use crate::formats::tensor_file::rows::MOST_WEIGHTS;
@@ -108,7 +108,7 @@ pub(crate) fn steps(
                         source.row_length.unwrap_or(k.into()) as usize,
                     ),
                 });
-                Ok(Group { cases, encoding })
+                Ok(StepCases { cases, encoding })
             };
             steps.push(Step::new(&format!("{} at {m}×{n}×{k}", format.name), ids, build));
         }

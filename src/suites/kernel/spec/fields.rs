@@ -9,10 +9,20 @@ use serde_json::Value;
 use super::{Amount, TypedArray};
 
 /// A WGSL kernel with the sizes and inputs to run it on, and what it should compute.
+///
+/// ```
+/// let spec = ridgepoint::KernelSpec::from_json(r#"{
+///     "source": "@group(0) @binding(0) var<storage, read_write> y: f32; @compute @workgroup_size(1) fn main() { y = 1; }",
+///     "workgroups": [1],
+///     "bindings": { "y": { "expected": 1 } }
+/// }"#)?;
+/// # Ok::<(), ridgepoint::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = "an object")]
-pub(crate) struct KernelSpec {
+#[non_exhaustive]
+pub struct KernelSpec {
     /// The path or address of this file's JSON Schema, which gives completion in an editor. Ridgepoint ignores it.
     #[serde(rename = "$schema")]
     pub(super) schema: Option<String>,

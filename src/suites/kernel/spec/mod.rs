@@ -20,7 +20,7 @@ use std::rc::Rc;
 pub(crate) use bound::BoundResource;
 pub(crate) use contents::Contents;
 pub(crate) use draft::draft;
-pub(crate) use fields::KernelSpec;
+pub use fields::KernelSpec;
 use fields::{BindingSpec, DispatchSpec};
 pub(crate) use job::{KernelJob, Launch, Setting, Slot};
 
@@ -39,12 +39,18 @@ const MOST_DISPATCHES: usize = 256;
 /// A number, or arithmetic over the params.
 type Amount = serde_json::Value;
 
-/// A typed array that JavaScript gave as a binding's values.
+/// The contents of a buffer as a JavaScript typed array holds them. Slices of numbers convert to one.
+///
+/// ```
+/// let floats = ridgepoint::TypedArray::from([1.0f32, 2.0].as_slice());
+/// let halves = ridgepoint::TypedArray::new("Float16Array", &[0x00, 0x3c]);
+/// ```
 #[derive(Clone, Debug)]
-pub(crate) struct TypedArray {
+#[non_exhaustive]
+pub struct TypedArray {
     /// Its constructor's name, such as `Float32Array`.
-    pub kind: String,
-    pub bytes: Rc<[u8]>,
+    pub(crate) kind: String,
+    pub(crate) bytes: Rc<[u8]>,
 }
 
 /// A shader's text as a compiler accepts it, and where it came from.
@@ -59,8 +65,23 @@ pub(crate) struct ShaderSource<'a> {
 
 impl KernelSpec {
     /// Reads a spec, and refuses what is wrong whatever its shader says.
-    pub(crate) fn parse(text: &str, arrays: Vec<TypedArray>) -> Result<Self> {
-        let mut spec = Self::read(text)?;
+    ///
+    /// # Errors
+    /// When a key is unknown, a value cannot be used, or the spec has no `source`. The error names the field.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::read(text)?.validated(Vec::new())
+    }
+
+    /// Reads a spec in which a value of the form `{"$array": 0}` stands for the array at that index.
+    ///
+    /// # Errors
+    /// As for [`KernelSpec::from_json`].
+    pub fn from_value_and_arrays(value: serde_json::Value, arrays: Vec<TypedArray>) -> Result<Self> {
+        json::from_value::<Self>(value).map_err(unusable)?.validated(arrays)
+    }
+
+    fn validated(self, arrays: Vec<TypedArray>) -> Result<Self> {
+        let mut spec = self;
         spec.arrays = arrays.into();
         spec.validate()?;
         if let Some(reference) = &mut spec.reference {
@@ -72,8 +93,7 @@ impl KernelSpec {
 
     fn read(text: &str) -> Result<Self> {
         within_limit("The spec", text, MOST_SPEC_BYTES)?;
-        json::from_text(text)
-            .map_err(|fault| fault.into_error(ErrorCode::BadInput, "The spec cannot be used"))
+        json::from_text(text).map_err(unusable)
     }
 
     fn validate(&self) -> Result<()> {
@@ -119,6 +139,10 @@ impl KernelSpec {
         }
         sources
     }
+}
+
+fn unusable(fault: json::JsonFault) -> Error {
+    fault.into_error(ErrorCode::BadInput, "The spec cannot be used")
 }
 
 fn within_limit(what: &str, text: &str, limit: u64) -> Result<()> {

@@ -22,7 +22,7 @@ fn saxpy(changes: Value) -> Value {
 }
 
 fn job(spec: &Value) -> Result<KernelJob> {
-    KernelSpec::parse(&spec.to_string(), Vec::new())?.job(&Setting::new())
+    KernelSpec::from_json(&spec.to_string())?.job(&Setting::new())
 }
 
 fn built(spec: &Value) -> PreparedJob {
@@ -222,7 +222,7 @@ fn an_error_names_the_field_that_is_at_fault() {
 fn each_shader_knows_its_field() {
     let reference = json!({ "dispatches": [{ "source": "b" }, { "source": "c" }] });
     let spec = json!({ "$schema": "any", "source": "a", "dispatches": [{}, { "source": "b" }], "reference": reference });
-    let spec = KernelSpec::parse(&spec.to_string(), Vec::new()).unwrap();
+    let spec = KernelSpec::from_json(&spec.to_string()).unwrap();
     let fields: Vec<_> = spec.sources().into_iter().map(|source| source.field).collect();
     assert_eq!(fields, ["source", "dispatches[1].source", "reference.dispatches[1].source"]);
 }
@@ -240,8 +240,8 @@ fn arithmetic_reaches_computed_constants_and_the_workgroup_size() {
 fn constraints_leave_out_the_settings_that_break_them() {
     let settings = |constraints: Value| {
         let sweep = json!({ "WG": (1..=40).map(|step| step * 8).collect::<Vec<_>>(), "EACH": (0..20).collect::<Vec<_>>() });
-        KernelSpec::parse(
-            &saxpy(json!({ "sweep": sweep, "constraints": constraints })).to_string(),
+        KernelSpec::from_value_and_arrays(
+            saxpy(json!({ "sweep": sweep, "constraints": constraints })),
             Vec::new(),
         )?
         .settings()
@@ -371,8 +371,7 @@ fn sizes_may_use_const_vectors_and_masks_and_a_draft_stays_launchable() {
 
 #[test]
 fn a_sweep_is_every_combination_of_names_that_exist() {
-    let settings =
-        |sweep| KernelSpec::parse(&saxpy(json!({ "sweep": sweep })).to_string(), Vec::new())?.settings();
+    let settings = |sweep| KernelSpec::from_json(&saxpy(json!({ "sweep": sweep })).to_string())?.settings();
     assert_eq!(settings(json!({ "WG": [64, 128, 64], "N": [1, "2 * N", 3] })).unwrap().len(), 6);
     assert!(settings(json!({ "EAHC": [1] })).unwrap_err().message.contains("Did you mean `EACH`?"));
 }
@@ -410,7 +409,7 @@ proptest! {
         let text = parts.join(" ");
         let spec = if in_spec { text.replace("\"\"", &json!(SAXPY).to_string()) } else { saxpy(json!({ "source": text })).to_string() };
         prop_assert!(draft(&text, None).is_ok());
-        let outcome = KernelSpec::parse(&spec, Vec::new()).and_then(|spec| {
+        let outcome = KernelSpec::from_json(&spec).and_then(|spec| {
             let _ = spec.settings();
             PreparedJob::new(spec.job(&Setting::new())?, &Limits::default(), &mut ResourceCache::default())
         });

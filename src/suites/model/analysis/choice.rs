@@ -9,14 +9,22 @@ use crate::record::model::{ModelFacts, ModelRun};
 use crate::suites::model::NOT_A_MODEL;
 
 /// The model with the most parameters, and then the most bits, that is within the budget and fast enough.
+///
+/// ```
+/// fn chosen(report: &ridgepoint::Report) -> Option<&str> {
+///     Some(&report.models()[report.model_choice()?.model?].name)
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct ModelChoice {
+#[non_exhaustive]
+pub struct ModelChoice {
     /// Its place in `models`; null when none will do.
     pub model: Option<usize>,
     /// The place of its first file among those that were given.
     pub input: Option<u32>,
+    /// The choice in a sentence.
     pub message: String,
     /// For each model, why it will not do; null where it will.
     pub objections: Vec<Option<String>>,

@@ -6,12 +6,21 @@ use crate::formats::codecs::Format;
 use crate::record::Limits;
 use crate::record::model::{ModelFacts, ModelRun};
 
+/// Whether a model fits a device's limits and a budget.
+///
+/// ```
+/// fn binds_whole(fit: &ridgepoint::ModelFit) -> bool {
+///     fit.oversized.is_empty()
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct ModelFit {
+#[non_exhaustive]
+pub struct ModelFit {
     /// Weights and KV cache. An engine needs working buffers on top of these.
     pub total_bytes: u64,
+    /// The size of its largest tensor.
     pub largest_tensor_bytes: u64,
     /// The tensors that an engine must split to bind, largest first.
     pub oversized: Vec<OversizedTensors>,
@@ -22,17 +31,26 @@ pub(crate) struct ModelFit {
 }
 
 /// Tensors of one size that is past the device's largest binding.
+///
+/// ```
+/// fn show(tensors: &ridgepoint::OversizedTensors) {
+///     println!("{} needs {} bindings", tensors.name, tensors.bindings);
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct OversizedTensors {
+#[non_exhaustive]
+pub struct OversizedTensors {
     /// The name of the first.
     pub name: String,
+    /// How many there are.
     pub count: u32,
     /// The size of each.
     pub bytes: u64,
-    /// The fewest bindings, and the fewest buffers, that hold one.
+    /// The fewest bindings that hold one.
     pub bindings: u64,
+    /// The fewest buffers that hold one.
     pub buffers: u64,
 }
 

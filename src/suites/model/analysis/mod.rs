@@ -9,9 +9,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-pub(crate) use choice::{ModelChoice, choose};
-pub(crate) use fit::ModelFit;
-pub(crate) use speed::{ModelSpeed, TokensPerSec};
+pub use choice::ModelChoice;
+pub(crate) use choice::choose;
+pub use fit::{ModelFit, OversizedTensors};
+pub(crate) use speed::ModelSpeed;
+pub use speed::TokensPerSec;
 
 use self::rates::Rates;
 use crate::base::stats::ratio;
@@ -19,20 +21,37 @@ use crate::base::units::Share;
 use crate::record::model::{ModelFacts, ModelRun, Role, TensorGroup, total};
 use crate::record::{Record, Warning};
 
+/// A model's size, whether it fits, and how fast it can run.
+///
+/// ```
+/// fn show_models(report: &ridgepoint::Report) {
+///     for model in report.models() {
+///         println!("{} needs {} bytes", model.name, model.fit.total_bytes);
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct ModelAnalysis {
+#[non_exhaustive]
+pub struct ModelAnalysis {
+    /// The name of its file, less any shard's number.
     pub name: String,
+    /// Its architecture, such as `llama`.
     pub architecture: String,
+    /// The weights in all its tensors.
     pub parameters: u64,
+    /// How many tensors it has.
     pub tensor_count: u64,
     /// The size of the download.
     pub file_bytes: u64,
+    /// The size of all its tensors.
     pub weight_bytes: u64,
+    /// That size by the format of the tensors.
     pub bytes_by_type: BTreeMap<String, u64>,
     #[cfg_attr(test, schemars(with = "BTreeMap<String, u64>"))]
-    pub bytes_by_role: BTreeMap<Role, u64>,
+    pub(crate) bytes_by_role: BTreeMap<Role, u64>,
+    /// That size in bits, over its parameters.
     pub bits_per_weight: f64,
     /// The weight bytes that one token reads. It also reads the cache.
     pub bytes_per_token: u64,
@@ -40,13 +59,14 @@ pub(crate) struct ModelAnalysis {
     pub kv_cache_bytes: Option<u64>,
     /// True where engines differ in what they keep. A warning says how.
     pub kv_cache_approximate: bool,
+    /// How it stands against the device's limits and the budget.
     pub fit: ModelFit,
     /// With the context full. Null until a run on a device is complete.
     pub decode_tokens_per_sec: Option<TokensPerSec>,
     /// Of a prompt of 512 tokens, or of the context if that is shorter.
     pub prefill_tokens_per_sec: Option<TokensPerSec>,
     /// What the speeds are made of.
-    pub speed: Option<ModelSpeed>,
+    pub(crate) speed: Option<ModelSpeed>,
 }
 
 pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {

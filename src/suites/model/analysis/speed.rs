@@ -11,10 +11,17 @@ use crate::formats::codecs::Format;
 use crate::record::model::{ModelFacts, ModelRun, Role, total};
 use crate::suites::model::AttentionShape;
 
-/// An engine may reach less than any of these.
+/// Three figures for the tokens that a model gets through in a second. An engine may reach less than any of them.
+///
+/// ```
+/// fn ceiling(model: &ridgepoint::ModelAnalysis) -> Option<f64> {
+///     Some(model.decode_tokens_per_sec?.ceiling)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct TokensPerSec {
+#[non_exhaustive]
+pub struct TokensPerSec {
     /// What the device's roofs allow: bandwidth for decoding, and f32 arithmetic too for a prompt. Derived.
     pub ceiling: f64,
     /// By our fastest kernels on this device. Estimated from their measured times.

@@ -6,8 +6,8 @@ mod sizes;
 mod speeds;
 
 use super::analysis::ModelAnalysis;
-use super::run::inspect;
-use super::{ModelFile, ModelRequest, join};
+use super::read::ModelSet;
+use super::{ModelFile, ModelOptions, join};
 use crate::base::json::options;
 use crate::formats::gguf::builder::HeaderBuilder;
 use crate::record::model::ModelFacts;
@@ -25,7 +25,7 @@ fn facts(builders: &[HeaderBuilder]) -> Vec<ModelFacts> {
 }
 
 fn inspected(headers: Vec<ModelFacts>, json: &str) -> Report {
-    inspect(options::<ModelRequest>(json).unwrap().about(headers).unwrap(), 0.0)
+    ModelSet { headers }.inspect(&options::<ModelOptions>(json).unwrap()).unwrap()
 }
 
 fn analysed(builder: HeaderBuilder, json: &str) -> ModelAnalysis {

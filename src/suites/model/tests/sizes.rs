@@ -7,7 +7,7 @@ use crate::formats::gguf::HeaderReader;
 use crate::formats::gguf::builder::real_header;
 use crate::record::model::Role;
 use crate::report::Report;
-use crate::suites::model::{ModelFile, ModelRequest, join};
+use crate::suites::model::{ModelFile, ModelOptions, join};
 
 #[test]
 fn the_real_header_gives_the_real_files_figures() {
@@ -109,7 +109,11 @@ fn a_bad_question_is_refused_with_what_would_do() {
         (r#"{"minTokensPerSec": -1}"#, "0 or more"),
     ] {
         assert!(
-            options::<ModelRequest>(json).unwrap().checked().unwrap_err().message.contains(cause),
+            options::<ModelOptions>(json)
+                .and_then(|options| options.checked())
+                .unwrap_err()
+                .message
+                .contains(cause),
             "{json}"
         );
     }

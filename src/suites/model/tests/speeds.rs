@@ -3,25 +3,19 @@
 use pollster::block_on;
 
 use super::{facts, llama};
+use crate::api::tests::{cancel_after, large};
+use crate::api::{Context, ModelSet, RunControl};
 use crate::base::json::options;
 use crate::base::table::Basis;
 use crate::base::units::{GIB, MIB};
-use crate::engine::session::Session;
-use crate::engine::simulated::{Caller, GBPS, Simulated};
+use crate::engine::simulated::{GBPS, Simulated};
 use crate::formats::gguf::builder::HeaderBuilder;
 use crate::record::{Cache, CheckStatus};
 use crate::report::Report;
 
-fn large() -> Simulated {
-    let mut device = Simulated::default();
-    let limits = &mut device.environment.limits;
-    (limits.max_buffer_size, limits.max_storage_buffer_binding_size) = (4 * GIB, 2 * GIB - 4);
-    device
-}
-
 fn profiled(device: Simulated, builders: &[HeaderBuilder], json: &str) -> Report {
-    let request = options(json).unwrap();
-    block_on(Session::new(device).profile_model(facts(builders), &request, &Caller::default())).unwrap()
+    let models = ModelSet { headers: facts(builders) };
+    block_on(Context::on(device).profile_model(&models, &options(json).unwrap(), RunControl::new())).unwrap()
 }
 
 fn near(actual: f64, expected: f64, share: f64) -> bool {
@@ -97,9 +91,8 @@ fn speed_and_a_failed_allocation_both_rule_a_model_out() {
 
 #[test]
 fn a_cancelled_run_has_sizes_and_no_speed() {
-    let caller = Caller { cancel_after: Some(5), ..Caller::default() };
-    let request = options("{}").unwrap();
-    let failure = block_on(Session::new(large()).profile_model(facts(&[llama("Q4_K")]), &request, &caller));
-    let model = failure.unwrap_err().partial.unwrap().analysis.models.remove(0);
+    let models = ModelSet { headers: facts(&[llama("Q4_K")]) };
+    let failure = block_on(Context::on(large()).profile_model(&models, &Default::default(), cancel_after(5)));
+    let model = failure.unwrap_err().report.unwrap().analysis.models.remove(0);
     assert!(model.weight_bytes > 0 && model.decode_tokens_per_sec.is_none());
 }
