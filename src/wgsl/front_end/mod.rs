@@ -4,6 +4,7 @@
 //! accept and naga does not is worked round. An error is the reason that a shader could not be read, as a clause
 //! that can follow "because".
 
+mod references;
 mod source_text;
 #[cfg(test)]
 mod tests;

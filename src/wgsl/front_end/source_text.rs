@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
+use super::references::check_references;
+
 /// The longest shader that is read. The longest that inference libraries generate are near 100 KB.
 const MOST_BYTES: usize = 1 << 20;
-/// naga follows references between declarations by recursion, so their number bounds its stack.
-const MOST_DECLARATIONS: usize = 2048;
 /// How deep the syntax tree may be, where an operator counts 1, and a pair of brackets or an `else` counts
 /// [`BRACKET_DEPTH`]. naga walks the tree by recursion, and WebAssembly cannot recover from a full stack.
 pub(super) const MOST_DEPTH: usize = 512;
@@ -35,16 +35,10 @@ impl SourceText {
             blank(&mut text, 0..'\u{feff}'.len_utf8());
         }
         check_depth(&text)?;
-        let declarations = declarations(&text);
-        if declarations.len() > MOST_DECLARATIONS {
-            return Err(format!(
-                "it has {} declarations, and the limit is {MOST_DECLARATIONS}",
-                declarations.len()
-            ));
-        }
+        check_references(&text)?;
 
         let mut directives = Vec::new();
-        for range in declarations {
+        for range in declarations(&text) {
             let words: Vec<_> = tokens(&text[range.clone()]).map(|(_, token)| token).collect();
             if !matches!(words[0], "enable" | "requires" | "diagnostic") {
                 break;

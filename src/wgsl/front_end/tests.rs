@@ -82,8 +82,27 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
     for source in deep_shaders(50_000, 50_000) {
         assert!(resolved(&source).unwrap_err().contains("nested too deeply"));
     }
-    let chain: String = (0..5000).map(|index| format!("const c{index} = c{};", index + 1)).collect();
-    assert!(resolved(&chain).unwrap_err().contains("declarations"));
+}
+
+#[test]
+fn declarations_that_build_on_each_other_without_end_are_refused() {
+    let repeated = |count: usize, each: &str| -> String {
+        let numbered =
+            |index: usize| each.replace('#', &index.to_string()).replace('$', &(index + 1).to_string());
+        (0..count).map(numbered).collect()
+    };
+    let main = |body: String| format!("const a0 = 1; @compute @workgroup_size(1) fn main() {{ {body} }}");
+    for (source, reason) in [
+        (repeated(5000, "alias t# = array<t$, 1>;"), "chain of over 256"),
+        (repeated(5000, "fn call#() { call$(); }"), "chain of over 256"),
+        (main(repeated(5000, "let a$ = array(a#);")), "chain of over 256"),
+        (repeated(40, "const a$ = array(a#, a#);") + &main(String::new()), "too large"),
+        (main(repeated(40, "const a$ = array(a#, a#);")), "too large"),
+    ] {
+        assert!(resolved(&source).unwrap_err().contains(reason), "{}", &source[..60]);
+    }
+    resolved(&(repeated(200, "const a$ = a# * a#;") + &main(repeated(2000, "let b# = max(a0, a0);"))))
+        .unwrap();
 }
 
 #[test]
