@@ -38,7 +38,7 @@ impl<D: Device> Sampler<D> {
     }
 
     /// Launches a growing share of a variant's workgroups, until the whole is known to be safe or too slow.
-    pub(super) async fn try_in_part(
+    pub async fn try_in_part(
         &mut self,
         index: usize,
         variant: &Variant,

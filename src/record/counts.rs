@@ -11,8 +11,8 @@ pub(crate) struct Counts {
     pub total: CountedWork,
     /// How many consecutive invocations were taken to make their requests together.
     pub group_size: u32,
-    /// The share of workgroups from which requests, sectors, bank passes, active lanes and races were scaled.
-    /// It is 1 when none was left out. The other counts are always exact.
+    /// The share of the launch from which requests, sectors, bank passes, active lanes and races were scaled.
+    /// It is 1 when nothing was left out. The other counts are always exact.
     pub sampled_share: f64,
     /// The invocations that were launched.
     pub invocations: f64,
@@ -68,12 +68,18 @@ pub(crate) struct CountedWork {
     pub load_sectors: f64,
     /// The distinct sectors of each store request, summed.
     pub store_sectors: f64,
+    /// The times that a group executed one atomic update of a storage buffer. These are neither loads nor stores.
+    pub atomic_requests: f64,
+    /// The distinct sectors of each atomic request, summed.
+    pub atomic_sectors: f64,
     /// For each load from workgroup memory, the most distinct words in one of its 32 banks, summed.
     pub bank_load_passes: f64,
     /// The same for stores to workgroup memory.
     pub bank_store_passes: f64,
     /// The passes that those loads and stores would take if no two words shared a bank.
     pub least_bank_passes: f64,
+    /// The bank passes of atomic updates of workgroup memory.
+    pub bank_atomic_passes: f64,
     /// Texels that were loaded or sampled, repeats included.
     pub texels_read: f64,
     /// Texels that were stored.
@@ -88,4 +94,45 @@ pub(crate) struct CountedWork {
     pub out_of_bounds: f64,
     /// Words of workgroup memory that one invocation wrote and another touched with no barrier between.
     pub races: f64,
+}
+
+impl CountedWork {
+    /// The fields that can be summed. Footprints overlap, and a share is not a count.
+    fn sums(&mut self) -> [&mut f64; 23] {
+        [
+            &mut self.flops,
+            &mut self.f16_flops,
+            &mut self.special_ops,
+            &mut self.packed_int8_ops,
+            &mut self.integer_ops,
+            &mut self.loaded_bytes,
+            &mut self.stored_bytes,
+            &mut self.load_requests,
+            &mut self.store_requests,
+            &mut self.load_sectors,
+            &mut self.store_sectors,
+            &mut self.atomic_requests,
+            &mut self.atomic_sectors,
+            &mut self.bank_load_passes,
+            &mut self.bank_store_passes,
+            &mut self.least_bank_passes,
+            &mut self.bank_atomic_passes,
+            &mut self.texels_read,
+            &mut self.texels_written,
+            &mut self.texture_read_bytes,
+            &mut self.texture_written_bytes,
+            &mut self.out_of_bounds,
+            &mut self.races,
+        ]
+    }
+
+    /// Adds other work, done this many times. The footprints and the share of active lanes are left as they are.
+    pub fn add(&mut self, other: &Self, times: f64) {
+        self.sums().into_iter().zip(other.clone().sums()).for_each(|(sum, amount)| *sum += *amount * times);
+    }
+
+    /// Makes whole numbers of counts that were scaled from a sample.
+    pub fn round(&mut self) {
+        self.sums().into_iter().for_each(|sum| *sum = sum.round());
+    }
 }

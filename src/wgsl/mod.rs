@@ -1,5 +1,6 @@
 //! Reading, sizing and instrumenting shaders.
 
+pub(crate) mod count;
 pub(crate) mod declarations;
 pub(crate) mod front_end;
 pub(crate) mod layout;

@@ -1,5 +1,6 @@
 //! A user's kernel: its spec, the check of its output, its timing, its verdict and its tuning.
 
+mod count;
 mod examine;
 pub(crate) mod options;
 pub(crate) mod plan;

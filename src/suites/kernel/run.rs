@@ -1,5 +1,6 @@
-//! The run of a user's kernel: compile it, check it, and only then time it.
+//! The run of a user's kernel: compile it, check it, and only then time it and count what it does.
 
+use super::count;
 use super::examine::{self, CheckSettings, MOST_COMPARED};
 use super::options::KernelOptions;
 use super::plan;
@@ -30,15 +31,15 @@ pub(crate) async fn profile(
         examine::compile(&mut run.session.sampler.device, spec).await.map_err(|error| blame(role, error))?;
         let prepared =
             examine::prepare(spec, &Setting::new(), &run.record.environment.limits, &mut resources);
-        kernels.push((role, prepared.map_err(|error| blame(role, error))?, spec.tolerance));
+        kernels.push((role, prepared.map_err(|error| blame(role, error))?, spec));
     }
 
     let scale = run.prepare().await?;
     run.announce(0, 1, "Checking the output");
     let mut cases = Vec::new();
-    for (role, prepared, tolerance) in &kernels {
+    for (role, prepared, spec) in &kernels {
         let settings =
-            CheckSettings { most_compared: MOST_COMPARED, tolerance: *tolerance, force: options.force };
+            CheckSettings { most_compared: MOST_COMPARED, tolerance: spec.tolerance, force: options.force };
         let check = examine::examine(run, &[prepared], settings).await?.remove(0);
         cases.extend(plan::cold_and_warm(
             role,
@@ -56,9 +57,13 @@ pub(crate) async fn profile(
     // The cold cases take their turns before the warm ones, so that neither kernel follows the other's kind of run.
     cases.sort_by_key(|case| case.variants[0].copies == 0);
     let step = plan::timing("Timing the kernel", cases);
-    run.announce(1, 2, &step.label);
+    run.announce(1, 3, &step.label);
     run.take_step(&step).await?;
-    run.announce(2, 2, "Done");
+    run.announce(2, 3, "Counting what the kernel does");
+    for (role, prepared, spec) in &kernels {
+        count::add_counts(run, spec, prepared, |id| id.starts_with(role)).await?;
+    }
+    run.announce(3, 3, "Done");
     Ok(())
 }
 

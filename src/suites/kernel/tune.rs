@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::count;
 use super::examine::{self, CheckSettings, MOST_COMPARED};
 use super::options::TuneOptions;
 use super::plan;
 use super::prepared::{PreparedJob, ResourceCache};
 use super::spec::{KernelSpec, Setting};
+use super::tuning::Tuning;
 use crate::base::error::{Error, Result};
 use crate::base::pattern;
 use crate::base::units::GIB;
@@ -84,6 +86,11 @@ pub(crate) async fn sweep(
     let ran = run.record.measurements.iter().any(|each| each.id.starts_with(ids::TUNE));
     if let Some(skip) = run.record.skipped.iter().find(|skip| !ran && skip.id.starts_with(ids::TUNE)) {
         return Err(Error::new(skip.code, format!("No setting could run. {}: {}", skip.id, skip.message)));
+    }
+    let winner = Tuning::of(&run.record).and_then(|tuning| tuning.winner);
+    if let Some(setting) = settings.iter().find(|setting| Some(id(setting)) == winner) {
+        let prepared = examine::prepare(spec, setting, &limits, &mut ResourceCache::default())?;
+        count::add_counts(run, spec, &prepared, |each| each == id(setting)).await?;
     }
     run.announce(total, total, "Done");
     Ok(())

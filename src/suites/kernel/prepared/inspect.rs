@@ -112,6 +112,26 @@ impl PreparedJob {
         Ok(())
     }
 
+    /// Describes the first number in which two launches' outputs differ by more than the tolerance.
+    pub fn first_difference(
+        &self,
+        most: u64,
+        tolerance: Option<f64>,
+        actual: &[Vec<u8>],
+        expected: &[Vec<u8>],
+    ) -> Option<String> {
+        let halves = self.job.resources.iter().any(BoundResource::holds_f16);
+        let tolerance = tolerance.or(halves.then_some(F16_TOLERANCE));
+        let mut changed =
+            self.outputs().zip(actual.iter().zip(expected)).filter(|(_, (one, other))| one != other);
+        let wrong = changed.find_map(|((_, bound), (actual, expected))| {
+            let value = |each: Seen| (each.index, Some(each.value).filter(|_| !each.unwritten));
+            let expected = || numbers(bound, most, expected).map(value);
+            compare(bound, tolerance, numbers(bound, most, actual), expected).first_wrong.into_iter().next()
+        })?;
+        Some(format!("{} was {}, and then {}", wrong.place, wrong.expected, wrong.actual))
+    }
+
     /// Judges what [`PreparedJob::reading`] read, of this kernel and of its reference.
     pub fn inspect(
         &self,
