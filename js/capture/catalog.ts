@@ -16,29 +16,31 @@ export interface Kernel {
   index: number;
   record: CapturedPipeline;
   variants: Map<string, Variant>;
-  /** Stands for its dispatches past the limit. */
+  /** This one entry counts all the kernel's dispatches that came after the limit on distinct dispatches. */
   rest?: Variant;
 }
 
 export interface Variant {
   kernel: Kernel;
   record?: CapturedDispatch;
-  /** The encoder that copies its values out, or true once one has been submitted. */
+  /**
+   * The encoder that will copy the dispatch's values out, or true once such an encoder has been submitted.
+   */
   reader?: object | true;
   /** Whether its values already count against the limit. */
   budgeted?: boolean;
 }
 
-/** A pass as the GPU sees it: one of the app's, or in the detailed mode a part of one. */
+/** A pass as the GPU sees it. It is one of the app's passes or, in the detailed mode, a part of one. */
 export interface Piece {
   label: string;
   render: boolean;
   counts: Map<Variant, number>;
-  /** The part before it in a split pass. */
+  /** In a split pass, this is the end of the part before this one. */
   previous?: { endNs?: number };
-  /** When it ended, once that is read. */
+  /** The time at which the pass ended, once its timestamps have been read. */
   end: { endNs?: number };
-  /** Whose time it is, which is settled when it is submitted. */
+  /** The tallies that the pass's time is added to. They are chosen when it is submitted. */
   owner?: { tallies: Tally[]; launches: number; pipeline?: number };
 }
 
@@ -61,7 +63,9 @@ export class Catalog {
   wordsLeft: number = MOST.words;
   #charactersLeft: number = MOST.sourceCharacters;
 
-  /** Pipelines are entered when first used, so that those never used take no room. */
+  /**
+   * Returns a pipeline's entry. It is made on first use, so that pipelines which are never used take no room.
+   */
   kernel(facts: PipelineFacts | undefined): Kernel {
     return facts ? (facts.kernel ??= this.#enter(facts)) : this.#enter({ label: OTHERS, constants: {} });
   }
@@ -80,7 +84,10 @@ export class Catalog {
     return variant;
   }
 
-  /** Counts a submitted pass's launches, and settles whose time it is. An empty compute pass is nobody's. */
+  /**
+   * Counts a submitted pass's launches, and chooses the tallies for its time. An empty compute pass gets
+   * none.
+   */
   submit(piece: Piece): void {
     let [launches, mixed] = [0, false];
     let first: Variant | undefined;
@@ -106,7 +113,7 @@ export class Catalog {
   #enter({ label, shaderLabel = '', code, entry, constants }: PipelineFacts): Kernel {
     const full = this.kernels.size >= MOST.pipelines;
     const source = code === undefined ? undefined : this.#source(code, full);
-    // Pipelines whose sources were dropped cannot be told to be the same.
+    // There is no way to tell whether two dropped sources were the same, so each gets a key of its own.
     const unknown = code !== undefined && source === undefined && this.kernels.size;
     const key = JSON.stringify([label, source, entry, constants, unknown]);
     let kernel = this.kernels.get(key);

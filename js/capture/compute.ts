@@ -1,5 +1,5 @@
-// Compute passes. WebGPU has timestamps only at a pass's ends, so the detailed mode ends the app's pass after
-// each dispatch, and sends its later calls to a new one in the same state.
+// Follows compute passes. WebGPU has timestamps only at the two ends of a pass, so the detailed mode ends the
+// app's pass after each dispatch, and sends its later calls to a new pass with the same state.
 
 import type { Kernel } from './catalog.js';
 import { planSnapshot, variantOf, type Grid, type SetGroup } from './dispatches.js';
@@ -8,7 +8,7 @@ import type { Observer } from './hooks.js';
 import { bytesOf } from './resources.js';
 import type { Session } from './session.js';
 
-/** Far above any device's `maxBindGroups`. */
+/** This is far above any device's `maxBindGroups`. */
 const MOST_GROUPS = 32;
 
 /** `setImmediates` is newer than TypeScript's declarations. */
@@ -18,7 +18,7 @@ interface Pass extends GPUComputePassEncoder {
 
 interface Open {
   encoding: Encoding;
-  /** The pass that the app holds, and the one that now takes its calls. */
+  /** `held` is the pass object that the app has, and `current` is the one that now takes its calls. */
   held: Pass;
   current: Pass;
   part: Part;
@@ -27,11 +27,11 @@ interface Open {
   kernel?: Kernel;
   groups: (SetGroup | undefined)[];
   debugGroups: string[];
-  /** Bytes by their offset, in the order in which they were set. */
+  /** The immediate data, as offsets and bytes, in the order in which it was set. */
   immediates: Map<string, [number, Uint8Array]>;
 }
 
-/** An iterable may be good for one reading only. */
+/** Turns dynamic offsets into an array, because an iterable might be readable only once. */
 function listOffsets(_: Pass, args: unknown[]): void {
   const offsets = args[2] as Iterable<number> | undefined;
   if (offsets && !Array.isArray(offsets) && !ArrayBuffer.isView(offsets)) args[2] = [...offsets];
@@ -73,7 +73,7 @@ export function watchComputePasses(session: Session, encodings: WeakMap<GPUComma
 
   function splitIfUsed(pass: Pass): void {
     const open = session.detailed ? passes.get(pass) : undefined;
-    // The app's own timestamps must go on spanning its whole pass.
+    // A pass with the app's own timestamps is not split, because they must still span the whole pass.
     if (open && !open.ended && open.part.counts.size > 0 && open.part.slot && !open.part.theirs) split(open);
   }
 

@@ -1,4 +1,4 @@
-// Devices: their creation, their end, and waits on their queues.
+// Follows the creation and the end of devices, and waits on their queues.
 
 import type { Environment } from '../generated/types.js';
 import { amended } from './hooks.js';
@@ -34,7 +34,7 @@ function describe(adapter: GPUAdapter, { features, limits }: GPUDevice): Environ
   };
 }
 
-/** Stops following a device, and settles when what it was doing has been read. */
+/** Stops following a device, and resolves when the times of its submitted work have been read. */
 export async function close(session: Session, watched: Watched): Promise<void> {
   const { stopwatch, record } = watched;
   session.devices.delete(stopwatch.device);
@@ -57,7 +57,8 @@ function adopt(session: Session, adapter: GPUAdapter, device: GPUDevice): void {
   session.records.push(watched.record);
   session.open.add(watched);
   session.devices.set(device, watched).set(device.queue, watched);
-  // A closure here would keep the whole recording for as long as the device lives.
+  // The callback holds only weak references. A closure would keep the whole recording alive as long as the
+  // device.
   void device.lost.then(onLoss.bind(undefined, new WeakRef(session), new WeakRef(watched)));
 }
 
@@ -86,7 +87,7 @@ export function watchDevices(session: Session): void {
       }),
   });
 
-  // A short job ends by destroying its device, and would take every one of its times with it.
+  // A short job ends by destroying its device, which would lose its unread times. So the call waits for them.
   hooks.replace(
     GPUDevice,
     'destroy',

@@ -6,9 +6,12 @@ import { USAGE } from './hooks.js';
 import type { GroupFacts, Session } from './session.js';
 import type { Stopwatch } from './stopwatch.js';
 
-/** A storage buffer this small holds sizes or indices, for which random values would not do. */
+/**
+ * A storage buffer this small is read back too. It probably holds sizes or indices, which an exported spec
+ * could not replace with random values.
+ */
 const SMALL_BYTES = 256;
-/** The most that a uniform binding can be on any device's defaults. */
+/** This is WebGPU's default limit on the size of a uniform binding. */
 const UNIFORM_BYTES = 65_536;
 const INDIRECT_BYTES = 12;
 
@@ -20,7 +23,7 @@ export interface SetGroup {
 
 export type Grid = [number, number, number] | { buffer: GPUBuffer; offset: number };
 
-/** What to copy out when a pass ends, and where each part goes when it is back. */
+/** The values to copy out when a pass ends, and where to store each once it has been read. */
 export interface Snapshot {
   variant: Variant;
   copies: { buffer: GPUBuffer; offset: number; bytes: number; store(words: number[]): void }[];
@@ -53,7 +56,10 @@ export function variantOf(
   }));
 }
 
-/** Nothing if a value that the dispatch needs is out of reach, or there is no room left for it. */
+/**
+ * Plans the copies that read a dispatch's values. Returns nothing if a value cannot be copied, or if the
+ * limit on kept values has been reached.
+ */
 export function planSnapshot(
   { catalog, buffers }: Session,
   variant: Variant,
@@ -74,7 +80,7 @@ export function planSnapshot(
     const store = (words: number[]) => (record.workgroups = words as CapturedDispatch['workgroups']);
     copies.push({ ...grid, bytes: INDIRECT_BYTES, store });
   }
-  // A copy that the browser refuses would cost the app its whole submit.
+  // If the browser refused one of our copies, it would refuse the app's whole submit.
   const allowed = ({ buffer, offset, bytes }: Snapshot['copies'][number]) => {
     const facts = buffers.get(buffer);
     return facts?.readable && offset % 4 === 0 && offset + bytes <= facts.bytes;
@@ -86,7 +92,9 @@ export function planSnapshot(
   return { variant, copies };
 }
 
-/** Goes into the app's encoder, so that it sees the values of this submit and not those of a later one. */
+/**
+ * Adds the copies to the app's encoder, so that they read the values of this submit and not of a later one.
+ */
 export function encodeSnapshot(snapshot: Snapshot, encoder: GPUCommandEncoder, stopwatch: Stopwatch): void {
   const size = snapshot.copies.reduce((sum, { bytes }) => sum + bytes, 0);
   if (size === 0) return;
@@ -98,7 +106,9 @@ export function encodeSnapshot(snapshot: Snapshot, encoder: GPUCommandEncoder, s
   }
 }
 
-/** `refused` learns of a submit that the browser refused, whose copies never happened. */
+/**
+ * Reads the copied values back. Call `refused` if the browser refused the submit, so that they are discarded.
+ */
 export function readSnapshot(
   { variant, copies, target }: Snapshot,
   stopwatch: Stopwatch,

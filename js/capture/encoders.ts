@@ -1,4 +1,4 @@
-// Command encoders and submits. Nothing counts until it is submitted.
+// Follows command encoders and submits. No work is counted until it is submitted.
 
 import { addReading, type Piece } from './catalog.js';
 import { encodeSnapshot, readSnapshot, type Snapshot } from './dispatches.js';
@@ -7,7 +7,9 @@ import { labelOf } from './limits.js';
 import type { Session, Watched } from './session.js';
 import type { Slot } from './stopwatch.js';
 
-/** A pass cannot outlast the time since its submit. This allows for the steps of both clocks. */
+/**
+ * A pass cannot be longer than the time since its submit. This margin allows for the steps of both clocks.
+ */
 const CLOCK_SLACK_MS = 20;
 
 export interface Encoding {
@@ -18,14 +20,14 @@ export interface Encoding {
 
 export interface Part extends Piece {
   slot?: Slot;
-  /** The app's own timestamps of this pass. */
+  /** The timestamps that the app itself writes for this pass, if it does. */
   theirs?: { querySet: GPUQuerySet; queries: number[] };
   snapshots: Snapshot[];
 }
 
 type Descriptor = GPUComputePassDescriptor | undefined;
 
-/** A part for a pass that is about to begin, and the descriptor to begin it with. */
+/** Returns the record of a pass that is about to begin, and the descriptor to begin it with. */
 export function preparePart<D extends Descriptor>(
   { watched }: Encoding,
   render: boolean,
@@ -47,7 +49,10 @@ export function preparePart<D extends Descriptor>(
   return [part, descriptor];
 }
 
-/** Follows a pass's end, while what it used is still as it left it. */
+/**
+ * Copies out the app's timestamps and the dispatches' values right after a pass, before anything changes
+ * them.
+ */
 export function endPart(
   { encoder, watched: { stopwatch } }: Encoding,
   { slot, theirs, snapshots }: Part,
@@ -62,7 +67,8 @@ function submitPart(session: Session, { index, stopwatch }: Watched, part: Part,
   const { owner, slot, previous, end, label } = part;
   const reads = part.snapshots.map((snapshot) => readSnapshot(snapshot, stopwatch));
   if (previous) splitting.addedPasses++;
-  // It counts as untimed until its time is in, which covers a device that never answers.
+  // The pass counts as untimed until its time arrives, so the count is right even if the device never
+  // answers.
   if (owner && stopwatch.enabled) passes.untimed++;
   if (!slot) return;
   stopwatch.submitted(slot, (times) => {

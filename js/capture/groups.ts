@@ -1,4 +1,4 @@
-// Bind groups: what a dispatch is given, in the terms of a kernel spec.
+// Follows bind groups, and describes what each one binds in the terms of a kernel spec.
 
 import { holdsSettings } from './resources.js';
 import type { CapturedBinding } from '../generated/types.js';
@@ -18,7 +18,10 @@ function viewShape(texture: GPUTexture, view: GPUTextureViewDescriptor = {}): Sh
   return { size: size.slice(0, rank), format: view.format ?? texture.format };
 }
 
-/** An iterable may be good for one reading only, so the browser and the recorder both get an array. */
+/**
+ * Turns `entries` into an array for both the browser and the recorder, as an iterable might be readable only
+ * once.
+ */
 function listEntries<T extends { entries: unknown[] }>(args: [T]): void {
   if (!Array.isArray(args[0].entries)) args[0] = amended(args[0], { entries: [...args[0].entries] } as never);
 }

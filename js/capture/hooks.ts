@@ -1,4 +1,4 @@
-// Stands between an app and WebGPU's prototypes. Nothing that goes wrong on our side reaches the app.
+// Wraps the methods on WebGPU's prototypes. No failure in the recorder reaches the app.
 
 type Method = (this: unknown, ...args: unknown[]) => unknown;
 type Names<T> = { [K in keyof T]-?: T[K] extends (...args: never[]) => unknown ? K : never }[keyof T] &
@@ -7,11 +7,14 @@ type Arguments<F> = F extends (...args: infer A) => unknown ? A : never;
 type Result<F> = F extends (...args: never[]) => infer R ? R : never;
 
 export interface Observer<T, F, Note> {
-  /** May change `args`. What it returns goes to `after`. */
+  /** Runs before the browser's method, and may change `args`. What it returns is passed to `after`. */
   before?(self: T, args: Arguments<F>): Note;
-  /** Not called if the browser throws. What it returns, if anything, goes to the app in place of `result`. */
+  /**
+   * Runs after the browser's method, unless that throws. If it returns a value, the app gets that as the
+   * result.
+   */
   after?(self: T, args: Arguments<F>, result: Result<F>, note: Note): Result<F> | void;
-  /** The object that takes the call in place of `self`. */
+  /** Returns the object that takes the call in place of `self`. */
   target?(self: T): T;
 }
 
@@ -28,7 +31,9 @@ export const USAGE = {
 } as const;
 export const MAP_READ = 0x1;
 
-/** A descriptor with some members changed. The app's own may be frozen, reused, or inherit its members. */
+/**
+ * Copies a descriptor with some members changed. The app's own may be frozen, reused, or inherit its members.
+ */
 export function amended<T extends object | undefined>(
   descriptor: T,
   changes: Partial<T & object>,
@@ -40,7 +45,7 @@ export function amended<T extends object | undefined>(
 }
 
 export class Hooks {
-  /** Calls that went through and could not be followed. */
+  /** The number of calls that reached the browser, but that the recorder failed to follow. */
   missed = 0;
   #quiet = false;
   #removed = false;
@@ -57,7 +62,10 @@ export class Hooks {
     }
   }
 
-  /** Like `quietly`, but a failure is only counted, and nothing runs once the hooks are removed. */
+  /**
+   * Works like `quietly`, but counts a failure and does not throw it. Does nothing once the hooks are
+   * removed.
+   */
   attempt<T>(work: () => T): T | undefined {
     try {
       return this.#removed ? undefined : this.quietly(work);
@@ -72,7 +80,7 @@ export class Hooks {
     const original = methods[name];
     if (!original) return;
     const ours = (methods[name] = make(original));
-    // Where another tool has since wrapped ours, ours stays under it and only passes calls on.
+    // If another tool has since wrapped our method, ours stays in place under it and only passes calls on.
     this.#undo.push(() => methods[name] === ours && (methods[name] = original));
   }
 
@@ -86,7 +94,7 @@ export class Hooks {
       const given = args as Arguments<T[K]>;
       const [watching, missed] = [!this.#quiet, this.missed];
       const note = watching && before && this.attempt(() => before(self, given));
-      // Arguments that we could not read are no loss if the browser refuses them too.
+      // A call whose arguments we could not read counts as missed only if the browser accepts it.
       const failed = this.missed - missed;
       this.missed = missed;
       const result = original.apply(target ? target(self) : self, args) as Result<T[K]>;

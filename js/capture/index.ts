@@ -1,4 +1,4 @@
-// `ridgepoint/capture`. The WebAssembly module is not loaded until a capture stops.
+// The entry point of `ridgepoint/capture`. The WebAssembly module is not loaded until a capture stops.
 
 import { expect } from '../errors.js';
 import type { Report } from '../generated/types.js';
@@ -22,7 +22,7 @@ export function startCapture(options: CaptureOptions = {}): RunningCapture {
   return { stop: () => (recording ??= stop()).then(reportOf) };
 }
 
-/** One of `analysis.capture.kernels[].dispatches` as a kernel spec. */
+/** Returns one of `analysis.capture.kernels[].dispatches` as a kernel spec. */
 export async function exportDispatch(report: Report, id: number): Promise<KernelSpec> {
   expect(
     Number.isInteger(id) && id === id >>> 0,

@@ -1,4 +1,4 @@
-// What the command line runs in a page or worker before the app's own scripts.
+// The command line runs this script in a page or worker, before the app's own scripts.
 
 import { record } from './recorder.js';
 

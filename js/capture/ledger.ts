@@ -1,9 +1,9 @@
-// The app's buffers and textures, added up by label.
+// Adds up the memory of the app's buffers and textures by label.
 
 import type { MemoryPoint, ResourceGroup } from '../generated/types.js';
 import { MOST, OTHERS, labelOf } from './limits.js';
 
-/** What one device holds of each group, all of which goes when the device does. */
+/** One device's share of each group. All of it is released when the device is destroyed or lost. */
 export type Holdings = Map<ResourceGroup, { count: number; bytes: number }>;
 
 export class Ledger {
@@ -11,12 +11,17 @@ export class Ledger {
   points: MemoryPoint[] = [];
   droppedLabels = 0;
   #live = 0;
-  /** Changes in one such stretch share a point. It doubles whenever there are too many points. */
+  /**
+   * Changes within a period of this length share one point. The period doubles whenever there are too many
+   * points.
+   */
   #stretchMs = 0.25;
 
   constructor(readonly now: () => number) {}
 
-  /** Returns what frees it, which does nothing the second time. */
+  /**
+   * Counts a new resource, and returns a function that frees it. A second call of that function does nothing.
+   */
   allocate(holdings: Holdings, texture: boolean, label: unknown, bytes: number): () => void {
     const group = this.#group(texture, labelOf(label));
     const held = holdings.get(group) ?? { count: 0, bytes: 0 };

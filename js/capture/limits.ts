@@ -1,21 +1,26 @@
-// What the recorder keeps, at most. Together these hold it under 96 MiB on one device, however long it runs.
+// Limits on what the recorder keeps. Together they hold it under 96 MiB on one device, however long it runs.
 
 export const MOST = {
-  /** Minutes of a busy app, and still quick to draw. */
+  /** This covers minutes of a busy app, and is still quick to draw. */
   events: 50_000,
   /** A large model has a few hundred. */
   pipelines: 2048,
   sourceCharacters: 2 ** 22,
   dispatches: 4096,
-  /** Of one pipeline, dispatches that differ only in their values. A frame counter would make one a frame. */
+  /**
+   * The limit on one pipeline's dispatches that differ only in their values. Without it, a frame counter in a
+   * uniform would add a dispatch on every frame.
+   */
   valueSets: 32,
-  /** Of uniform values, in all. */
+  /** The limit on the 32-bit words of uniform values in the whole capture. */
   words: 2 ** 19,
-  /** Of passes, and of resources. */
+  /** The limit on distinct labels. It applies to passes and to resources separately. */
   labels: 1024,
   labelCharacters: 120,
   memoryPoints: 2048,
-  /** Passes whose timestamps are still on the GPU. They fill 16 query sets, and Metal allows 32. */
+  /**
+   * The limit on passes whose timestamps are still on the GPU. They fill 16 query sets, and Metal allows 32.
+   */
   unreadPasses: 32_768,
   devices: 256,
 } as const;
@@ -24,7 +29,7 @@ export const MOST = {
 export const OTHERS = '(others)';
 
 export function labelOf(label: unknown): string {
-  // A cut can part a surrogate pair, and JSON readers refuse half of one.
+  // Cutting the text can split a surrogate pair, and JSON readers refuse half of one.
   return String(label ?? '')
     .slice(0, MOST.labelCharacters)
     .toWellFormed();

@@ -1,4 +1,4 @@
-// Shaders and pipelines: what they are made of, and how long they take to make.
+// Follows shaders and pipelines, to record their sources and how long they take to create.
 
 import type { PipelineFacts } from './catalog.js';
 import { labelOf } from './limits.js';
@@ -19,8 +19,9 @@ export function watchPipelines({ hooks, devices, timeline, pipelines }: Session)
   });
 
   /**
-   * A browser returns a pipeline at once and compiles it elsewhere. An empty error scope settles when it has.
-   * That news waits for the app's thread, so only the time after the thread comes free is counted.
+   * Estimates how long a pipeline takes to compile. A browser returns the pipeline at once and compiles it
+   * elsewhere, and an empty error scope resolves when that is done. The result cannot arrive while the app's
+   * thread is busy, so only the time after the thread becomes free is counted.
    */
   function followCompile(device: GPUDevice, label: unknown): void {
     let end: (() => void) | undefined;

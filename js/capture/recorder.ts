@@ -23,12 +23,15 @@ export interface Recording {
   warnings?: Warning[];
 }
 
-/** Past this, a GPU's watchdog has fired, or the app has queued more work than is worth waiting for. */
+/**
+ * Stopping waits at most this long for the last times. By then a GPU's watchdog has fired, or the app has
+ * queued more work than is worth waiting for.
+ */
 const LAST_READS_MS = 15_000;
-/** Shared with every copy of the package, since two recorders would record each other. */
+/** This flag is shared by every copy of the package, because two recorders would record each other. */
 const RUNNING = Symbol.for('ridgepoint.capture');
 
-/** Starts to record, and returns what stops it. */
+/** Starts to record, and returns the function that stops it. */
 export function record(options: CaptureOptions): () => Promise<Recording> {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
   const { detailed = false, ...rest } = options;

@@ -1,4 +1,4 @@
-// What the engine makes of a recording, and of a capture's report. None of it needs a GPU.
+// Turns a recording into a report, and a report into specs or a trace. None of this needs a GPU.
 
 import type { Report } from '../generated/types.js';
 import type { KernelSpec } from '../spec.js';
@@ -14,7 +14,7 @@ export async function specsOf(report: Report, ids: number[]): Promise<KernelSpec
   return withWasm((wasm) => wasm.captureSpecs(plainReport(report), Uint32Array.from(ids)) as KernelSpec[]);
 }
 
-/** A capture's timeline as the text of a Chrome trace, which Perfetto opens. */
+/** Returns a capture's timeline as the text of a Chrome trace, which Perfetto opens. */
 export function exportTrace(report: Report): Promise<string> {
   return withWasm((wasm) => wasm.captureTrace(plainReport(report)));
 }

@@ -1,17 +1,23 @@
-// Buffers and textures: their memory, and the data that goes to and from them.
+// Follows buffers and textures, to record their memory and the data that goes to and from them.
 
 import { MAP_READ, USAGE, amended } from './hooks.js';
 import type { BufferFacts, Session } from './session.js';
 import { regionBytes, textureBytes, type Sides } from './texture-size.js';
 
-/** The buffers whose contents an exported dispatch may need. */
+/** An exported dispatch may need the contents of a buffer with any of these usages. */
 const BINDABLE = USAGE.uniform | USAGE.storage | USAGE.indirect;
-/** Sizes and shapes come first in a block of uniforms, and hashing more would slow every write. */
+/**
+ * Only this much of a buffer is hashed. Sizes and shapes come first in a uniform, and more would slow every
+ * write.
+ */
 const HASHED_BYTES = 256;
-/** No device has this much, so such a request is an app probing for a limit. Sums of the rest stay exact. */
+/**
+ * No device has this much memory, so such a request is an app probing for a limit. Leaving it out keeps sums
+ * exact.
+ */
 const IMPOSSIBLE_BYTES = 2 ** 38;
 
-/** The bytes that a write takes from its data. Offset and size count elements. */
+/** Returns the bytes that a write takes from its data. `offset` and `size` count elements. */
 export function bytesOf(data: AllowSharedBufferSource, offset = 0, size?: number): Uint8Array {
   const view = ArrayBuffer.isView(data) ? data : new Uint8Array(data);
   const unit = (view as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
@@ -27,10 +33,13 @@ function hash(bytes: Uint8Array): number {
   return sum;
 }
 
-/** Whether its contents tell one dispatch of a kernel from another. */
+/** Whether a buffer's contents are used to tell one dispatch of a kernel from another. */
 export const holdsSettings = ({ uniform, bytes }: BufferFacts) => uniform || bytes <= HASHED_BYTES;
 
-/** Members may be written one by one, so the start of the buffer is kept whole. Past it, the last write counts. */
+/**
+ * Updates a buffer's hash after a write. An app may write its members one by one, so a copy of the buffer's
+ * start is kept and hashed whole. Beyond that start, only the last write is hashed.
+ */
 function note(facts: BufferFacts, at: number, bytes: Uint8Array): void {
   const start = (facts.start ??= new Uint8Array(Math.min(facts.bytes, HASHED_BYTES)));
   if (at < start.length) start.set(bytes.subarray(0, start.length - at), at);
@@ -61,7 +70,7 @@ export function watchResources({ hooks, devices, buffers, ledger, timeline }: Se
       const watched = devices.get(device);
       if (!watched) return;
       const [bytes, usage] = [possible(buffer.size), buffer.usage];
-      // Buffer pools sort by usage, so the app must read back what it asked for.
+      // Buffer pools sort buffers by usage, so the app must see the usage that it asked for.
       if (opened) Object.defineProperty(buffer, 'usage', { value: usage & ~USAGE.copySource });
       buffers.set(buffer, {
         free: ledger.allocate(watched.holdings, false, label, bytes),
@@ -91,7 +100,7 @@ export function watchResources({ hooks, devices, buffers, ledger, timeline }: Se
       if (!facts?.mappedBytes) return;
       timeline.call('upload', buffer.label, startMs, facts.mappedBytes);
       facts.mappedBytes = 0;
-      // Its contents are out of reach by now, so it counts as unlike any other.
+      // The contents cannot be read once the buffer is unmapped, so they are taken to differ from all others.
       facts.written = Math.random();
     },
   });

@@ -1,4 +1,4 @@
-// What the parts of the recorder share.
+// The state that the parts of the recorder share.
 
 import type { CapturedBinding, CapturedDevice, Environment } from '../generated/types.js';
 import { Catalog, type PipelineFacts } from './catalog.js';
@@ -20,7 +20,9 @@ export interface BufferFacts {
   uniform: boolean;
   /** Whether it can be copied from. */
   readable: boolean;
-  /** Of a uniform or small buffer: a hash of what was written to it, and its first bytes. */
+  /**
+   * For a uniform or a small buffer, `written` is a hash of its contents and `start` holds its first bytes.
+   */
   written: number;
   start?: Uint8Array;
   /** Bytes mapped for writing, which are uploaded when it is unmapped. */
@@ -31,7 +33,7 @@ export interface BoundBuffer {
   buffer: GPUBuffer;
   facts: BufferFacts;
   offset: number;
-  /** Its place among its group's dynamic offsets. */
+  /** The binding's index among its group's dynamic offsets. */
   dynamic?: number;
 }
 

@@ -1,13 +1,13 @@
-// One device's timestamps. They are read a few times a second in submits of our own, so that the app's
-// submits gain nothing but two writes a pass.
+// Manages one device's timestamps. They are read a few times a second in submits of our own, so all that is
+// added to the app's submits is two timestamp writes for each pass.
 
 import { MAP_READ, USAGE, type Hooks } from './hooks.js';
 import { MOST } from './limits.js';
 
-/** A query set holds at most 4,096 queries. */
+/** A slot is the two queries of one pass, and a query set holds at most 4,096 queries. */
 const SLOTS = 2048;
 const SLOT_BYTES = 16;
-/** Queries resolve only to multiples of this. */
+/** Queries can be resolved only to a buffer offset that is a multiple of this. */
 const RESOLVE_ALIGNMENT = 256;
 const READ_EVERY_MS = 200;
 /** With fewer readings than this, their differences may share a factor by chance. */
@@ -16,14 +16,20 @@ const READINGS_FOR_STEP = 4;
 /** Times count from the device's first reading. There are none if the timestamps did not come back. */
 export type Reader = (times?: [beginNs: number, endNs: number] | 'impossible') => void;
 
-/** A query set is never reused, so a pass in a refused submit reads 0 and not an earlier pass's time. */
+/**
+ * One query set and its slots. A set is never reused, so a pass in a refused submit reads 0 and not the time
+ * of an earlier pass.
+ */
 interface Sheet {
   querySet: GPUQuerySet;
   used: number;
-  /** Slots that an encoder names and has not submitted. Destroying the set would fail that submit. */
+  /**
+   * The number of slots that encoders use and have not submitted. Destroying the set would make those submits
+   * fail.
+   */
   unsubmitted: number;
   waiting: { slot: Slot; reader: Reader }[];
-  /** The app's own timestamps, copied out. */
+  /** This buffer receives copies of the app's own timestamps. */
   borrowed?: GPUBuffer;
 }
 
@@ -54,11 +60,12 @@ export class Stopwatch {
     readonly enabled: boolean,
   ) {}
 
-  /** What every timestamp so far is a multiple of. */
+  /** The step that every timestamp so far is a multiple of. */
   get stepNs(): number {
     if (this.#first === undefined) return 0;
     if (this.#readings >= READINGS_FOR_STEP && this.#step > 0) return this.#step;
-    // Readings that are all the same leave only the power of two in the first, which is how browsers round.
+    // If all readings are equal, the step is taken to be the largest power of two that divides the first,
+    // because browsers round to a power of two.
     if (this.#step === 0) return Number(this.#first & -this.#first);
     return gcd(this.#step, Number(this.#first % BigInt(this.#step)));
   }
@@ -85,7 +92,7 @@ export class Stopwatch {
     return { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 };
   }
 
-  /** A pass has room for one set of writes, so where the app has its own, we read those. */
+  /** Copies the app's own timestamps into a slot. A pass can write only one pair, so we cannot add ours. */
   borrow(encoder: GPUCommandEncoder, { sheet, index }: Slot, querySet: GPUQuerySet, queries: number[]): void {
     const target = (sheet.borrowed ??= this.buffer(SLOTS * SLOT_BYTES, USAGE.copySource | USAGE.copyTarget));
     const scratch = this.#scratchBuffer();
@@ -106,7 +113,10 @@ export class Stopwatch {
     return this.#own(() => this.device.createBuffer({ label: 'ridgepoint', size, usage }));
   }
 
-  /** Hands `use` a buffer's contents, or nothing if the device is lost, and destroys the buffer. */
+  /**
+   * Calls `use` with a buffer's contents, or with nothing if the device is lost, and then destroys the
+   * buffer.
+   */
   read(buffer: GPUBuffer, use: (contents: ArrayBuffer | undefined) => void): void {
     const reading: Promise<void> = this.#own(() => buffer.mapAsync(MAP_READ))
       .then(() => buffer.getMappedRange())
@@ -118,7 +128,9 @@ export class Stopwatch {
     this.#reads.add(reading);
   }
 
-  /** Reads all that was submitted, and frees what no encoder still names. */
+  /**
+   * Reads the times of everything that was submitted, and frees the query sets that no encoder still uses.
+   */
   async close(): Promise<void> {
     const sheet = this.#sheet;
     this.#sheet = undefined;
@@ -146,7 +158,10 @@ export class Stopwatch {
     return (this.#scratch ??= this.buffer(SLOTS * SLOT_BYTES, USAGE.queryResolve | USAGE.copySource));
   }
 
-  /** A sheet that an abandoned encoder names is left to the garbage collector. */
+  /**
+   * Destroys a query set that is no longer needed. One that an abandoned encoder uses is left to the garbage
+   * collector.
+   */
   #retire(sheet: Sheet): void {
     if (sheet === this.#sheet || sheet.unsubmitted > 0 || this.#due.has(sheet)) return;
     sheet.querySet.destroy();
@@ -173,7 +188,9 @@ export class Stopwatch {
     }
   }
 
-  /** Resolves only runs of submitted slots: a driver may wait for ever on a query that was never written. */
+  /**
+   * Resolves only the submitted slots, because a driver may wait forever on a query that was never written.
+   */
   #resolve(sheet: Sheet, slots: Slot[], readable: GPUBuffer): void {
     const [encoder, scratch] = [this.device.createCommandEncoder(), this.#scratchBuffer()];
     const runs: { first: number; count: number; borrowed: boolean }[] = [];

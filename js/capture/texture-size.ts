@@ -1,6 +1,8 @@
-// The bytes in a texture, without the padding that only the driver knows.
+// Computes the size of a texture, without the padding that only the driver knows.
 
-/** A block's bytes, width and height. The first pattern that matches decides. */
+/**
+ * Each entry gives the bytes and the side of a format's square block. The first pattern that matches is used.
+ */
 const BLOCKS: [RegExp, bytes: number, side: number][] = [
   [/^(bc[14]|etc2-rgb8|eac-r11)/, 8, 4],
   [/^(bc|etc2|eac)/, 16, 4],

@@ -1,4 +1,5 @@
-// What happened when. Totals cover the whole capture, and single events only its start.
+// Records what happened when. The totals cover the whole capture, but single events are kept only up to a
+// limit.
 
 import type { Activity, ActivityTotal, CapturedEvent, GpuPlace } from '../generated/types.js';
 import { MOST, labelOf } from './limits.js';
@@ -19,7 +20,7 @@ export class Timeline {
   /** Milliseconds since the capture began. */
   readonly now = (): number => performance.now() - this.#origin;
 
-  /** A call that began at `startMs` and has just returned. */
+  /** Records a call that began at `startMs` and has just returned. */
   call(kind: Activity, label: unknown, startMs: number, bytes?: number): void {
     const durationMs = this.now() - startMs;
     this.#count(kind, bytes).total.busyMs += durationMs;
@@ -27,7 +28,7 @@ export class Timeline {
     this.#keep({ kind, label: labelOf(label), startMs, durationMs, bytes });
   }
 
-  /** Begins something that may overlap others of its kind, and returns what ends it. */
+  /** Begins an activity that may overlap others of its kind, and returns the function that ends it. */
   begin(kind: Activity, label: unknown, bytes?: number): () => void {
     const [running, startMs] = [this.#count(kind, bytes), this.now()];
     if (running.open++ === 0) running.since = startMs;
@@ -45,7 +46,7 @@ export class Timeline {
     this.#keep({ kind: 'gpu', label, startMs: submittedMs, durationMs, gpu });
   }
 
-  /** What is still under way counts until `endMs`. */
+  /** Returns the totals. An activity that is still under way is counted until `endMs`. */
   totals(endMs: number): { activities: ActivityTotal[]; activeMs: [number, number] } {
     const activities = [...this.#kinds.values()].map(({ total, open, since }) => {
       if (open > 0) this.#widen(since, endMs);

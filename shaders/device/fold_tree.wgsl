@@ -9,7 +9,7 @@ fn combine(a: f32, b: f32, greatest: bool) -> f32 {
 fn fold(value: f32, lane: u32, greatest: bool) -> f32 {
     folded[lane] = value;
     workgroupBarrier();
-    // Two levels of up to 16 need fewer barriers than halving does.
+    // Two levels that each combine up to 16 values need fewer barriers than repeated halving does.
     if lane < 16u {
         var part = value;
         for (var i = 1u; i < LANES / 16u; i++) {

@@ -2,7 +2,7 @@
 
 struct Work {
     groups: u32,
-    // A sum that the compiler cannot rule out, so that every invocation must do its work.
+    // The compiler cannot rule this sum out, so every invocation must do its work.
     unlikely_sum: f32,
     factor: f32,
     term: f32,

@@ -1,10 +1,10 @@
-// c = a · b in type Real, all row-major, with columns and depth that are multiples of 4.
-// A workgroup is DOWN by ACROSS invocations. Each keeps TALL by WIDE blocks of 4 by 4 sums in registers,
-// and loads its share of the next 16 steps of depth while it multiplies the present ones.
+// Computes c = a · b in type Real. All three are row-major, and the columns and depth are multiples of 4. A
+// workgroup is DOWN by ACROSS invocations. Each keeps TALL by WIDE blocks of 4 by 4 sums in registers, and
+// loads its share of the next 16 steps of depth while it multiplies the present ones.
 
 struct Size {
     rows: u32,
-    // In vectors.
+    // The columns and the depth are counted in vectors of four.
     columns: u32,
     depth: u32,
 }
@@ -24,8 +24,9 @@ const TILE_ACROSS = ACROSS * WIDE;
 const B_LOADS = 16u * TILE_ACROSS / LANES;
 const_assert TILE_DOWN * 4u <= LANES;
 
-// Both tiles go by step, so one vector load gives four rows of a, or four columns of b.
-// One tile of each: a second would halve the workgroups that fit on a core, and that costs more.
+// Both tiles are indexed by step first, so one vector load gives four rows of a, or four columns of b. They
+// are not double-buffered, because that halves the workgroups that fit on a core, which costs more than it
+// saves.
 var<workgroup> tile_a: array<array<Quad, TILE_DOWN + 1u>, 16>;
 var<workgroup> tile_b: array<array<Quad, TILE_ACROSS>, 16>;
 

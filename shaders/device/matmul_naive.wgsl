@@ -1,4 +1,4 @@
-// One invocation for each element of c = a · b, in type Real, all row-major.
+// Computes c = a · b in type Real, with one invocation for each element. All three are row-major.
 
 struct Size {
     rows: u32,

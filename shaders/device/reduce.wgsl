@@ -1,7 +1,7 @@
 // Sums LANES * LOADS vectors in each workgroup. Further dispatches sum those sums, down to one.
 
 struct Size {
-    // Floats to sum. The buffer is padded to whole vectors with values that must not count.
+    // The number of floats to sum. The buffer is padded to whole vectors with values that must not count.
     length: u32,
     groups: u32,
 }

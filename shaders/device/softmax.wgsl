@@ -1,8 +1,9 @@
-// Softmax of each row by one workgroup, which holds the row in registers: one read and one write.
+// One workgroup computes the softmax of each row. It holds the row in registers, so it reads and writes it
+// once.
 
 struct Size {
     rows: u32,
-    // Vectors in a row; at most LANES * LOADS.
+    // The number of vectors in a row, which is at most LANES * LOADS.
     width: u32,
 }
 

@@ -1,5 +1,5 @@
-// Element-wise kernels. Each invocation handles STEPS vectors.
-// The driver sets OPERATION to one of the constants below.
+// Applies an element-wise operation. Each invocation handles STEPS vectors. stream.rs sets OPERATION to one
+// of the constants below.
 
 struct Size {
     length: u32,
@@ -20,7 +20,8 @@ const SILU = 5u;
 
 fn element(at: u32) -> vec4f {
     switch OPERATION {
-        // Memory may compress plain values, so these come from a hash of the place and a small table.
+        // A memory system may compress regular values, so these come from a small table and a hash of the
+        // index.
         case WRITE: { return a[at % 64u] * f32((at * 2654435761u) >> 8u); }
         case COPY: { return a[at]; }
         case TRIAD: { return a[at] + size.factor * b[at]; }

@@ -1,6 +1,6 @@
 // Transposes 4 by 4 blocks in registers, with vector loads and stores and no workgroup memory.
 
-// In blocks.
+// The rows and columns are counted in blocks of 4 by 4.
 struct Size {
     rows: u32,
     columns: u32,

@@ -1,5 +1,5 @@
-// Sixteen independent chains of multiply-adds in type Real. The factor and the term arrive at run time,
-// so nothing can be folded, and the result counts the steps that were really taken.
+// Runs sixteen independent chains of multiply-adds in type Real. The factor and the term arrive at run time,
+// so the compiler cannot simplify them, and the result counts the steps that were really taken.
 
 struct Work {
     invocations: u32,

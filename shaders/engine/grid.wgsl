@@ -1,5 +1,5 @@
-// A dispatch holds at most 65,535 workgroups a dimension, so a long one is folded into two.
-// The fold can add a few workgroups past the end: every kernel checks its bounds.
+// A dispatch holds at most 65,535 workgroups in each dimension, so a long one is spread over two. That can
+// add a few workgroups past the end, so every kernel checks its bounds.
 
 struct Grid {
     @builtin(local_invocation_index) lane: u32,

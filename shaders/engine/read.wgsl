@@ -1,12 +1,13 @@
 // Reads LOADS times 16 bytes in each invocation, and writes one invocation's sum for each workgroup.
 
 struct Size {
-    // Values in the buffer.
+    // The number of vectors in the buffer.
     length: u32,
-    // Workgroups that cover it once. Later ones start over, which reads a small working set from cache.
+    // This many workgroups read the buffer once. Later ones start over, and so read a small buffer from
+    // cache.
     span: u32,
     groups: u32,
-    // A sum that the compiler cannot rule out, so that it must make every load.
+    // The compiler cannot rule this sum out, so it must make every load.
     unlikely_sum: u32,
 }
 

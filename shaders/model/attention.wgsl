@@ -1,5 +1,6 @@
-// One token's attention over a chunk of an f16 KV cache. A workgroup takes LANES positions for a team of four
-// query heads that share a KV head, and leaves a peak, a sum and weighted values for attention_merge.
+// Computes one token's attention over a chunk of an f16 KV cache. A team is four query heads that share a KV
+// head. A workgroup takes LANES positions for one team, and writes their largest score, the sum of their
+// weights and their weighted values, which attention_merge.wgsl combines.
 
 struct Shape {
     teams: u32,
@@ -11,13 +12,13 @@ struct Shape {
 }
 
 @group(0) @binding(0) var<uniform> shape: Shape;
-// [head][key_length / 8][position], so that neighbouring invocations read neighbouring vectors.
+// The layout is [head][key_length / 8][position], so that neighbouring invocations read neighbouring vectors.
 @group(0) @binding(1) var<storage, read> keys: array<vec4u>;
-// [head][position][value_length / 2]
+// The layout is [head][position][value_length / 2].
 @group(0) @binding(2) var<storage, read> values: array<u32>;
-// [team][key_length], with a head in each component.
+// The layout is [team][key_length], with a head in each component.
 @group(0) @binding(3) var<storage, read> queries: array<vec4f>;
-// [team][chunk][2 + value_length]
+// The layout is [team][chunk][2 + value_length].
 @group(0) @binding(4) var<storage, read_write> partial: array<vec4f>;
 
 var<workgroup> scores: array<vec4f, LANES>;
@@ -42,7 +43,8 @@ fn score_of(team: u32, head: u32, position: u32) -> vec4f {
 @compute @workgroup_size(LANES)
 fn main(grid: Grid) {
     let lane = grid.lane;
-    // Neighbouring workgroups take the same chunk for other teams, so that they meet in the GPU's cache.
+    // Neighbouring workgroups take the same chunk for different teams, so that they find it in the GPU's
+    // cache.
     let team = group_index(grid) % shape.teams;
     let chunk = min(group_index(grid) / shape.teams, shape.chunks - 1u);
     let head = team / shape.teams_a_head;

@@ -1,4 +1,5 @@
-// Joins the chunks that attention left. A workgroup makes one element of the output for a team of four heads.
+// Combines the chunks that attention.wgsl wrote. A workgroup makes one output element for a team of four
+// heads.
 
 struct Shape {
     teams: u32,
@@ -8,10 +9,10 @@ struct Shape {
 
 @group(0) @binding(0) var<uniform> shape: Shape;
 @group(0) @binding(1) var<storage, read> partial: array<vec4f>;
-// [team][value_length], with a head in each component.
+// The layout is [team][value_length], with a head in each component.
 @group(0) @binding(2) var<storage, read_write> output: array<vec4f>;
 
-// A softmax in progress. The sum and the value are relative to the peak.
+// A softmax over some of the positions. The sum and the value are relative to the peak, the largest score.
 struct Part {
     peak: vec4f,
     sum: vec4f,

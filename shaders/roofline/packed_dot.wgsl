@@ -1,4 +1,5 @@
-// Eight independent chains of packed int8 dot products. Each feeds on its own sum, so none can be hoisted.
+// Runs eight independent chains of packed int8 dot products. Each step takes the last step's sum as its
+// input, so the compiler cannot move it out of the loop.
 
 struct Work {
     invocations: u32,

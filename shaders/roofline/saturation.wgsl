@@ -1,5 +1,5 @@
-// One dependent chain of multiply-adds in each invocation. Alone it leaves the device waiting on every
-// step, so the rate climbs with the invocations launched until the device is full.
+// Runs one chain of dependent multiply-adds in each invocation. Every step waits for the one before, so the
+// rate climbs with the number of invocations until the device is full.
 
 struct Work {
     invocations: u32,

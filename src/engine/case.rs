@@ -1,4 +1,4 @@
-//! Work for the GPU as plain data. Built-in kernels and users' kernels both become cases.
+//! Describes work for the GPU as plain data. Built-in kernels and users' kernels both become cases.
 
 use std::rc::Rc;
 
@@ -7,7 +7,8 @@ use super::resource::Resource;
 use crate::record::{Arithmetic, Cache, Check, LaunchShape, Limits, Measurement, Subject, Trial};
 pub(crate) use crate::wgsl::resource::{Access, MAX_WORKGROUPS};
 
-/// One thing to measure, with the variants that compete to do it.
+/// One job to measure. Its variants are different ways to do that job, and the fastest correct one is
+/// reported.
 #[derive(Clone, Default)]
 pub(crate) struct Case {
     pub id: String,
@@ -20,7 +21,7 @@ pub(crate) struct Case {
 }
 
 impl Case {
-    /// Its measurement before any variant has run.
+    /// Returns the case's measurement as it stands before any variant has run.
     pub fn untimed(&self) -> Measurement {
         Measurement {
             id: self.id.clone(),
@@ -39,15 +40,16 @@ impl Case {
 pub(crate) struct Variant {
     pub name: String,
     pub arithmetic: Arithmetic,
-    /// Device and WGSL features that it cannot run without.
+    /// The device and WGSL features that the variant cannot run without.
     pub needs: Vec<&'static str>,
-    /// True when it is tuned past what the portable variant does, even if any device could run it.
+    /// True when the variant is tuned beyond the portable one, even if any device could run it.
     pub tuned: bool,
     pub work: Work,
     pub outputs: Vec<Output>,
     /// The check of a variant that has been launched and judged already. It takes the place of `outputs`.
     pub prior_check: Option<Check>,
-    /// Launches take turns through this many copies of the resources that rotate. 0 and 1 both mean no turns.
+    /// Launches take turns through this many copies of each rotating resource. Both 0 and 1 mean a single
+    /// copy.
     pub copies: u32,
 }
 
@@ -78,7 +80,7 @@ impl Variant {
         }
     }
 
-    /// Every resource that it touches, some perhaps more than once.
+    /// Lists every resource that the variant uses. A resource may appear more than once.
     pub fn resources(&self) -> Vec<&Rc<Resource>> {
         match &self.work {
             Work::Kernel(dispatches, _) => dispatches
@@ -100,7 +102,7 @@ impl Variant {
         shapes.max_by_key(LaunchShape::invocations).unwrap_or_default()
     }
 
-    /// Whether its workgroups stay within `limits`.
+    /// Whether the size and the memory of every workgroup stay within `limits`.
     pub fn fits(&self, limits: &Limits) -> bool {
         self.dispatches().iter().all(|Dispatch { shader, .. }| {
             shader.workgroup_size <= limits.lanes()
@@ -108,7 +110,8 @@ impl Variant {
         })
     }
 
-    /// Whether the GPU's speed sets its time, and not the trip there and back.
+    /// Whether the variant's time depends on the GPU's speed, and not on the cost of sending work and
+    /// waiting.
     pub fn is_device_bound(&self) -> bool {
         matches!(self.work, Work::Kernel(_, Packing::OnePass))
     }
@@ -130,7 +133,7 @@ pub(crate) enum Work {
     Upload(Rc<Resource>, Rc<[u8]>),
     /// Copies the whole resource into host memory.
     Download(Rc<Resource>),
-    /// A download whose point is its latency, so that it is always waited for.
+    /// A download that measures latency, so each one is waited for before the next starts.
     Readback(Rc<Resource>),
 }
 
@@ -146,7 +149,7 @@ pub(crate) enum Packing {
     OnePass,
     PassEach,
     SubmitEach,
-    /// A submit and a wait for each launch.
+    /// Each launch is submitted alone, and is waited for before the next.
     WaitEach,
 }
 
@@ -175,7 +178,7 @@ pub(crate) struct Binding {
     pub resource: Rc<Resource>,
 }
 
-/// One entry point with its overrides set.
+/// One entry point of a shader, with values for its overrides.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Shader {
     pub source: String,

@@ -1,4 +1,4 @@
-//! What an output should hold, and the comparison that decides whether a speed counts.
+//! Compares a kernel's output with reference values. A speed is reported only if this check does not fail.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -6,23 +6,23 @@ use std::rc::Rc;
 use super::resource::Resource;
 use crate::record::{Check, CheckStatus, Mismatch};
 
-/// Reference work, in multiply-adds, up to which an output is checked whole. It takes some 10 ms.
+/// An output is checked whole if its reference costs at most this many multiply-adds, which take about 10 ms.
 const WHOLE_CHECK_COST: u64 = 1 << 22;
-/// A sampled check reads this many windows: the first, the last, and seeded ones between.
+/// A larger output is checked in this many windows: one at each end, and the rest at seeded random places.
 const WINDOWS: u64 = 48;
-/// Elements in a window: two vectors, so that every lane of one is seen.
+/// A window holds two vectors, so that every component of a vector is checked.
 const WINDOW_LENGTH: u64 = 8;
-/// Enough wrong elements to show a pattern.
+/// A report keeps this many wrong elements, which is enough to show a pattern.
 const MISMATCHES_KEPT: usize = 8;
 
-/// Judges the bytes of an output's ranges, joined.
+/// Checks an output. It is given the bytes of all the output's ranges, one after another.
 pub(crate) type Judge = Rc<dyn Fn(&[u8]) -> Check>;
 
-/// Parts of a resource to read back after one launch from fresh contents.
+/// The parts of a resource to read back and check, after one launch from its initial contents.
 #[derive(Clone)]
 pub(crate) struct Output {
     pub resource: Rc<Resource>,
-    /// In bytes, on multiples of 4.
+    /// These are byte ranges, and they start and end on multiples of 4.
     #[cfg_attr(
         not(target_arch = "wasm32"),
         allow(dead_code, reason = "only the browser's device reads them")
@@ -43,7 +43,7 @@ impl Element {
         if self == Self::F16 { 2 } else { 4 }
     }
 
-    /// The value at the start of `bytes`.
+    /// Reads the value at the start of `bytes`.
     pub fn read(self, bytes: &[u8]) -> f64 {
         let word = || u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
         match self {
@@ -60,12 +60,13 @@ pub(crate) struct Expected {
     scalar: Element,
     windows: Vec<Range<u64>>,
     values: Rc<[f64]>,
-    /// What errors are a share of: the largest reference value.
+    /// Errors are measured as a share of this, which is normally the largest reference value.
     scale: f64,
 }
 
 impl Expected {
-    /// Asks `reference` for elements of an array of `length`, each of which costs `cost` multiply-adds.
+    /// Computes reference values for an array of `length` elements: all of them if that is cheap, and
+    /// otherwise a sample. One call of `reference` costs `cost` multiply-adds.
     pub fn sample(scalar: Element, length: u64, cost: u64, reference: impl Fn(u64) -> f64) -> Self {
         // Fetching and comparing an element costs about as much as 16 multiply-adds.
         let windows = if length * (cost + 16) <= WHOLE_CHECK_COST || length <= WINDOWS * WINDOW_LENGTH {
@@ -74,7 +75,7 @@ impl Expected {
             let mut random = fastrand::Rng::with_seed(length);
             let last = length - WINDOW_LENGTH;
             let between = (2..WINDOWS).map(|_| random.u64(0..last));
-            // Even starts keep f16 windows on whole words.
+            // Windows start at even indices, so that an f16 window starts on a whole 32-bit word.
             let starts = [0, last.next_multiple_of(2)].into_iter().chain(between.map(|start| start & !1));
             starts.map(|start| start..length.min(start + WINDOW_LENGTH)).collect::<Vec<_>>()
         };
@@ -83,12 +84,13 @@ impl Expected {
         Self { scalar, windows, values, scale }
     }
 
-    /// A sum can cancel to nearly nothing while its rounding error does not. `typical` is its usual size.
+    /// Measures errors against at least `typical`, the usual size of an element. A sum can cancel to nearly
+    /// zero while its rounding error stays the same.
     pub fn at_least(self, typical: f64) -> Self {
         Self { scale: self.scale.max(typical), ..self }
     }
 
-    /// The check of `resource` against these values, within a share of the largest of them.
+    /// Makes the check of `resource` against these values. `tolerance` is a share of the largest of them.
     pub fn within(&self, tolerance: f64, resource: &Rc<Resource>) -> Output {
         let size = self.scalar.bytes();
         let padded = move |window: &Range<u64>| window.start * size..(window.end * size).next_multiple_of(4);
@@ -115,7 +117,7 @@ impl Expected {
     }
 }
 
-/// A comparison in progress.
+/// Builds up a [`Check`] one element at a time.
 pub(crate) struct Comparer {
     pub check: Check,
     scale: f64,
@@ -148,12 +150,12 @@ impl Comparer {
     }
 }
 
-/// Whole numbers in full, and others to the precision that a GPU had.
+/// Formats a whole number in full, and any other number to the precision of an f32.
 fn shown(value: f64) -> String {
     if value.fract() == 0.0 && value.abs() < 1e10 { value.to_string() } else { format!("{:?}", value as f32) }
 }
 
-/// The checks of several outputs as one, which fails if any did.
+/// Combines the checks of several outputs into one, which fails if any of them failed.
 pub(crate) fn merge(checks: impl IntoIterator<Item = Check>) -> Check {
     checks.into_iter().fold(Check::default(), |mut all, check| {
         if all.status != CheckStatus::Failed && check.status != CheckStatus::Unchecked {

@@ -1,4 +1,4 @@
-//! Finds out what the clocks do before anything is timed with them.
+//! Calibrates a device's clocks, and checks that they can be trusted before anything is timed with them.
 
 use super::case::{Packing, Variant};
 use super::device::{Batch, Device, Observer, Round, Timer};
@@ -7,30 +7,31 @@ use crate::base::error::Result;
 use crate::base::units::{Figure, MS};
 use crate::record::{Arithmetic, Clock, ClockSource};
 
-/// A trivial launch that never returns sooner than this is waiting on a timer, not on the GPU.
+/// If even a trivial launch always takes this long to return, the browser is polling the GPU on a timer.
 const POLLED_FROM_NS: f64 = 30.0 * MS;
-/// GPU time over wall time on a long batch, when timestamps are nanoseconds. Wall time also holds some
-/// encoding and waiting, so the lower bound is loose.
+/// The range in which GPU time divided by wall time must fall on a long batch, if timestamps are really
+/// nanoseconds. Wall time also includes some encoding and waiting, so the lower bound is loose.
 const AGREEMENT: [f64; 2] = [0.65, 1.1];
 /// A busy machine can stall any one batch, so timestamps get this many chances to agree.
 const ATTEMPTS: usize = 4;
 /// A desktop GPU that has idled for seconds takes about 250 ms of work to reach its full clocks.
 const RAMP_NS: f64 = 350.0 * MS;
-/// It lowers them again after about a second without work.
+/// Such a GPU lowers its clocks again after about a second without work.
 const IDLE_NS: f64 = 800.0 * MS;
-/// Keeps a submit far from any watchdog.
+/// A submit aims to hold at most this much work, which is far less than any watchdog allows.
 pub(super) const SUBMIT_NS: f64 = 100.0 * MS;
 
-/// Judges raw timestamps.
+/// Rejects impossible timestamps, and learns the step of the GPU's clock from the rest.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TimestampValidator {
     latest: u64,
-    /// What every reading so far is a multiple of, counted from the first.
+    /// The greatest common divisor of the differences between all readings so far.
     step: u64,
 }
 
 impl TimestampValidator {
-    /// Each batch's duration, or `None` where its readings are zero, backward, stale or longer than the wait.
+    /// Returns each batch's duration. It is `None` where the timestamps are zero, run backward, belong to an
+    /// earlier round, or span more time than the round took.
     pub fn durations(&mut self, round: &Round, wall_slack_ns: f64) -> Vec<Option<f64>> {
         let before = self.latest;
         let longest = (round.wall_ns + wall_slack_ns) * AGREEMENT[1] + self.step as f64;
@@ -41,7 +42,8 @@ impl TimestampValidator {
             Some(duration as f64)
         };
         let durations = round.stamps.iter().map(judge).collect();
-        // Taken from this round alone, so that one wild reading or a reset counter spoils one round at most.
+        // Only this round sets the latest reading, so one wild value or a reset counter spoils at most one
+        // round.
         self.latest = round.stamps.iter().map(|&[_, end]| end).max().filter(|&end| end > 0).unwrap_or(before);
         durations
     }
@@ -51,22 +53,23 @@ fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
-/// A device with its clocks known.
+/// Times work on a device. It holds the device and what is known about its clocks.
 pub(crate) struct Sampler<D> {
     pub device: D,
     pub clock: Clock,
-    /// The f32 rate seen while calibrating: rough, and only for choosing sizes.
+    /// The f32 rate seen during calibration, or `None` before it. It is rough, and is used only to choose
+    /// sizes.
     pub(super) gflops: Option<f64>,
     pub(super) timestamps: TimestampValidator,
-    /// The spin kernel's size and its launches in one submit.
+    /// The invocations of the calibration kernel, and how many launches of it make one long submit.
     calibration_batch: (u32, u32),
     busy_until_ns: f64,
-    /// The time of all rounds so far.
+    /// The total wall time of all rounds so far.
     worked_ns: f64,
 }
 
 impl<D: Device> Sampler<D> {
-    /// Takes a device whose clocks are not yet known: [`Sampler::wake`] finds them out.
+    /// Wraps a device whose clocks are not yet known. [`Sampler::wake`] calibrates them.
     pub fn new(device: D) -> Self {
         Self {
             device,
@@ -79,14 +82,16 @@ impl<D: Device> Sampler<D> {
         }
     }
 
-    /// Calibrates on first use, and brings the GPU up to speed so that sizes are chosen for its real rate.
+    /// On first use, calibrates the clocks and keeps the GPU busy until it reaches full speed, so that sizes
+    /// are chosen for its real rate. Returns that rough f32 rate in GFLOP/s.
     pub async fn wake(&mut self, observer: &dyn Observer) -> Result<f64> {
         if let Some(gflops) = self.gflops {
             return Ok(gflops);
         }
         let mut gflops = self.calibrate(observer).await?;
         let ramp_ns = if self.device.environment().software { 0.0 } else { RAMP_NS };
-        // Calibrating was work too, but its rate may be from before the clocks rose.
+        // Calibration counts as warm-up, but its rate may date from before the GPU sped up, so one more round
+        // runs.
         let until_ns = ramp_ns.max(self.worked_ns + 1.0);
         while ramp_ns > 0.0 && self.worked_ns < until_ns {
             observer.proceed()?;
@@ -97,7 +102,7 @@ impl<D: Device> Sampler<D> {
         Ok(gflops)
     }
 
-    /// The work that it would take to bring the GPU back to its full clocks.
+    /// Returns how much work it would take to bring the GPU back to full speed.
     pub(super) fn ramp_ns(&self) -> f64 {
         let idled = self.device.now_ns() - self.busy_until_ns > IDLE_NS;
         if idled && !self.device.environment().software { RAMP_NS } else { 0.0 }
@@ -123,11 +128,12 @@ impl<D: Device> Sampler<D> {
         self.device.load(&[variant]).await?.into_iter().collect()
     }
 
-    /// Returns the f32 rate that it saw.
+    /// Measures the clocks and chooses which one times kernels. Returns the f32 rate that it saw.
     async fn calibrate(&mut self, observer: &dyn Observer) -> Result<f64> {
         self.clock = Clock { wall_step_ns: self.wall_step(), ..Clock::default() };
         self.load(&launch::case("", Packing::OnePass).variants[0]).await?;
-        // The first wait may start anywhere in a poll's period, and pays for compiling.
+        // The first wait is discarded, because it includes compiling and may start anywhere in a polling
+        // period.
         let mut waits = Vec::new();
         for _ in 0..4 {
             waits.push(self.run(&[vec![Batch::new(0, 1)]], Timer::OneWait).await?.wall_ns);
@@ -143,7 +149,7 @@ impl<D: Device> Sampler<D> {
         Ok(gflops)
     }
 
-    /// The least change in the wall clock. The bound ends the loop under a clock that stands still.
+    /// Finds the smallest change in the wall clock. The loop is bounded in case the clock stands still.
     fn wall_step(&self) -> f64 {
         let tick = |_| {
             let start = self.device.now_ns();
@@ -152,9 +158,9 @@ impl<D: Device> Sampler<D> {
         (0..3).filter_map(tick).min_by(f64::total_cmp).unwrap_or(MS).round().max(1.0)
     }
 
-    /// Grows the spin kernel fourfold at a time until a submit of it is long, and returns its rate.
+    /// Grows the calibration kernel's work fourfold at a time until a submit of it is long. Returns its rate.
     async fn grow_calibration_kernel(&mut self, observer: &dyn Observer) -> Result<f64> {
-        // Enough invocations to fill the largest GPU. A slow one launches only a share of them.
+        // This many invocations fill the largest GPU. A slow GPU launches only a share of them.
         let most = 1 << 18;
         self.load(&calibration_variant(most)).await?;
         let long_ns = if self.clock.polled { self.clock.wait_ns } else { 12.0 * MS };
@@ -165,7 +171,8 @@ impl<D: Device> Sampler<D> {
                 Batch { variant: 0, launches: f64::max(size, 1.0) as u32, share: f64::min(size, 1.0) };
             let work_ns = self.run(&[vec![batch]], Timer::OneWait).await?.wall_ns - self.clock.wait_ns;
             let long = work_ns >= 0.8 * long_ns;
-            // Compiling or a stall can make any one batch long, so it must be long twice.
+            // Compiling or a stall can make any one batch slow, so a size counts as long only after two slow
+            // batches.
             if (long && seen_long) || size >= 4096.0 {
                 let fitting = size * (SUBMIT_NS / (work_ns + self.clock.wait_ns).max(1.0)).min(1.0);
                 self.calibration_batch =
@@ -181,7 +188,8 @@ impl<D: Device> Sampler<D> {
     /// Uses timestamps only if a long batch takes as long by them as by the wall clock.
     async fn check_timestamps(&mut self, observer: &dyn Observer) -> Result<()> {
         let slack_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
-        // Short batches of several lengths give the step many readings to show itself in.
+        // Short batches of several lengths give many different readings, from which the clock's step is
+        // found.
         let short = (1..=16).map(|step| Batch { variant: 0, launches: 1, share: f64::from(step) / 1024.0 });
         let mut submits = vec![short.collect::<Vec<_>>()];
         let mut reason = String::new();
@@ -193,7 +201,7 @@ impl<D: Device> Sampler<D> {
             ]);
             let round = self.run(&submits, Timer::Stamps).await?;
             let valid: Vec<f64> = self.timestamps.durations(&round, f64::MAX).into_iter().flatten().collect();
-            // Batches with impossible readings took their time too.
+            // Batches with impossible readings also took time, so the sum of the valid ones is scaled up.
             let gpu_ns = valid.iter().sum::<f64>() * round.stamps.len() as f64 / valid.len().max(1) as f64;
             let agreement = gpu_ns / round.wall_ns.max(1.0);
             self.clock.wall_agreement = Some(agreement).filter(|_| gpu_ns > 0.0);

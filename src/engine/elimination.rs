@@ -1,4 +1,5 @@
-//! Which of the tracks that take turns have to go on.
+//! Decides, after each round of samples, which variants are finished because they are too slow to win or have
+//! enough samples.
 
 use super::case::Case;
 use super::series::SampleSeries;
@@ -6,23 +7,24 @@ use super::stop::FEWEST_SAMPLES;
 use crate::base::stats;
 use crate::record::{Stop, same_work};
 
-/// A variant whose best sample is this much behind the leader's median has lost.
+/// A variant is dropped when even its best sample takes this many times the fastest variant's median.
 const CLEARLY_SLOWER: f64 = 1.02;
-/// A sweep reports ties, so its settings are dropped only when further behind.
+/// A sweep reports the settings that tie with the best, so it drops a setting only at a wider margin.
 const CLEARLY_SLOWER_IN_A_SWEEP: f64 = 1.05;
-/// After this many samples each, the leading variant is taken however close the race.
+/// Once a variant has this many samples, it is dropped if another's median is lower by any margin.
 const SAMPLES_TO_PICK_A_VARIANT: usize = 5;
-/// With fewer, an interval on two kernels' ratio is too wide to show even a doubling.
+/// With fewer samples of each kernel, the interval on their ratio is too wide to show even a doubling.
 const LEAST_LOCKSTEP_SAMPLES: usize = 10;
 
-/// Who competes with whom.
+/// Which work stops being sampled early because other work is faster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Elimination {
-    /// The variants of each case, of which one is wanted.
+    /// Within each case, the slower variants are dropped, because only the fastest is reported.
     SlowerVariants,
-    /// All cases that do the same work.
+    /// Among all cases that do the same amount of work, the slower ones are dropped.
     SlowerCases,
-    /// Nobody: all are sampled until the last has enough, so that they meet the same conditions throughout.
+    /// Nothing stops until everything has enough samples, so that all of it meets the same conditions
+    /// throughout.
     Lockstep,
 }
 
@@ -33,7 +35,7 @@ impl Elimination {
         first.filter(|_| self == Self::SlowerCases).unwrap_or(index)
     }
 
-    /// Stops the tracks that have lost their contest or have enough samples.
+    /// Gives a stop reason to each series that is too slow for its group or has enough samples.
     pub(super) fn mark_finished(self, all_series: &mut [SampleSeries]) {
         if self == Self::Lockstep {
             // Whichever goes first after a wait meets other conditions, so the two of a pair swap each round.

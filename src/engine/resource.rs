@@ -1,15 +1,16 @@
-//! Buffers, described by what they start out holding.
+//! Describes buffers, textures and samplers by their names, sizes and initial contents.
 
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::wgsl::resource::Form;
 
-/// A NaN as f32 and as f16, and no plausible integer: an output that still holds it was never written.
+/// Outputs are filled with this before a launch, so an element that still holds it was never written. It is a
+/// NaN both as f32 and as f16, and is not a plausible integer.
 pub(crate) const POISON: u32 = 0x7fed_7ead;
 
-/// Floats in a noise pattern: whole vectors, and a prime count of them, so that a wrong index seldom
-/// lands on the right value.
+/// The number of floats in a noise pattern. It is a prime number of whole vectors, so that a wrong index
+/// seldom lands on the right value.
 const NOISE_LENGTH: usize = 4 * 65_537;
 
 /// Tells resources apart. Bindings whose resources have the same id use the same GPU memory.
@@ -109,12 +110,14 @@ impl Resource {
     }
 }
 
-/// An endless run of floats that repeats, so that the GPU can fill a large buffer and the CPU knows each value.
+/// A repeating sequence of floats. The GPU can fill a large buffer with it, and the CPU still knows every
+/// value.
 #[derive(Clone)]
 pub(crate) struct Noise(Rc<[f32]>);
 
 impl Noise {
-    /// Uniform in [-1, 1). Zeros would be compressed by the memory system, and beat its real bandwidth.
+    /// Makes random values, uniform in [-1, 1). Zeros would not do, because a memory system can compress them
+    /// and so appear faster than it is.
     pub fn seeded(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         Self((0..NOISE_LENGTH).map(|_| random.f32() * 2.0 - 1.0).collect())

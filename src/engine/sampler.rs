@@ -1,4 +1,4 @@
-//! Takes cases from loading, through their output checks, to measurements.
+//! Turns cases into measurements: it loads their variants, checks their outputs and samples their times.
 
 use super::case::{Case, Variant};
 use super::check;
@@ -10,10 +10,10 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{MS, Nanos};
 use crate::record::{Check, CheckStatus, Measurement, Method, Stop, Timing, Trial};
 
-/// The work in one round of samples, where a wait is cheap.
+/// A round of samples aims to hold this much work, in browsers where waiting for the GPU is cheap.
 const ROUND_NS: f64 = 25.0 * MS;
 
-/// One variant on its way through.
+/// What is known so far about one variant: its check, and its timing or the reason that it has none.
 struct VariantOutcome<'a> {
     case: usize,
     variant: &'a Variant,
@@ -22,7 +22,8 @@ struct VariantOutcome<'a> {
 }
 
 impl<D: Device> Sampler<D> {
-    /// Measures cases interleaved with each other. A case that could not run gives its reason.
+    /// Measures cases with their samples interleaved. A case that could not run gives an error with the
+    /// reason.
     pub async fn measure(
         &mut self,
         cases: &[Case],
@@ -61,7 +62,7 @@ impl<D: Device> Sampler<D> {
         let variants: Vec<&Variant> = entries.iter().map(|entry| entry.variant).collect();
         for (index, loaded) in self.device.load(&variants).await?.into_iter().enumerate() {
             let entry = &mut entries[index];
-            // A variant with no outputs to read is a user's, and has been tried and checked already.
+            // A variant with no outputs to read is a user's kernel, which has already been tried and checked.
             let risky = !entry.variant.outputs.is_empty() && self.is_risky(cases[entry.case].flops);
             let ready = if loaded.is_ok() && risky {
                 self.try_in_part(index, entry.variant, observer).await?
@@ -139,7 +140,8 @@ impl<D: Device> Sampler<D> {
         Ok(())
     }
 
-    /// One wait for some batches of every track that is timed by stamps, taking turns.
+    /// Runs one round of all the series that are timed by timestamps. Their batches take turns, and share one
+    /// wait.
     async fn timestamp_round(
         &mut self,
         all_series: &mut [SampleSeries],
@@ -152,7 +154,7 @@ impl<D: Device> Sampler<D> {
         if active.is_empty() {
             return Ok(());
         }
-        // A track that has not run yet could take anything up to a submit's length.
+        // A series that has not run yet is assumed to fill a whole submit.
         let cost = |series: &SampleSeries| {
             if series.launch_ns > 0.0 { series.launch_ns * f64::from(series.launches) } else { SUBMIT_NS }
         };
@@ -196,7 +198,8 @@ impl<D: Device> Sampler<D> {
         let each = (SUBMIT_NS / series.launch_ns.max(1.0)).clamp(1.0, series.launches.into()) as u32;
         let mut submits = vec![batch(each); (series.launches / each) as usize];
         submits.push(batch(series.launches % each + 1));
-        // While the batch grows, the known cost of a wait stands in for the smaller batch.
+        // A slope subtracts the time of one launch. Until sampling starts, the known cost of a wait is near
+        // enough.
         let base_ns = if series.is_sampling() {
             self.run(&[batch(1)], Timer::OneWait).await?.wall_ns
         } else {
@@ -208,7 +211,8 @@ impl<D: Device> Sampler<D> {
     }
 }
 
-/// The measurement of a case from its variants' fates, or why none of them ran.
+/// Builds a case's measurement from the outcomes of its variants, or returns the reason that none of them
+/// ran.
 fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a VariantOutcome<'a>>) -> Result<Measurement> {
     let mut reason = Error::new(ErrorCode::Unsupported, "No variant can run on this device.");
     let mut trials = Vec::new();
@@ -220,7 +224,8 @@ fn assemble<'a>(case: &Case, entries: impl Iterator<Item = &'a VariantOutcome<'a
             Err(error) => reason = error.clone(),
         }
     }
-    // A variant that dropped out has too few samples to stand for the case, even if the leader then slowed.
+    // A variant that was dropped has too few samples to represent the case, even if the fastest one later
+    // slowed.
     let rank = |trial: &Trial| (trial.timing.stop == Stop::Outrun, trial.median_ns().map(f64::to_bits));
     let best = (0..trials.len())
         .min_by_key(|&index| (trials[index].median_ns().is_none(), rank(&trials[index])))

@@ -1,4 +1,4 @@
-//! Sizes that fit a device's speed and memory.
+//! Chooses the sizes of built-in kernels to suit a device's speed and memory.
 
 use super::case::{Case, Variant};
 use super::kernels::fma::{FLOPS_PER_ROUND, ROUNDS};
@@ -6,29 +6,31 @@ use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{GIB, MIB, MS};
 use crate::record::{Cache, Environment};
 
-/// Several times the largest GPU cache.
+/// Cold launches rotate through up to this much data, which is several times the largest GPU cache.
 const ROTATION_BYTES: u64 = 512 * MIB;
-/// More than any case has, and as many as there is time for in a quick run.
+/// A full run tries `ALL_VARIANTS`, which is more than any case has. A quick run has time for
+/// `LIKELY_VARIANTS`.
 pub(crate) const ALL_VARIANTS: usize = 16;
 pub(crate) const LIKELY_VARIANTS: usize = 5;
-/// Each copy needs a bind group. Only a resource under half a MiB would need more to be cold.
+/// Copies are limited because each needs a bind group. Only a resource under half a MiB needs more to be
+/// cold.
 const MOST_COPIES: u64 = 1024;
 const LEAST_STREAM_BYTES: u64 = 4 * MIB;
-/// Long enough that the ends of a launch, when the device is not full, are lost in it.
+/// A launch aims to take this long, so that its start and end, when the device is not full, hardly count.
 const LAUNCH_NS: f64 = 4.0 * MS;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Scale {
     pub environment: Environment,
-    /// A buffer that a bandwidth kernel takes a few milliseconds over. A power of two.
+    /// The size of a buffer that a bandwidth kernel reads in a few milliseconds. It is a power of two.
     pub stream_bytes: u64,
-    /// What cold launches rotate through; 0 on a software adapter.
+    /// How much data cold launches rotate through. A software adapter does not rotate, so there it is 0.
     pub rotation_bytes: u64,
     pub gflops: f64,
 }
 
 impl Scale {
-    /// The smallest sizes, which a software adapter keeps.
+    /// Returns the smallest sizes. A GPU grows from these, and a software adapter keeps them.
     pub fn least(environment: &Environment, gflops: f64) -> Self {
         let software = environment.software;
         // A software adapter's sizes do not follow its speed, which changes with the machine's load.
@@ -42,7 +44,8 @@ impl Scale {
         Self { stream_bytes, rotation_bytes, ..self }
     }
 
-    /// The next size to try, up to fourfold, given what reading this one took. `None` when this one will do.
+    /// Given the time that reading the present size took, returns the next size to try, which is at most four
+    /// times larger. Returns `None` when the present size is large enough.
     pub fn grown(&self, launch_ns: f64) -> Option<Self> {
         let most = (1 << self.environment.limits.binding_bytes().max(1).ilog2()).min(GIB);
         let fitting =
@@ -50,7 +53,7 @@ impl Scale {
         (fitting > self.stream_bytes && !self.environment.software).then(|| self.clone().with_stream(fitting))
     }
 
-    /// A quarter of the memory, or `None` at the least.
+    /// Returns sizes that need a quarter of the memory, or `None` if these are already the smallest.
     pub fn shrunk(&self) -> Option<Self> {
         (self.stream_bytes > LEAST_STREAM_BYTES).then(|| Self {
             stream_bytes: (self.stream_bytes / 4).max(LEAST_STREAM_BYTES),
@@ -59,19 +62,21 @@ impl Scale {
         })
     }
 
-    /// Invocations that keep the arithmetic kernels busy for a launch.
+    /// Returns how many invocations give the arithmetic kernels a launch of the target length.
     pub fn invocations(&self) -> u32 {
         let fitting = self.gflops * LAUNCH_NS * 2.0 / (f64::from(ROUNDS) * FLOPS_PER_ROUND);
         power_of_two_below(fitting).clamp(1 << 10, 1 << 22) as u32
     }
 
-    /// The side of a square matmul. A naive kernel takes ten or twenty times the launch that this aims at.
+    /// Returns the side of a square matmul. It suits a tiled kernel, and a naive one takes 10 to 20 times as
+    /// long.
     pub fn matmul_side(&self) -> u32 {
         let by_time = (self.gflops * LAUNCH_NS * 1.5 / 2.0).cbrt();
         power_of_two_below(by_time.min((self.stream_bytes as f64 / 4.0).sqrt())).clamp(128, 4096) as u32
     }
 
-    /// A matrix-vector shape: a feed-forward layer of an 8-billion-parameter model, where that fits.
+    /// Returns a matrix-vector shape. Where memory allows, it is a feed-forward layer of an
+    /// 8-billion-parameter model.
     pub fn shape(&self) -> [u32; 3] {
         match self.stream_bytes / MIB {
             128.. => [4096, 1, 14336],
@@ -93,7 +98,8 @@ impl Scale {
                 format!("This browser and adapter do not offer {lacking}."),
             ));
         }
-        // A software adapter takes a second to compile a variant, and which wins there tells nobody anything.
+        // A software adapter takes a second to compile each variant, and its fastest variant says nothing
+        // about GPUs.
         case.variants.truncate(if environment.software {
             1 + usize::from(most > LIKELY_VARIANTS)
         } else {
@@ -103,7 +109,7 @@ impl Scale {
         Ok(case)
     }
 
-    /// Gives a case's variants copies to rotate through, and marks it cold if they are enough.
+    /// Gives a case's variants copies to rotate through, and marks the case cold if they exceed the cache.
     pub fn rotate(&self, case: &mut Case) {
         let mut rotating = case.variants[0].resources();
         rotating.retain(|resource| resource.rotates);
@@ -117,7 +123,7 @@ impl Scale {
         }
     }
 
-    /// Whether cold launches rotate through enough to defeat the cache of any GPU.
+    /// Whether cold launches rotate through more data than the cache of any GPU holds.
     pub fn rotates_fully(&self) -> bool {
         self.rotation_bytes >= ROTATION_BYTES
     }

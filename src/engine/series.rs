@@ -1,39 +1,41 @@
-//! One variant's way from a single launch, through warm-up, to its last sample.
+//! The samples of one variant. Its batch grows from a single launch until the clock can time it well, then it
+//! warms up, and then its samples count.
 
 use super::case::{Packing, Variant, Work};
 use super::stop::{Policy, StopRule};
 use crate::base::units::{MIB, MS};
 use crate::record::{Clock, ClockSource, Method, Stop, Timing};
 
-/// A timed pass costs about 5 µs beyond its work, which this span makes a quarter of a percent.
+/// A sample lasts at least this long. A timed pass costs about 5 µs beyond its work, which is then 0.25%.
 const LEAST_SPAN_NS: f64 = 2.0 * MS;
 /// Wall-clock samples span this many steps of their clock. More would take seconds on a 1 ms clock.
 const WALL_STEPS: f64 = 25.0;
-/// And this many polls, where waits are polled.
+/// Where the browser polls for finished work, a wall-clock sample spans this many polling periods.
 const POLLS: f64 = 2.5;
-/// Twice what the cheapest dispatch needs to span a hundred of the coarsest steps.
+/// This is twice as many launches as the cheapest dispatch needs to span 100 steps of the coarsest clock.
 const MOST_LAUNCHES: u32 = 1 << 15;
-/// Transfers in flight each hold staging memory.
+/// Each transfer in flight holds staging memory, so a batch of transfers is limited to this many bytes.
 const MOST_STAGED_BYTES: u64 = 512 * MIB;
-/// Rounds in a row without one possible reading, after which the clock is given up.
+/// Timestamps are abandoned after this many rounds in a row in which every reading was impossible.
 const MOST_REJECTED_ROUNDS: u32 = 8;
 
 pub(super) struct SampleSeries {
-    /// Its place in the loaded list.
+    /// The variant's index in the list that was loaded.
     pub variant: usize,
-    /// Tracks with the same contest compete, and the slower ones drop out.
+    /// Series in the same group are compared with each other, and the slower ones are dropped.
     pub group: usize,
     pub method: Method,
     pub launches: u32,
-    /// An upper estimate of one launch, for keeping submits short.
+    /// An upper estimate of the time of one launch, which keeps submits short. It is `None` until a batch has
+    /// run.
     pub launch_ns: f64,
     pub rule: StopRule,
     pub stop: Option<Stop>,
-    /// The span that a sample should reach, and the step of the clock that reads it.
+    /// `span_ns` is how long a sample should last, and `step_ns` is the step of the clock that times it.
     span_ns: f64,
     step_ns: f64,
     most_launches: u32,
-    /// Warm-up still to run.
+    /// How much warm-up work is still to run.
     warming_ns: f64,
     /// Whether a batch of the present size has been long enough.
     settled: bool,
@@ -54,9 +56,10 @@ impl SampleSeries {
         let (step_ns, span_ns) = match method {
             Method::Timestamp => (clock.step_ns, policy.steps * clock.step_ns),
             Method::Wall => (clock.wall_step_ns, wall_span_ns),
-            // Both waits are rounded, so their difference can be a whole poll off either way.
+            // Both waits are rounded to a poll, so their difference can be wrong by a whole poll in either
+            // direction.
             Method::Slope if clock.polled => (2.0 * clock.wait_ns, POLLS * clock.wait_ns),
-            // The two waits differ by a millisecond or so.
+            // The cost of a wait varies by about a millisecond, so the batch must be much longer than that.
             Method::Slope => (clock.wall_step_ns, wall_span_ns.max(10.0 * MS)),
         };
         let most_launches = match &variant.work {
@@ -84,12 +87,12 @@ impl SampleSeries {
         }
     }
 
-    /// Whether its batch is settled and its warm-up over.
+    /// Whether the batch size is settled and the warm-up is over, so that readings now count as samples.
     pub fn is_sampling(&self) -> bool {
         self.settled && self.warming_ns <= 0.0
     }
 
-    /// Whether its batch is so far from its final size that one reading a round is all that is of use.
+    /// Whether the batch is still too short. It will then grow after one reading, so a round needs no more.
     pub fn is_growing(&self) -> bool {
         self.launch_ns * f64::from(self.launches) < self.span_ns && self.launches < self.most_launches
     }
@@ -98,8 +101,8 @@ impl SampleSeries {
         self.rejected_in_a_row >= MOST_REJECTED_ROUNDS
     }
 
-    /// Takes a round's readings: each the span of `launches` launches, or `None` where it was impossible.
-    /// A reading cost `overhead_ns` on top of its span.
+    /// Takes a round's readings. Each is the time of `launches` launches, or `None` if the clock's reading
+    /// was impossible. Getting a reading cost `overhead_ns` on top of that time.
     pub fn take(&mut self, spans: &[Option<f64>], overhead_ns: f64, hidden: bool) {
         let valid: Vec<f64> = spans.iter().flatten().copied().collect();
         self.rejected += (spans.len() - valid.len()) as u32;
@@ -111,7 +114,8 @@ impl SampleSeries {
         let launches = f64::from(self.launches);
         self.launch_ns = (span.max(0.0) + self.step_ns / 2.0) / launches;
 
-        // A first batch can be slow for many reasons. One that has since become far too short starts over.
+        // Early batches can be slow for many reasons, and so look long enough. If the batch later proves much
+        // too short, it grows again and its samples are discarded.
         let enough = if self.is_sampling() { 0.6 } else { 1.0 } * self.span_ns;
         if span < enough && self.launches < self.most_launches {
             let growth = (1.1 * self.span_ns / span.max(1.0)).min(4.0);
@@ -121,7 +125,8 @@ impl SampleSeries {
             self.rule.restart();
             self.hidden = 0;
         } else {
-            // The first reading by a slope lacks its smaller batch, and one by the wall clock may pay for staging memory.
+            // The first wall-clock reading is discarded: a slope has not yet timed its single launch, and a
+            // transfer may have paid for new staging memory.
             if !std::mem::replace(&mut self.settled, true) && self.method != Method::Timestamp {
                 self.warming_ns = self.warming_ns.max(1.0);
             }
@@ -136,7 +141,7 @@ impl SampleSeries {
         }
     }
 
-    /// Why it could stop now, if it could.
+    /// Returns the reason that sampling can stop now, or `None` if more samples are needed.
     pub fn stop_reason(&self) -> Option<Stop> {
         self.rule.stop_reason(self.resolution_ns())
     }
@@ -145,7 +150,7 @@ impl SampleSeries {
         self.step_ns / f64::from(self.launches)
     }
 
-    /// Its samples; `None` unless their median stands clear of the clock's step.
+    /// Returns the samples, or `None` if their median is too small for the clock's step to resolve.
     pub fn finish(self) -> Option<Timing> {
         let resolution_ns = self.resolution_ns();
         crate::base::stats::median(&self.rule.samples).filter(|&median| median > resolution_ns / 4.0)?;
@@ -156,7 +161,7 @@ impl SampleSeries {
             stop: self.stop?,
             rejected: self.rejected,
             hidden: self.hidden,
-            // A slope can dip below zero, and a time cannot.
+            // Noise can make a slope negative, but a time cannot be.
             samples_ns: self.rule.samples.into_iter().map(|sample| sample.max(0.0)).collect(),
         })
     }

@@ -1,26 +1,27 @@
-//! When a measurement has enough samples.
+//! Decides when a measurement has enough samples.
 
 use super::elimination::Elimination;
 use crate::base::stats::TimeSummary;
 use crate::base::units::MS;
 use crate::record::Stop;
 
-/// The fewest samples whose range holds the median 95% of the time, and one more.
+/// The range of six samples holds the true median at least 95% of the time. This is one more than that.
 const ENOUGH_FOR_AN_INTERVAL: usize = 7;
-/// The fewest that have a middle, for work so slow that seven would overrun the budget many times.
+/// Three samples are the fewest with a middle one. They must do for work so slow that seven would overrun the
+/// time budget many times.
 pub(super) const FEWEST_SAMPLES: usize = 3;
 
-/// How carefully to measure.
+/// The precision to aim for in a measurement, and the time that may be spent on it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
-    /// Stop when half the median's interval is this share of the median.
+    /// Sampling stops when half the median's interval is at most this share of the median.
     pub noise: f64,
-    /// Or when the samples have taken this long.
+    /// Sampling also stops when the samples have taken this long.
     pub budget_ns: f64,
     pub most_samples: usize,
-    /// Work to run and throw away first. The batches that find a sample's size count.
+    /// This much work is run and discarded first. The batches that find a sample's size count toward it.
     pub warm_up_ns: f64,
-    /// Clock steps that a sample spans.
+    /// A sample lasts at least this many steps of the clock.
     pub steps: f64,
     pub elimination: Elimination,
 }
@@ -34,17 +35,18 @@ impl Policy {
         steps: 100.0,
         elimination: Elimination::SlowerVariants,
     };
-    /// For choosing sizes, where a factor of two is near enough.
+    /// This policy is for choosing sizes, where a factor of two is near enough.
     pub const SIZING: Self =
         Self { budget_ns: 1.0, most_samples: 1, warm_up_ns: 1.0, steps: 8.0, ..Self::QUICK };
     pub const FULL: Self = Self { noise: 0.006, budget_ns: 200.0 * MS, warm_up_ns: 6.0 * MS, ..Self::QUICK };
-    /// For the settings of a sweep.
+    /// This policy is for the settings of a sweep.
     pub const SWEEP: Self = Self { elimination: Elimination::SlowerCases, noise: 0.006, ..Self::QUICK };
-    /// For two kernels that may differ by a percent. No noise target ends it early, which would bias the ratio.
+    /// This policy is for comparing two kernels that may differ by only a percent. It has no noise target,
+    /// because stopping early would bias their ratio.
     pub const LOCKSTEP: Self =
         Self { elimination: Elimination::Lockstep, noise: 0.0, budget_ns: 150.0 * MS, ..Self::QUICK };
 
-    /// For figures that only place a threshold, at a third of the cost.
+    /// Loosens the policy to a third of the cost, for figures that are used only to place a threshold.
     pub fn rough(self) -> Self {
         Self { noise: 0.03, steps: 33.0, ..self }
     }

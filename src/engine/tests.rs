@@ -1,4 +1,4 @@
-//! The sampler on work of known duration, under each way that a clock can lie.
+//! Tests the sampler on work of known duration, with each fault that a real clock can have.
 
 use std::rc::Rc;
 
@@ -27,7 +27,7 @@ fn measure(device: Simulated, case: Case) -> (Sampler<Simulated>, Result<Measure
     (sampler, measured)
 }
 
-/// Measures a 5 µs kernel, and holds the result to within `tolerance` of that.
+/// Measures a 5 µs kernel, and asserts that the result is within `tolerance` of that.
 fn five_microseconds(device: Simulated, tolerance: f64) -> (Sampler<Simulated>, Measurement) {
     let (sampler, measured) = measure(device, lasting(&[5.0 * US]));
     let measured = measured.unwrap();

@@ -1,4 +1,5 @@
-//! Keeps a launch from running so long that the system resets the GPU. Submitted work cannot be cancelled.
+//! Keeps a launch from running so long that the system resets the GPU. Submitted work cannot be cancelled, so
+//! the cost of a launch is estimated from a part of it first.
 
 use super::case::Variant;
 use super::clock::{SUBMIT_NS, Sampler};
@@ -6,10 +7,12 @@ use super::device::{Batch, Device, Observer, Timer};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{MS, Nanos};
 
-/// Half of the 2 s after which Windows resets a GPU. A software adapter has no watchdog, only a user's patience.
+/// The limit is half of the 2 s after which Windows resets a GPU. A software adapter has no watchdog, so its
+/// limit only spares the user a long wait.
 const LONGEST_LAUNCH_NS: f64 = 1000.0 * MS;
 const LONGEST_SOFTWARE_LAUNCH_NS: f64 = 20_000.0 * MS;
-/// How far below the roof a built-in kernel may fall, when judging whether it is safe to launch whole.
+/// When judging whether a built-in kernel is safe to launch whole, it is assumed to be this many times slower
+/// than the arithmetic roof.
 const SLOWEST_BELOW_ROOF: f64 = 20.0;
 
 impl<D: Device> Sampler<D> {
@@ -18,8 +21,8 @@ impl<D: Device> Sampler<D> {
         self.gflops.is_none_or(|gflops| flops / gflops * SLOWEST_BELOW_ROOF > LONGEST_LAUNCH_NS)
     }
 
-    /// Reads the outputs of one launch of a loaded variant whose cost is not known. The variant
-    /// at `trial` is first launched in part, to find that out.
+    /// Launches the loaded variant at `index` once, and reads its outputs. If `trial` is given, the variant
+    /// at that index is first launched in part, to find whether a whole launch is safe.
     pub async fn launch_once(
         &mut self,
         index: usize,
@@ -37,7 +40,8 @@ impl<D: Device> Sampler<D> {
         Ok(self.device.read_outputs(&[index]).await?.remove(0))
     }
 
-    /// Launches a growing share of a variant's workgroups, until the whole is known to be safe or too slow.
+    /// Launches a growing share of a variant's workgroups, until a whole launch is known to be safe or too
+    /// slow. The inner error says that it is too slow, and the outer one ends the run.
     pub async fn try_in_part(
         &mut self,
         index: usize,
@@ -58,7 +62,8 @@ impl<D: Device> Sampler<D> {
             if wall_ns / share <= limit_ns {
                 return Ok(Ok(()));
             }
-            // Until a share fills the device, more of it costs no more time: only a long launch tells the cost.
+            // Until a share fills the device, a larger share takes no longer, so only a long launch shows the
+            // real cost.
             let long = wall_ns - unseen_ns > 2.0 * SUBMIT_NS || share >= 1.0;
             if long && seen_long {
                 let estimate = Nanos((wall_ns - unseen_ns) / share);

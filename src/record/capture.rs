@@ -1,4 +1,5 @@
-//! What the recorder saw a running app do. It holds sums where a list would grow without bound.
+//! The facts that the recorder gathered from a running app. They are sums wherever a list would grow without
+//! bound.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// Times, counts and sizes are at most this, so that no figure made from them is infinite.
 const LARGEST: f64 = 1e18;
-/// As many as the recorder follows. The analysis reads the events once for each.
+/// The recorder follows at most this many devices. The limit matters because the analysis reads all the
+/// events once for each device.
 const MOST_DEVICES: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,13 +22,13 @@ pub(crate) struct Capture {
     pub sources: Vec<String>,
     pub pipelines: Vec<CapturedPipeline>,
     pub dispatches: Vec<CapturedDispatch>,
-    /// Render passes, and compute passes that mix pipelines, by label.
+    /// Render passes, and compute passes that mix pipelines, grouped by label.
     pub passes: Vec<CapturedPass>,
-    /// Totals over the whole capture.
+    /// The totals of each activity over the whole capture.
     pub activities: Vec<ActivityTotal>,
-    /// From the app's first activity to its last, in milliseconds since the capture began.
+    /// The times of the app's first activity and of its last, in milliseconds since the capture began.
     pub active_ms: [f64; 2],
-    /// The earliest events.
+    /// The earliest events. Those past the recorder's limit are counted in `dropped`.
     pub events: Vec<CapturedEvent>,
     pub resources: Vec<ResourceGroup>,
     pub memory: Vec<MemoryPoint>,
@@ -39,11 +41,11 @@ pub(crate) struct Capture {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CapturedDevice {
     pub label: String,
-    /// Whether it has timestamp queries.
+    /// Whether the device has timestamp queries.
     pub timestamps: bool,
-    /// What its timestamps are multiples of; 0 when none was read.
+    /// The step that the device's timestamps are multiples of. It is 0 when none was read.
     pub step_ns: f64,
-    /// The browser's reason, if it was lost other than by `destroy()`.
+    /// The browser's reason for losing the device, unless it was never lost or the app destroyed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost: Option<String>,
 }
@@ -54,10 +56,10 @@ pub(crate) struct CapturedDevice {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Tally {
     pub passes: u64,
-    /// Dispatches in those passes. A render pass counts as one.
+    /// The number of dispatches in those passes. A render pass counts as one.
     pub launches: u64,
     pub total_ns: f64,
-    /// The least of a pass's time over its launches.
+    /// The least time per launch in any one pass.
     pub least_ns: f64,
     pub greatest_ns: f64,
 }
@@ -68,16 +70,16 @@ pub(crate) struct Tally {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CapturedPipeline {
     pub label: String,
-    /// That of its shader module.
+    /// The label of the pipeline's shader module.
     pub shader_label: String,
-    /// A place in `sources`, unless the source was dropped.
+    /// An index into `sources`. It is absent if the source was dropped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entry: Option<String>,
     pub constants: BTreeMap<String, f64>,
     pub launch_count: u64,
-    /// The passes that held no other pipeline.
+    /// The readings of the passes that held no other pipeline.
     pub timed: Tally,
 }
 
@@ -86,16 +88,16 @@ pub(crate) struct CapturedPipeline {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CapturedDispatch {
-    /// A place in `pipelines`.
+    /// An index into `pipelines`.
     pub pipeline: usize,
-    /// Of an indirect dispatch, those of its first launch, once they are read.
+    /// For an indirect dispatch, these are the counts of its first launch, once they have been read.
     pub workgroups: [u32; 3],
     pub indirect: bool,
     pub bindings: Vec<CapturedBinding>,
     /// Whether the uniform values and indirect counts of its first launch came back from the GPU.
     pub values_read: bool,
     pub launch_count: u64,
-    /// The passes that held nothing else.
+    /// The readings of the passes that held no other dispatch.
     pub timed: Tally,
 }
 
@@ -104,18 +106,18 @@ pub(crate) struct CapturedDispatch {
 pub(crate) struct CapturedBinding {
     pub group: u32,
     pub binding: u32,
-    /// Of a buffer, the size that is bound.
+    /// For a buffer, this is the size that is bound.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
-    /// Of a uniform or very small buffer, its contents.
+    /// For a uniform or a very small buffer, these are its contents.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub words: Option<Vec<u32>>,
-    /// Of a texture.
+    /// For a texture, these are the lengths of its sides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<Vec<u32>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<String>,
-    /// Of a sampler.
+    /// For a sampler, this is its magnification filter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
 }
@@ -177,7 +179,7 @@ pub(crate) struct ActivityTotal {
     pub kind: Activity,
     pub count: u64,
     pub bytes: u64,
-    /// The time during which at least one was under way. Of GPU work, the passes' times added up.
+    /// The time during which at least one was under way. For GPU work, it is the sum of the passes' times.
     pub busy_ms: f64,
 }
 
@@ -187,7 +189,7 @@ pub(crate) struct ActivityTotal {
 pub(crate) struct CapturedEvent {
     pub kind: Activity,
     pub label: String,
-    /// Since the capture began. Of GPU work, when it was submitted.
+    /// The start, counted from the beginning of the capture. For GPU work, it is the time of the submit.
     pub start_ms: f64,
     pub duration_ms: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -200,11 +202,11 @@ pub(crate) struct CapturedEvent {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct GpuPlace {
-    /// A place in `devices`.
+    /// An index into `devices`.
     pub device: usize,
     /// When the pass began, on that device's own clock.
     pub begin_ms: f64,
-    /// The pass's only pipeline.
+    /// An index into `pipelines`, if the pass used only one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<usize>,
 }
@@ -218,7 +220,7 @@ pub(crate) struct ResourceGroup {
     pub texture: bool,
     pub created_count: u64,
     pub created_bytes: u64,
-    /// Those never destroyed, on a device that was still open.
+    /// How many were never destroyed, on a device that was still open at the end.
     pub live_count: u64,
     pub live_bytes: u64,
     pub peak_bytes: u64,
@@ -234,19 +236,19 @@ pub(crate) struct MemoryPoint {
     pub peak_bytes: u64,
 }
 
-/// What timing each dispatch alone added.
+/// The cost that the detailed mode added by timing each dispatch in a pass of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Splitting {
     pub added_passes: u64,
-    /// GPU time between the end of one part of a pass and the start of the next.
+    /// The GPU time between the end of one part of a pass and the start of the next.
     pub gap_ns: f64,
-    /// Time on the app's thread.
+    /// The time that splitting took on the app's thread.
     pub host_ms: f64,
 }
 
-/// What is missing from the capture. Launch counts and memory totals never are.
+/// Counts of what is missing from the capture. Launch counts and memory totals are always complete.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -266,12 +268,13 @@ pub(crate) struct Dropped {
 }
 
 impl Capture {
-    /// The coarsest step of any device's clock.
+    /// Returns the coarsest step of any device's clock.
     pub fn step_ns(&self) -> f64 {
         self.devices.iter().map(|device| device.step_ns).fold(0.0, f64::max)
     }
 
-    /// What is wrong with a capture that no recorder could have written.
+    /// Says what is wrong with a capture that no recorder could have written, or returns `None` for a sound
+    /// one.
     pub fn damage(&self) -> Option<&'static str> {
         if self.devices.len() > MOST_DEVICES {
             return Some("the capture has over 256 devices");

@@ -1,4 +1,4 @@
-//! The browser, the adapter and the clock.
+//! Describes the browser, the adapter and the clock that a run used.
 
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub struct Environment {
     pub user_agent: String,
     /// Device features and WGSL language features.
     pub features: Vec<String>,
-    /// The least and greatest subgroup size, where the browser tells.
+    /// The least and greatest subgroup size, if the browser reports them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subgroup_sizes: Option<[u32; 2]>,
     /// The limits that the device was opened with.
@@ -52,14 +52,15 @@ impl Environment {
         self.features.iter().any(|name| name == feature)
     }
 
-    /// The adapter in a few words.
+    /// Returns a short name for the adapter.
     pub(crate) fn adapter_name(&self) -> String {
         let made = format!("{} {}", self.vendor, self.architecture);
         let names = [self.description.as_str(), made.trim()];
         names.into_iter().find(|name| !name.is_empty()).unwrap_or("unnamed adapter").to_owned()
     }
 
-    /// The browser and its major version. Chromium's relatives all name Chrome, so their own names go first.
+    /// Returns the browser's name and major version. Browsers built on Chromium also name Chrome in their
+    /// user agent, so their own names are looked for first.
     pub(crate) fn browser_name(&self) -> String {
         let marks =
             [("Firefox/", "Firefox"), ("Edg/", "Edge"), ("Chrome/", "Chrome"), ("Version/", "Safari")];
@@ -96,7 +97,7 @@ pub struct Limits {
 }
 
 impl Default for Limits {
-    /// What every WebGPU device offers.
+    /// Returns the limits that every WebGPU device offers.
     fn default() -> Self {
         Self {
             max_buffer_size: 256 * MIB,
@@ -109,18 +110,18 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The largest buffer that can be bound whole.
+    /// Returns the size of the largest buffer that can be bound whole.
     pub(crate) fn binding_bytes(&self) -> u64 {
         self.max_storage_buffer_binding_size.min(self.max_buffer_size)
     }
 
-    /// The largest one-dimensional workgroup.
+    /// Returns the size of the largest one-dimensional workgroup.
     pub(crate) fn lanes(&self) -> u32 {
         self.max_compute_invocations_per_workgroup.min(self.max_compute_workgroup_size_x)
     }
 }
 
-/// What the clocks were found to do.
+/// What calibration found out about the clocks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -134,10 +135,10 @@ pub(crate) struct Clock {
     pub wait_ns: f64,
     /// True where the browser notices finished work only on a slow timer.
     pub polled: bool,
-    /// GPU time over wall time, on a long batch.
+    /// GPU time divided by wall time, on a long batch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wall_agreement: Option<f64>,
-    /// Why timestamps are not used.
+    /// The reason that timestamps are not used, if they are not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback_reason: Option<String>,
 }

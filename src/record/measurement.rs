@@ -11,7 +11,7 @@ use crate::base::stats::TimeSummary;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Measurement {
-    /// Stable across runs.
+    /// The case's id, which is the same from run to run.
     pub id: String,
     pub subject: Subject,
     /// Arithmetic operations in one launch, as declared. A multiply-add counts two.
@@ -21,7 +21,7 @@ pub(crate) struct Measurement {
     /// Bytes that one launch touches, each counted once.
     pub working_set_bytes: u64,
     pub cache: Cache,
-    /// The fastest variant that was right, or the first wrong one where none was.
+    /// The fastest variant whose output was right or, if none was right, the first wrong one.
     #[serde(flatten)]
     pub best: Trial,
     /// The other variants that were tried.
@@ -52,8 +52,9 @@ impl Measurement {
         Some(self.flops / self.median_ns()?)
     }
 
-    /// The size of its job: its arithmetic, or else its bytes. Estimated bytes also count scratch space, which
-    /// grows with how a job is done, so there the inputs tell better.
+    /// Returns the size of the job: its operations or, if it has none, its bytes. Estimated bytes include
+    /// scratch space, which depends on how the job is done, so the bytes of the inputs are used in their
+    /// place.
     pub fn work(&self) -> f64 {
         match self.subject {
             _ if self.flops > 0.0 => self.flops,
@@ -62,13 +63,14 @@ impl Measurement {
         }
     }
 
-    /// The least time among the trials that `keep` accepts.
+    /// Returns the least time among the trials that `keep` accepts.
     pub fn fastest_ns(&self, keep: impl Fn(&Trial) -> bool) -> Option<f64> {
         self.trials().filter(|trial| keep(trial)).filter_map(Trial::median_ns).min_by(f64::total_cmp)
     }
 }
 
-/// Whether two sizes are of one job. Scratch space and padding can move estimated bytes a little.
+/// Whether two sizes are near enough to be the same job. Scratch space and padding can move estimated bytes a
+/// little.
 pub(crate) fn same_work(a: f64, b: f64) -> bool {
     (a - b).abs() <= 0.02 * a.max(b)
 }
@@ -89,7 +91,7 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    /// Its times; `None` when it has none, or was wrong.
+    /// Summarises the trial's times. Returns `None` when it has none, or when its output was wrong.
     pub fn summary(&self) -> Option<TimeSummary> {
         let right = self.check.status != CheckStatus::Failed;
         TimeSummary::of(&self.timing.samples_ns, self.timing.resolution_ns).filter(|_| right)
@@ -105,10 +107,10 @@ impl Trial {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Timing {
     pub method: Method,
-    /// Time per launch, in the order taken. Empty when the output was wrong.
+    /// The time per launch in each sample, in the order taken. It is empty when the output was wrong.
     pub samples_ns: Vec<f64>,
     pub launches_per_sample: u32,
-    /// The clock's step, over the launches in a sample.
+    /// The clock's step, divided by the launches in a sample.
     pub resolution_ns: f64,
     pub stop: Stop,
     /// Samples thrown away because their clock readings were impossible.
@@ -129,9 +131,9 @@ pub(crate) enum Subject {
     WorkgroupMemory,
     /// Peak arithmetic.
     Compute,
-    /// One step of the sweep across the knee.
+    /// One point of the sweep of arithmetic intensity, which crosses the roofline's ridge.
     Intensity,
-    /// One step of the sweep that fills the device.
+    /// One point of the sweep that finds how many invocations fill the device.
     Saturation,
     Upload,
     Download,
@@ -147,11 +149,11 @@ pub(crate) enum Subject {
     Reduction {
         elements: u64,
     },
-    /// `dimensions` are [M, N, K].
+    /// A dense matrix product. `dimensions` are [M, N, K].
     Matmul {
         dimensions: [u32; 3],
     },
-    /// Weights in a format, times activations.
+    /// The product of weights in a given format with activations.
     Product {
         format: String,
         dimensions: [u32; 3],
@@ -164,7 +166,7 @@ pub(crate) enum Subject {
     #[serde(rename_all = "camelCase")]
     User {
         name: String,
-        /// The swept params; empty outside a sweep.
+        /// The values of the swept params. It is empty outside a sweep.
         setting: BTreeMap<String, f64>,
         /// True when `bytes` was not declared, and comes from the sizes of the bindings.
         estimated_bytes: bool,
@@ -180,7 +182,7 @@ pub(crate) enum Subject {
 }
 
 impl Subject {
-    /// Whether it tells of the device alone, and so holds for later calls too.
+    /// Whether the case measures the device alone, so that later calls can reuse its result.
     pub fn is_about_the_device(&self) -> bool {
         use Subject::*;
         matches!(self, Bandwidth | WorkingSet | Compute | Saturation | Launch | Control { .. })
@@ -194,7 +196,7 @@ impl Subject {
 pub(crate) enum Cache {
     /// Launches rotate through more data than a cache holds.
     Cold,
-    /// Every launch meets the same data.
+    /// Every launch uses the same data.
     #[default]
     Warm,
 }
@@ -242,12 +244,12 @@ impl LaunchShape {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Method {
-    /// GPU timestamps around a batch.
+    /// The time is read from GPU timestamps around a batch.
     #[default]
     Timestamp,
-    /// The wall clock, with a wait after each launch.
+    /// The time is read from the wall clock, with a wait after each launch.
     Wall,
-    /// The wall clock: the difference between two batch sizes, which takes the wait out.
+    /// The time is the wall-clock difference between two batch sizes, which cancels the cost of the wait.
     Slope,
 }
 
@@ -262,7 +264,7 @@ pub(crate) enum Stop {
     SampleLimit,
     /// Another variant was faster.
     Outrun,
-    /// It was wrong, so it was never timed.
+    /// The output was wrong, so the variant was never timed.
     #[default]
     NotTimed,
 }

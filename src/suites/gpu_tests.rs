@@ -1,4 +1,5 @@
-//! Every variant of every built-in kernel against its CPU reference, on sizes that fit no tile.
+//! Checks every variant of every built-in kernel against its CPU reference, on sizes that are not whole
+//! tiles.
 
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
 
@@ -27,7 +28,7 @@ async fn open() -> Gpu {
     Gpu::open().await.expect("the tests need a WebGPU adapter")
 }
 
-/// The check of each variant that this device has the features for.
+/// Runs each variant that this device has the features for, and returns its name and its check.
 async fn checks(gpu: &mut Gpu, case: &Case) -> Vec<(String, Check)> {
     let environment = gpu.environment();
     let runs = |variant: &&Variant| {
@@ -45,7 +46,7 @@ async fn checks(gpu: &mut Gpu, case: &Case) -> Vec<(String, Check)> {
 
 async fn pass(gpu: &mut Gpu, case: Case) {
     let checks = checks(gpu, &case).await;
-    // A case may be left out only for a feature that the other browser has.
+    // A case may be left out only for lack of f16, which one of the two tested browsers has.
     assert!(
         !checks.is_empty() || case.variants.iter().all(|variant| variant.needs == ["shader-f16"]),
         "{} did not run",
@@ -109,7 +110,7 @@ async fn arithmetic_kernels_are_right() {
     }
 }
 
-/// ggml's own blocks where the fixture has the format, and else ours from the same weights.
+/// Uses ggml's own blocks if the fixture has the format, and otherwise our encoding of the same weights.
 fn real_weights(format: &'static Format) -> Weights {
     let ours = || format.quantize(&fixture::source()).unwrap();
     Weights::new(format, &fixture::ggml_blocks(format).map_or_else(ours, <[u8]>::to_vec)).unwrap()
@@ -125,7 +126,7 @@ async fn every_format_is_right_on_ggml_blocks_odd_rows_and_large_inputs() {
     let gpu = &mut open().await;
     let here = gpu.environment().clone();
     let input = Noise::seeded(2);
-    // Far past what f16 holds.
+    // These inputs are far larger than f16 can hold.
     let large = input.map(|value| value * 3e7);
     for format in Format::all() {
         pass(gpu, product(format, &input, [16, 1, 1536], &here)).await;
@@ -143,7 +144,8 @@ async fn every_format_is_right_in_batches_and_tiles() {
         let depth = format.block_weights.max(16) * 3;
         for columns in [5, 67] {
             let mut case = product(format, &large, [261, columns, depth], &here);
-            // The variants after these join the same files at other sizes, which one format of each family covers.
+            // The later variants use the same WGSL files at other sizes, so one format of each family covers
+            // them.
             if !["F16", "Q6_K", "NF4"].contains(&format.name) {
                 case.variants.truncate(if columns == 5 && format.family == Family::Affine { 3 } else { 2 });
             }

@@ -1,4 +1,4 @@
-// BF16: the upper halves of two f32s a word.
+// BF16: each word holds the upper halves of two f32s.
 
 fn weight_at(index: u32) -> f32 {
     return bitcast<f32>(short_at(index * 2u) << 16u);

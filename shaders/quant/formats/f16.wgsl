@@ -1,4 +1,4 @@
-// F16: two IEEE halves a word.
+// F16: each word holds two IEEE half-precision floats.
 
 fn weight_at(index: u32) -> f32 {
     return f16_at(index * 2u);

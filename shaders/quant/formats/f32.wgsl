@@ -1,4 +1,4 @@
-// F32: one word a weight.
+// F32: each word holds one weight.
 
 fn weight_at(index: u32) -> f32 {
     return bitcast<f32>(word_at(index * 4u));

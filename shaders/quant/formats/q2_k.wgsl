@@ -15,6 +15,6 @@ fn load_unit(row: u32, unit: u32) -> Unit {
     let factors = unpack2x16float(word_at(block + 80u));
     let scale = factors.x * vec2f(packed & vec2u(15u));
     let offset = -factors.y * vec2f((packed >> vec2u(4u)) & vec2u(15u));
-    // Left where they lie, the high codes are four times too large.
+    // The high codes are not shifted down, so they are four times too large and their scale is quartered.
     return Unit(field(codes, 0u, 2u), codes & vec4u(0x0c0c0c0cu), scale * vec2f(1.0, 0.25), offset);
 }

@@ -13,7 +13,7 @@ fn load_unit(row: u32, unit: u32) -> Unit {
     let thirds = quad_at(block + side * 16u, 0u) >> vec4u(unit & 6u);
     let codes = quad_at(block + 32u + part * 32u + side * 16u, 0u) >> vec4u(pair * 4u);
     let low = field(codes, 0u, 2u) | (field(thirds, 0u, 1u) << vec4u(2u));
-    // Left where they lie, these are four times too large.
+    // The high codes are not shifted down, so they are four times too large and their scale is quartered.
     let high = (codes & vec4u(0x0c0c0c0cu)) | ((thirds << vec4u(3u)) & vec4u(0x10101010u));
 
     let nibbles = vec2u(short_at(block + 96u + pair * 4u), short_at(block + 98u + pair * 4u));

@@ -1,5 +1,5 @@
-// Turns four-bit floats into f32 two at a time. With its sign moved to the top and its other bits to the end
-// of the exponent, one is an f16 of 2^-14 times its value, the subnormal 0.5 among them.
+// Turns four-bit floats into f32 two at a time. Moving a code's sign to the top of an f16, and its other bits
+// to the low end of the exponent, gives 2^-14 times its value. That holds for the subnormal 0.5 too.
 
 const GAIN = 16384.0;
 const BIAS = 0.0;

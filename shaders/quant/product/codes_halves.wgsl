@@ -1,5 +1,6 @@
-// Turns codes into floats two at a time: a byte is the subnormal f16 byte / 2^24. Flipping the sign bit
-// first makes a signed code a byte, 128 too high. Callers undo both in bulk: code = GAIN * (widened - BIAS).
+// Turns codes into floats two at a time. A byte read as an f16 is the subnormal byte / 2^24. Flipping its
+// sign bit first makes a signed code unsigned, and 128 too high. Callers undo both on whole sums, using code
+// = GAIN * (widened - BIAS).
 
 const GAIN = 16777216.0;
 const BIAS = 128.0 / GAIN;

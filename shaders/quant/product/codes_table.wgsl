@@ -1,5 +1,5 @@
-// Looks codes up in workgroup memory, where 16 entries never collide in a bank. Indexing the constant
-// itself would serialise on every distinct code.
+// Looks codes up in workgroup memory, where 16 entries never collide in a bank. Indexing the constant array
+// itself would take a separate read for each distinct code in a subgroup.
 
 const GAIN = 1.0;
 const BIAS = 0.0;

@@ -1,4 +1,5 @@
-// A unit times f32 inputs. Scales apply once to each half's sum, and offsets through the inputs' sum.
+// Multiplies a unit of weights by f32 inputs. Each half's scale is applied once to its sum, and its offset is
+// multiplied by the sum of its inputs.
 
 struct Input {
     low: mat4x4f,

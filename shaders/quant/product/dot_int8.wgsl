@@ -1,5 +1,6 @@
-// A unit times inputs rounded to int8, with one step for each 16. An invocation rounds its own inputs
-// once and uses them for all its rows, which costs less than a dispatch to round them would.
+// Multiplies a unit of weights by inputs that are rounded to int8, with one step size for each 16 inputs. An
+// invocation rounds its inputs once and uses them for all its rows, which costs less than a separate
+// dispatch.
 
 struct Input {
     low: vec4u,
@@ -38,7 +39,7 @@ fn load_input(column: u32, unit: u32) -> Input {
     let steps = vec2f(step_of(halves[0]), step_of(halves[1]));
     let low = round_half(halves[0], steps.x);
     let high = round_half(halves[1], steps.y);
-    // Sums of the rounded inputs, so that an offset cancels the same rounding that the codes meet.
+    // Offsets multiply the sums of the rounded inputs, so that offsets and codes see the same rounding.
     let ones = vec4u(0x01010101u);
     return Input(low, high, steps, steps * vec2f(half_dot(low, ones), half_dot(high, ones)));
 }

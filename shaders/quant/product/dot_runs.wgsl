@@ -1,4 +1,5 @@
-// A float format read 16 bytes at a time. Its file gives RUN, the weights in 16 bytes, and `run_at`.
+// Multiplies by a float format 16 bytes at a time. The format's file defines `run_at`, and RUN, the number of
+// weights in 16 bytes.
 
 @group(0) @binding(2) var<storage, read> input: array<vec4f>;
 

@@ -1,4 +1,5 @@
-// A float format read one weight at a time, for rows of any length. Its file gives `weight_at`.
+// Multiplies by a float format one weight at a time, for rows of any length. The format's file defines
+// `weight_at`.
 
 @group(0) @binding(2) var<storage, read> input: array<f32>;
 

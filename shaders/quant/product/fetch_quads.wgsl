@@ -11,7 +11,7 @@ fn aligned_quad_at(byte: u32) -> vec4u {
     return weights[byte / 16u];
 }
 
-// The nth run of 16 bytes from an offset that is a multiple of ALIGN.
+// Returns the nth run of 16 bytes after an offset that is a multiple of ALIGN.
 fn quad_at(byte: u32, n: u32) -> vec4u {
     let first = weights[byte / 16u + n];
     if ALIGN == 16u {

@@ -12,7 +12,7 @@ fn aligned_quad_at(byte: u32) -> vec4u {
     return vec4u(weights[at], weights[at + 1u], weights[at + 2u], weights[at + 3u]);
 }
 
-// The nth run of 16 bytes from an offset that is a multiple of ALIGN.
+// Returns the nth run of 16 bytes after an offset that is a multiple of ALIGN.
 fn quad_at(byte: u32, n: u32) -> vec4u {
     let at = byte / 4u + n * 4u;
     let words = vec4u(weights[at], weights[at + 1u], weights[at + 2u], weights[at + 3u]);

@@ -1,9 +1,9 @@
-// Matrix times one to four vectors. A workgroup takes QUADS * 4 rows, and its LANES invocations split
-// the rows' length between them. Each invocation keeps its slice of the input in registers while it walks
-// down the rows, so the input is read and prepared once for all of them.
+// Multiplies a matrix by one to four vectors. A workgroup takes QUADS groups of four rows, and its LANES
+// invocations split the rows' length between them. Each invocation keeps its slice of the input in registers
+// while it walks down the rows, so the input is read and prepared once for all of them.
 //
-// The dot_* file gives UNIT, load_unit, load_input and unit_dot. The parts_* file gives takes_part, unit_at,
-// Part, part_of, row_total, and TEAM, the invocations that first add up one quad's parts.
+// A dot_* file defines UNIT, load_unit, load_input and unit_dot. A parts_* file defines takes_part, unit_at,
+// Part, part_of, row_total and TEAM, the number of invocations that start to add up the parts of four rows.
 
 var<workgroup> partial: array<array<Part, LANES>, QUADS * COLUMNS>;
 
@@ -22,7 +22,8 @@ fn add_quad(slot: u32, lane: u32, w: array<Unit, 4>, x: Input, counts: bool) {
 
 fn multiply(first_row: u32, first_column: u32, place: u32, lane: u32) {
     let unit = unit_at(place);
-    // Written out: a loop that the driver declined to unroll would push the inputs out of registers.
+    // This is unrolled by hand, because a loop that the driver did not unroll would push the inputs out of
+    // registers.
     let columns = min(first_column + vec4u(0u, 1u, 2u, 3u), vec4u(shape.columns - 1u));
     var x: array<Input, COLUMNS>;
     x[0] = load_input(columns.x, unit);
@@ -44,7 +45,7 @@ fn main(grid: Grid) {
     let lane = grid.lane;
     prepare_codes(lane);
 
-    // Neighbouring workgroups take the same rows for other columns, so that they meet in the cache.
+    // Neighbouring workgroups take the same rows for different columns, so that they find them in the cache.
     let across = (shape.columns + COLUMNS - 1u) / COLUMNS;
     let first_column = (group_index(grid) % across) * COLUMNS;
     let first_row = (group_index(grid) / across) * QUADS * 4u;

@@ -1,5 +1,6 @@
-// Reads the inputs of a unit's two halves. Neighbours' inputs lie a cache line apart, so in the same order they
-// would all queue at one bank. Each of eight neighbours takes its vectors in another order, and then sorts them.
+// Reads the inputs of a unit's two halves. The inputs of neighbouring invocations lie a cache line apart, so
+// reading them in the same order would queue them all at one bank. Each of eight neighbours therefore reads
+// its vectors in a different order, and then sorts them.
 
 fn choose(a: mat4x4f, b: mat4x4f, second: bool) -> mat4x4f {
     return mat4x4f(select(a[0], b[0], second), select(a[1], b[1], second), select(a[2], b[2], second), select(a[3], b[3], second));
@@ -13,7 +14,7 @@ fn load_half(at: u32, turn: u32) -> mat4x4f {
 
 fn load_halves(column: u32, unit: u32) -> array<mat4x4f, 2> {
     let at = (column * shape.depth + unit_columns(unit)) / 4u;
-    // Where a unit's halves are apart, odd units start half a line in already.
+    // Where a unit's halves are not adjacent, odd units already start half a cache line in, and need no swap.
     let swapped = (unit & 1u) != 0u && unit_columns(0u).y == 16u;
     let turn = (unit >> 1u) & 3u;
     let first = load_half(select(at.x, at.y, swapped), turn);

@@ -1,12 +1,13 @@
 enable subgroups;
 
-// Four neighbours trade their sums until each has one row of a quad. That takes a quarter of the workgroup
-// memory, and leaves the rest to the cache. No subgroup is smaller than four.
+// Four neighbouring invocations exchange their sums of four rows, until each holds one row. That needs a
+// quarter of the workgroup memory, and leaves the rest to the cache. No subgroup is smaller than four.
 
 alias Part = f32;
 const TEAM = select(8u, 32u, QUADS * COLUMNS * 32u <= LANES);
 
-// An invocation past the row's end repeats the last unit for nothing, since its neighbours trade with it.
+// An invocation past the row's end must still exchange sums, so it repeats the last unit and discards the
+// result.
 fn takes_part(place: u32) -> bool {
     return true;
 }

@@ -1,4 +1,4 @@
-// Each invocation keeps its part of all four rows of a quad.
+// Each invocation keeps its own partial sums of all four rows, so no subgroup operation is needed.
 
 alias Part = vec4f;
 const TEAM = 8u;

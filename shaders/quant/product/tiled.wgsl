@@ -1,8 +1,9 @@
-// Matrix times many vectors. A workgroup takes LANES rows and WIDE * 32 columns. For each 16 weights along
-// the rows, every invocation decodes one row's share into workgroup memory, once for all the columns, and
-// then multiplies 8 rows by WIDE * 4 columns in registers while the next stage's loads are in flight.
+// Multiplies a matrix by many vectors. A workgroup takes LANES rows and WIDE * 32 columns. A stage is 16
+// weights along the rows. In each stage, every invocation decodes one row's weights into workgroup memory,
+// once for all the columns. It then multiplies 8 rows by WIDE * 4 columns in registers, while the next
+// stage's loads are in flight.
 //
-// The stage_* file gives stage_start, load_stage and decoded.
+// A stage_* file defines stage_start, load_stage and decoded.
 
 const DOWN = LANES / 8u;
 const TILE_COLUMNS = WIDE * 32u;
@@ -94,7 +95,7 @@ fn main(grid: Grid) {
         let next = min(stage + 1u, stages - 1u);
         let w = load_stage(row, next);
         let x = load_inputs(first_column, next, lane);
-        // All four written out run no faster, and take over twice as long to compile.
+        // Unrolling all four steps runs no faster, and takes over twice as long to compile.
         for (var i = 0u; i < 2u; i++) {
             multiply(&sums, i * 2u, place);
             multiply(&sums, i * 2u + 1u, place);

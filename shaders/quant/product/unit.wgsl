@@ -19,12 +19,13 @@ struct Unit {
     offset: vec2f,
 }
 
-// The same bit field of each of 16 bytes.
+// Extracts the same bit field from each of 16 bytes.
 fn field(bytes: vec4u, start: u32, width: u32) -> vec4u {
     return (bytes >> vec4u(start)) & vec4u(((1u << width) - 1u) * 0x01010101u);
 }
 
-// Moves each of the low 16 bits to bit 4 of its own byte. The product lays four copies of a nibble 7 bits apart.
+// Moves each of the low 16 bits to bit 4 of its own byte. The multiplication makes four copies of a nibble, 7
+// bits apart.
 fn fifth_bits(bits: u32) -> vec4u {
     let nibbles = (vec4u(bits) >> vec4u(0u, 4u, 8u, 12u)) & vec4u(15u);
     return (nibbles * 0x02040810u) & vec4u(0x10101010u);

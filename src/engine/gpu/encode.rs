@@ -1,4 +1,4 @@
-//! Turns batches into commands, and reads back what they leave.
+//! Encodes batches as GPU commands, and reads back their timestamps and outputs.
 
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, try_join_all};
@@ -10,15 +10,15 @@ use crate::engine::case::{Packing, Work};
 use crate::engine::device::{Batch, Device, Round, Timer};
 use crate::engine::resource::Resource;
 
-/// A round that has been submitted.
+/// A round that has been submitted and not yet read back.
 pub(super) struct SubmittedRound {
-    /// The wall clock before its first launch, and after its last.
+    /// `started` is the wall clock before the round's first launch, and `waited` is the clock after its last.
     started: f64,
     waited: f64,
     mapped: LocalBoxFuture<'static, Result<Vec<()>>>,
-    /// Maps when all is done, and then holds the timestamps.
+    /// This buffer can be mapped once all the round's work is done, and it then holds the timestamps.
     fence: OwnedBuffer,
-    /// Those that are still to be read.
+    /// The staging buffers of the downloads that have not been read yet.
     downloads: Vec<OwnedBuffer>,
     _resolved: OwnedBuffer,
 }
@@ -32,7 +32,8 @@ impl Gpu {
         self.device.create_command_encoder(&Default::default())
     }
 
-    /// One pass of a batch's launches from turn `turn`, between timestamps from `query` on.
+    /// Encodes a batch's launches as one pass. `turn` picks the copy of the rotating resources to start from.
+    /// The pass writes its two timestamps to `query` and the query after it.
     fn pass(&self, encoder: &mut wgpu::CommandEncoder, batch: &Batch, turn: usize, query: Option<u32>) {
         let timestamp_writes =
             self.queries.as_ref().zip(query).map(|(query_set, query)| wgpu::ComputePassTimestampWrites {
@@ -114,8 +115,8 @@ impl Gpu {
         Ok(Round { stamps, wall_ns })
     }
 
-    /// A staging buffer for each download that will be in flight. They are kept from round to round, as an app
-    /// that downloads often would keep them: a new one costs more than the download.
+    /// Returns a staging buffer for each download that will be in flight. They are kept from round to round,
+    /// as an app that downloads often would keep them, because making a new one costs more than the download.
     fn take_staging(&mut self, submits: &[Vec<Batch>], timer: Timer) -> Vec<OwnedBuffer> {
         let mut taken = Vec::new();
         for batch in submits.iter().flatten() {
@@ -136,7 +137,7 @@ impl Gpu {
         taken
     }
 
-    /// Encodes a batch, submitting and waiting where its packing says so. Returns the encoder to go on with.
+    /// Encodes a batch, and submits and waits where its packing requires. Returns the encoder to use next.
     async fn launch(
         &mut self,
         mut encoder: wgpu::CommandEncoder,
@@ -232,7 +233,7 @@ impl Gpu {
     }
 }
 
-/// About `share` of a grid, cut from its last dimensions first.
+/// Returns a grid with about `share` of the workgroups. It shrinks the last dimensions first.
 fn part_of(mut workgroups: [u32; 3], mut share: f64) -> [u32; 3] {
     for count in workgroups.iter_mut().rev() {
         let wanted = f64::from(*count) * share;
@@ -241,7 +242,7 @@ fn part_of(mut workgroups: [u32; 3], mut share: f64) -> [u32; 3] {
     workgroups
 }
 
-/// Looking at a mapping is what makes wgpu copy it into wasm memory, the last leg of a download.
+/// wgpu copies a mapping into wasm memory only when it is read, and that copy is part of a download's cost.
 fn copy_out(bytes: &[u8]) {
     std::hint::black_box(bytes);
 }

@@ -1,4 +1,4 @@
-//! The buffers behind loaded resources, and their contents.
+//! Allocates the GPU memory of the loaded resources, and fills it with their initial contents.
 
 use std::num::NonZeroU64;
 use std::rc::Rc;
@@ -15,24 +15,24 @@ use crate::engine::resource::Resource;
 use crate::record::Limits;
 use crate::wgsl::resource::Form;
 
-/// What any device accepts as the offset of a binding.
+/// Every device accepts a binding whose offset is a multiple of this.
 const BINDING_ALIGNMENT: u64 = 256;
-/// Copies of a small resource share buffers of this size, which any device allows.
+/// The copies of a small resource share buffers of up to this size, which every device allows.
 const SHARED_BUFFER_BYTES: u64 = 256 * MIB;
 /// A short pattern is repeated to this length on the CPU, so that a large fill takes few copy commands.
 const PATTERN_BUFFER_BYTES: u64 = 2 * MIB;
 
-/// One resource's copies.
+/// The GPU objects that hold all the copies of one resource.
 struct AllocatedResource {
     resource: Rc<Resource>,
     /// Whether any loaded variant writes it.
     written: bool,
-    /// A texture's copies, which are all filled from its one buffer.
+    /// If the resource is a texture, these are its copies. They are all filled from one buffer.
     textures: Vec<OwnedTexture>,
     sampler: Option<wgpu::Sampler>,
     copies: u32,
     buffers: Vec<OwnedBuffer>,
-    /// For each fill, a buffer that holds whole repeats of its pattern.
+    /// For each of the resource's fills, this has a buffer that holds whole repeats of the pattern.
     patterns: Vec<OwnedBuffer>,
 }
 
@@ -161,7 +161,7 @@ impl Memory {
         Ok(())
     }
 
-    /// Gives every copy of every resource its first contents.
+    /// Gives every copy of every resource its initial contents.
     pub fn fill(&self, device: &wgpu::Device, queue: &wgpu::Queue) {
         for allocated in &self.allocated {
             for (fill, OwnedBuffer(pattern)) in allocated.resource.fills.iter().zip(&allocated.patterns) {
@@ -182,7 +182,7 @@ impl Memory {
         }
     }
 
-    /// Gives a resource's first copy its first contents again, if anything could have changed them.
+    /// Restores the initial contents of a resource's first copy, if any variant could have changed them.
     pub fn restore_contents(&self, encoder: &mut wgpu::CommandEncoder, resource: &Resource) {
         let allocated = self.find(resource);
         if allocated.written {
@@ -195,13 +195,13 @@ impl Memory {
         }
     }
 
-    /// Brings what a texture's first copy holds to its buffer, to be read from there.
+    /// If the resource is a texture, copies its first copy into its buffer, from where it can be read back.
     pub fn copy_texture_to_buffer(&self, encoder: &mut wgpu::CommandEncoder, resource: &Resource) {
         let allocated = self.find(resource);
         allocated.textures.iter().take(1).for_each(|texture| texture.copy_to(encoder, allocated.locate(0).0));
     }
 
-    /// The buffer that holds a resource's first copy, at its start.
+    /// Returns the buffer that starts with a resource's first copy.
     pub fn buffer(&self, resource: &Resource) -> &wgpu::Buffer {
         self.find(resource).locate(0).0
     }
@@ -235,7 +235,7 @@ impl Memory {
         self.bytes = 0;
     }
 
-    /// Counts memory that is held for a moment on top of the resources.
+    /// Counts toward the peak some memory that is held briefly in addition to the resources.
     pub fn note_temporary_bytes(&mut self, bytes: u64) {
         self.peak_bytes = self.peak_bytes.max(self.bytes + bytes);
     }

@@ -1,4 +1,5 @@
-//! Textures and samplers. A texture's contents come and go through a buffer, as any other resource's do.
+//! Creates textures and samplers. A texture is filled and read back through a buffer, like any other
+//! resource.
 
 use wgpu::{
     TextureFormat as F, TextureSampleType as Sample, TextureUsages, TextureViewDimension as Dimension,
@@ -15,7 +16,7 @@ const FORMATS: [F; 35] = [
     F::Bgra8Unorm, F::Rgb10a2Unorm, F::Rgb10a2Uint, F::Rg11b10Ufloat, F::Depth16Unorm,
 ];
 
-/// wgpu's names are WebGPU's with capitals.
+/// Finds wgpu's format by name. Its names differ from WebGPU's only in letter case.
 fn format(texture: &Texture) -> F {
     let named =
         FORMATS.into_iter().find(|format| format!("{format:?}").eq_ignore_ascii_case(&texture.format));
@@ -114,7 +115,7 @@ impl OwnedTexture {
         Self { texture, view }
     }
 
-    /// `buffer` holds the whole texture, in padded rows.
+    /// Describes the layout of `buffer`, which holds the whole texture in padded rows.
     fn rows<'a>(&self, buffer: &'a wgpu::Buffer) -> wgpu::TexelCopyBufferInfo<'a> {
         let size = self.texture.size();
         let row_bytes = buffer.size() / u64::from(size.height) / u64::from(size.depth_or_array_layers);

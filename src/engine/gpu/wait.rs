@@ -1,11 +1,11 @@
-//! The things that are waited for: error scopes, finished work and mapped buffers.
+//! Futures for what the engine waits on: error scopes, finished work and mapped buffers.
 
 use futures::channel::oneshot;
 
 use crate::base::error::{Error, ErrorCode, Result};
 
 /// Catches the errors of everything done to a device while it is open.
-// Dropping pops in field order, and wgpu panics unless that is the reverse of the pushes.
+// Fields are dropped in order, and wgpu panics unless scopes are popped in the reverse order of their pushes.
 pub(super) struct ErrorScope {
     validation: wgpu::ErrorScopeGuard,
     memory: wgpu::ErrorScopeGuard,
@@ -17,11 +17,11 @@ impl ErrorScope {
         Self { validation: device.push_error_scope(wgpu::ErrorFilter::Validation), memory }
     }
 
-    /// Closes at once; the future tells what was caught.
+    /// Closes the scope at once. The future resolves to the error that it caught, if any.
     pub fn close(self) -> impl Future<Output = Result<()>> {
         let (validation, memory) = (self.validation.pop(), self.memory.pop());
         async {
-            // A buffer that got no memory is invalid too, so the memory is the cause to name.
+            // A failed allocation also causes validation errors, so the memory error is the one to report.
             match (memory.await, validation.await) {
                 (Some(_), _) => Err(Error::new(
                     ErrorCode::OutOfMemory,
@@ -43,7 +43,7 @@ pub(super) async fn work_done(queue: &wgpu::Queue) {
     receiver.await.unwrap_or_default();
 }
 
-/// A buffer that lives for one wait. Dropping a wgpu buffer frees nothing, and dropping this does.
+/// A buffer that frees its GPU memory when it is dropped, which a plain wgpu buffer does not do.
 pub(super) struct OwnedBuffer(pub wgpu::Buffer);
 
 impl OwnedBuffer {
@@ -65,7 +65,7 @@ impl OwnedBuffer {
         )
     }
 
-    /// Asks for the mapping at once. On a lost device this is the only wait that fails.
+    /// Requests the mapping at once. This is the only kind of wait that fails when the device is lost.
     pub fn map(&self) -> impl Future<Output = Result<()>> + use<> {
         let (sender, receiver) = oneshot::channel();
         self.0.map_async(wgpu::MapMode::Read, .., move |mapped| {
@@ -74,7 +74,7 @@ impl OwnedBuffer {
         async { receiver.await.unwrap_or(false).then_some(()).ok_or_else(unmappable) }
     }
 
-    /// Shows `look` the mapped bytes, and unmaps.
+    /// Calls `look` with the mapped bytes, and then unmaps the buffer.
     pub fn read<T>(&self, look: impl FnOnce(&[u8]) -> T) -> Result<T> {
         let seen = look(&self.0.get_mapped_range(..).map_err(|_| unmappable())?);
         self.0.unmap();

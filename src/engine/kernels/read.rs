@@ -1,4 +1,5 @@
-//! Kernels that only read: the bandwidth roof, the working-set curve and a product's floor.
+//! The kernel that only reads memory. It measures the bandwidth roof, the bandwidth at each working-set size,
+//! and the time that a matrix product needs just to read its weights.
 
 use std::rc::Rc;
 
@@ -10,7 +11,7 @@ use crate::record::Subject;
 
 const SOURCE: &str = include_str!("../../../shaders/engine/read.wgsl");
 
-/// Reads all of each source, starting over until `at_least` bytes of it have been read.
+/// Makes a variant that reads all of each source, and starts over until it has read `at_least` bytes of it.
 fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
     let parts = sources.iter().map(|source| -> (Dispatch, Output) {
         let length = source.bytes / 16;
@@ -24,8 +25,9 @@ fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
             let words = places.flat_map(|at| [0, 4, 8, 12].map(|lane| word_at(source, at + lane)));
             words.fold(0, u32::wrapping_add).into()
         });
-        // Any other invocation that met this sum would write it too, so it is one that repeats cannot make
-        // likely: a pattern has some 2^16 sums among 2^32 values.
+        // Any invocation whose sum equals `unlikely_sum` would overwrite its workgroup's result. That is
+        // improbable however often the pattern repeats, because a pattern has only about 2^16 sums among 2^32
+        // values.
         let fields = [
             ("length", length as u32),
             ("span", span as u32),
@@ -44,7 +46,7 @@ fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
     Variant { tuned: loads != 4, ..Variant::new(format!("{loads} loads"), dispatches, outputs) }
 }
 
-/// The word that a resource starts out with at byte `at`.
+/// Returns the 32-bit word that a resource initially holds at byte `at`.
 fn word_at(source: &Resource, at: u64) -> u32 {
     let fill = source.fills.iter().rfind(|fill| (fill.offset..fill.offset + fill.length).contains(&at));
     fill.map_or(0, |fill| {
@@ -53,7 +55,7 @@ fn word_at(source: &Resource, at: u64) -> u32 {
     })
 }
 
-/// Reads `sources` once.
+/// Makes a case that reads each of `sources` once.
 pub(crate) fn once(id: String, subject: Subject, sources: &[Rc<Resource>]) -> Case {
     let bytes = sources.iter().map(|source| source.bytes).sum();
     let variants = [4, 2, 8].map(|loads| variant(sources, loads, 0)).into();
@@ -64,8 +66,8 @@ pub(crate) fn bandwidth(id: &str, bytes: u64) -> Case {
     once(id.to_owned(), Subject::Bandwidth, &[Noise::seeded(1).floats("source", bytes / 4).rotating()])
 }
 
-/// Reads `total` bytes from a buffer of `bytes`, so that the launch is long however small the buffer.
-/// Both are powers of two from 16 KiB.
+/// Makes a case that reads a buffer of `bytes` repeatedly until it has read `total` bytes, so that the launch
+/// is long however small the buffer is. Both sizes must be powers of two, and at least 16 KiB.
 pub(crate) fn working_set(id: String, noise: &Noise, bytes: u64, total: u64) -> Case {
     let source = [noise.floats("source", bytes / 4).shared()];
     let loads = (bytes / 16 / u64::from(LANES)).min(16) as u32;

@@ -1,15 +1,15 @@
-//! How far decoded weights are from their source.
+//! Measures how far decoded weights are from their source.
 
 use serde::{Deserialize, Serialize};
 
-/// Inputs that the product error is averaged over. Sixteen rows then give it to about a tenth.
+/// The product error is averaged over this many inputs. With sixteen rows, it is then accurate to about 10%.
 const INPUTS: usize = 8;
-/// Any fixed value: every format must meet the same inputs.
+/// The value is arbitrary, but it is fixed so that every format is tested on the same inputs.
 const INPUT_SEED: u64 = 0x7072_6f64;
 /// Stands for minus infinity, which JSON cannot hold, when a source of zeros decodes to something else.
 const LEAST_DECIBELS: f64 = -300.0;
 
-/// What a format loses, apart from any error of the kernel that reads it.
+/// The error that a format's encoding brings, apart from any error of the kernel that reads it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -18,9 +18,10 @@ pub(crate) struct QuantError {
     pub rmse: f64,
     /// The largest difference in one weight.
     pub max_error: f64,
-    /// The weights' mean square over the error's, in decibels. Null when nothing is lost.
+    /// The weights' mean square divided by the error's, in decibels. It is null when nothing is lost.
     pub sqnr_db: Option<f64>,
-    /// The largest weight's square over the error's mean square, in decibels. Null when nothing is lost.
+    /// The largest weight's square divided by the error's mean square, in decibels. It is null when nothing
+    /// is lost.
     pub psnr_db: Option<f64>,
     /// The RMS error of W·x as a share of the RMS of W·x, over several seeded inputs x.
     pub product_error: f64,

@@ -15,7 +15,8 @@ pub(super) struct BitPlane {
 }
 
 impl BitPlane {
-    /// For each group of `lanes` codes in turn: its first byte in the block, and its lowest bit in a byte.
+    /// Yields, for each group of `lanes` codes in turn, its first byte in the block and its lowest bit in a
+    /// byte.
     fn places(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..).map(|group| (self.at + group * self.bits / 8 * self.lanes, group * self.bits % 8))
     }
@@ -36,7 +37,7 @@ pub(super) fn pack(planes: &[BitPlane], codes: &[u8], block: &mut [u8]) {
     }
 }
 
-/// The `N` codes that these planes of `block` hold.
+/// Returns the `N` codes that these planes of `block` hold.
 pub(super) fn unpack<const N: usize>(planes: &[BitPlane], block: &[u8]) -> [u8; N] {
     let mut codes = [0; N];
     for plane in planes {

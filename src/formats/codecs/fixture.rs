@@ -24,19 +24,19 @@ pub(crate) struct GgmlFigures {
     pub times_cosine: Vec<f64>,
 }
 
-/// `ROWS` rows of `ROW_LENGTH` weights.
+/// Returns `ROWS` rows of `ROW_LENGTH` real weights.
 pub(crate) fn source() -> Vec<f32> {
     let bytes = &FILE[SOURCE_OFFSET..][..4 * ROWS * ROW_LENGTH];
     bytes.chunks_exact(4).map(|bytes| f32::from_le_bytes(bytes.try_into().unwrap())).collect()
 }
 
-/// `None` for the float formats and NF4.
+/// Returns `None` for the float formats and NF4, which the fixture does not hold.
 pub(crate) fn ggml_figures(format: &Format) -> Option<GgmlFigures> {
     let text = include_str!("../../../tests/fixtures/gguf/formats.json");
     serde_json::from_str::<BTreeMap<String, GgmlFigures>>(text).unwrap().remove(format.name)
 }
 
-/// The source as ggml encodes it. `None` for the float formats and NF4.
+/// Returns the source as ggml encodes it, or `None` for the float formats and NF4.
 pub(crate) fn ggml_blocks(format: &Format) -> Option<&'static [u8]> {
     ggml_figures(format).map(|figures| &FILE[figures.offset..][..figures.bytes])
 }

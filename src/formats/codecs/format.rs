@@ -42,18 +42,18 @@ impl Format {
         FORMATS.iter()
     }
 
-    /// The format of this name, in any letter case.
+    /// Returns the format with this name, in any letter case.
     pub fn named(name: &str) -> Result<&'static Format> {
         let name = name.trim();
         Self::find(name).ok_or_else(|| unknown_format(name))
     }
 
-    /// Like [`Format::named`], for callers to whom a missing format is no error.
+    /// Works like [`Format::named`], but returns `None` for an unknown name.
     pub fn find(name: &str) -> Option<&'static Format> {
         Self::all().find(|format| format.name.eq_ignore_ascii_case(name))
     }
 
-    /// Every format's name, as a list for a message.
+    /// Lists every format's name, for use in a message.
     pub fn names() -> String {
         Self::all().map(|format| format.name).collect::<Vec<_>>().join(", ")
     }
@@ -62,7 +62,7 @@ impl Format {
         f64::from(8 * self.block_bytes) / f64::from(self.block_weights)
     }
 
-    /// The size of this many weights. A part of a block counts as a whole one.
+    /// Returns the size of this many weights. A part of a block counts as a whole one.
     pub fn bytes_for(&self, weights: u64) -> u64 {
         weights.div_ceil(self.block_weights.into()).saturating_mul(self.block_bytes.into())
     }
@@ -146,7 +146,7 @@ impl Format {
         }))
     }
 
-    /// The bytes that a block keeps in place, and those it keeps after all the blocks.
+    /// Returns how many bytes a block keeps in place, and how many it keeps after all the blocks.
     fn block_parts(&self) -> (usize, usize) {
         ((self.block_bytes - self.trailing_bytes) as usize, self.trailing_bytes as usize)
     }
@@ -163,7 +163,7 @@ impl Format {
         bytes[count * body..].copy_from_slice(&tails);
     }
 
-    /// Block `index` of `count` in one piece, put together in `joined` when it has trailing bytes.
+    /// Returns block `index` of `count` as one slice. If it has trailing bytes, it is assembled in `joined`.
     fn block_at<'a>(&self, bytes: &'a [u8], index: usize, count: usize, joined: &'a mut Vec<u8>) -> &'a [u8] {
         let (body, tail) = self.block_parts();
         let in_place = &bytes[index * body..][..body];
@@ -192,9 +192,9 @@ impl fmt::Debug for Format {
 }
 
 fn unknown_format(name: &str) -> Error {
-    /// The endings that turn a tensor type into the name of a model file's recipe.
+    /// A model file's name adds one of these to a tensor type, as in Q4_K_M, to name a mix of several types.
     const MIX_SIZES: [&str; 6] = ["XXS", "XS", "S", "M", "L", "XL"];
-    /// Enough to recognise any name, without echoing a whole file passed by mistake.
+    /// This is enough to recognise any name, and avoids echoing a whole file that was passed by mistake.
     const SHOWN_CHARACTERS: usize = 40;
 
     let main_type = name

@@ -44,12 +44,12 @@ pub(super) struct Integers {
 }
 
 impl Integers {
-    /// From 0 to 2^bits - 1.
+    /// Makes the integers from 0 to 2^bits - 1.
     pub const fn unsigned(bits: u32) -> Self {
         Self { lowest: 0.0, highest: ((1 << bits) - 1) as f32 }
     }
 
-    /// From -2^(bits - 1) to 2^(bits - 1) - 1.
+    /// Makes the integers from -2^(bits - 1) to 2^(bits - 1) - 1.
     pub const fn signed(bits: u32) -> Self {
         let half = (1 << (bits - 1)) as f32;
         Self { lowest: -half, highest: half - 1.0 }
@@ -80,7 +80,7 @@ impl Grid for Integers {
 /// Sixteen levels at any spacing.
 pub(super) struct Table {
     levels: [f32; 16],
-    /// Halfway from each level to the next.
+    /// The midpoints between each level and the next.
     boundaries: [f32; 15],
 }
 
@@ -97,7 +97,7 @@ impl Table {
 }
 
 impl Grid for Table {
-    /// A binary search without branches, which weights would make unpredictable.
+    /// This is a binary search without branches, because the processor could not predict branches on weights.
     #[inline(always)]
     fn code(&self, value: f32) -> u8 {
         let mut code = 8 * usize::from(value > self.boundaries[7]);
@@ -113,7 +113,7 @@ impl Grid for Table {
     }
 }
 
-/// `1 / value`, or 0 where that would overflow.
+/// Returns `1 / value`, or 0 where that would overflow.
 pub(super) fn reciprocal(value: f32) -> f32 {
     if value.abs() < f32::MIN_POSITIVE { 0.0 } else { 1.0 / value }
 }
@@ -123,7 +123,7 @@ pub(super) fn extent(values: &[f32]) -> (f32, f32) {
     values.iter().fold((f32::MAX, f32::MIN), |(low, high), &value| (lesser(value, low), greater(value, high)))
 }
 
-/// The value of the largest magnitude, with its sign.
+/// Returns the value with the largest magnitude, with its sign.
 pub(super) fn peak(values: &[f32]) -> f32 {
     let (low, high) = extent(values);
     if high > -low { high } else { low }

@@ -7,10 +7,11 @@ use super::grid::{greater, lesser};
 /// The largest finite f16, which bounds the weights of every format with an f16 scale.
 pub(super) const LARGEST: f32 = f16::MAX.to_f32_const();
 
-/// Writes `scale` at the start of `bytes`, and returns what was stored, for the codes to be chosen against.
+/// Writes `scale` as an f16 at the start of `bytes`. Returns the stored value, which the codes must be chosen
+/// for.
 ///
-/// A subnormal is rounded away from zero. Those are so coarse that the nearest could clip the block's
-/// largest weights, or be zero and lose the whole block.
+/// A subnormal is rounded away from zero. Subnormals are so coarse that the nearest one could clip the
+/// block's largest weights, or be zero and lose the whole block.
 pub(super) fn store(scale: f32, bytes: &mut [u8]) -> f32 {
     let mut stored = f16::from_f32(lesser(greater(scale, -LARGEST), LARGEST));
     if !stored.is_normal() && stored.to_f32().abs() < scale.abs() {

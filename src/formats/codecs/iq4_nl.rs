@@ -21,14 +21,16 @@ pub(super) const FORMAT: Format = Format {
 pub(super) const LEVELS: Table = Table::new([
     -127.0, -104.0, -83.0, -65.0, -49.0, -35.0, -22.0, -10.0, 1.0, 13.0, 25.0, 38.0, 53.0, 69.0, 89.0, 113.0,
 ]);
-/// Around both ends of the table: it is not symmetric, so each sign of the scale offers different levels.
+/// The largest weight is tried near both ends of the table. The table is not symmetric, so each sign of the
+/// scale offers different levels.
 pub(super) const PEAK_LEVELS: &[f32] = &[-127.0, -118.0, -136.0, 113.0, 122.0];
 const CODES: &[BitPlane] = &[BitPlane { at: 2, bits: 4, shift: 0, lanes: 16 }];
 
 fn encode(weights: &[f32], block: &mut [u8]) {
     let ideal = best_scale(&LEVELS, PEAK_LEVELS, weights);
     let mut scale = half_scale::store(ideal, block);
-    // No level is zero, so the least f16 can overshoot vanishing weights by more than dropping them loses.
+    // No level is zero. For vanishingly small weights, even the least f16 scale can be worse than a scale of
+    // zero.
     let error = |scale| LEVELS.squared_error(weights, scale, 0.0);
     if scale.abs() > 2.0 * ideal.abs() && error(0.0) < error(scale) {
         scale = half_scale::store(0.0, block);

@@ -1,6 +1,6 @@
 //! Weight formats: their block layouts, encoders and decoders, and the error they bring.
 //!
-//! A format is one file here, one WGSL file in `shaders/quant/` and one entry in the table below.
+//! A format is one file here, one WGSL file in `shaders/quant/formats/` and one entry in the table below.
 
 pub(crate) mod accuracy;
 #[cfg(test)]
@@ -8,14 +8,14 @@ pub(crate) mod fixture;
 mod format;
 pub(crate) mod synthetic;
 
-// What the formats share.
+// These modules hold what the formats share.
 mod bit_plane;
 mod grid;
 mod half_scale;
 mod offset_fit;
 mod scale_fit;
 
-// Declared outside the table because rustfmt does not follow a `mod` that a macro writes.
+// These are declared outside the table, because rustfmt does not follow a `mod` that a macro writes.
 mod bfloat16;
 mod float16;
 mod float32;

@@ -24,14 +24,14 @@ const LEVELS: Table =
 const FLOAT_OF_LEVEL: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 0, 0, 1, 2, 3, 4, 5, 6, 7];
 const LEVEL_OF_FLOAT: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 7, 6, 5, 4, 3, 2, 1, 0];
 const FLOATS: &[BitPlane] = &[BitPlane { at: 1, bits: 4, shift: 0, lanes: 16 }];
-/// With the next exponent, the top levels overflow an f32.
+/// With any larger exponent, the top levels would overflow an f32.
 const LARGEST_EXPONENT: u8 = 252;
 
 fn encode(weights: &[f32], block: &mut [u8]) {
     // This puts the peak between 4 and 8. Past 6 it is clipped, and the next exponent may then do better.
     let fine = ((peak(weights).to_bits() >> 23) as u8).saturating_sub(2).max(1);
     let coarse = (fine + 1).min(LARGEST_EXPONENT);
-    // In units of the finer scale, so that the squares neither overflow nor vanish.
+    // The errors are compared in units of the finer scale, so that their squares neither overflow nor vanish.
     let scaled: [f32; 32] = std::array::from_fn(|index| weights[index] / power_of_two(fine));
     let coarse_wins = LEVELS.squared_error(&scaled, 2.0, 0.0) < LEVELS.squared_error(&scaled, 1.0, 0.0);
     block[0] = if coarse_wins { coarse } else { fine };
@@ -46,7 +46,8 @@ fn decode(block: &[u8], weights: &mut [f32]) {
     LEVELS.decode(&levels, power_of_two(block[0]), 0.0, weights);
 }
 
-/// `2^(exponent - 127)`. The format reserves 255 for NaN; here it is infinite, and is refused all the same.
+/// Returns `2^(exponent - 127)`. The format reserves 255 for NaN. Here it gives infinity, which is also
+/// refused.
 const fn power_of_two(exponent: u8) -> f32 {
     if exponent == 0 { f32::MIN_POSITIVE / 2.0 } else { f32::from_bits((exponent as u32) << 23) }
 }

@@ -41,7 +41,7 @@ const CODE_BYTES: usize = 32;
 
 fn encode(weights: &[f32], block: &mut [u8]) {
     let magnitude = peak(weights).abs();
-    // A division, because the reciprocal of a subnormal magnitude overflows.
+    // This divides, because the reciprocal of a subnormal magnitude would overflow.
     let code = |weight: f32| LEVELS.code(if magnitude > 0.0 { weight / magnitude } else { 0.0 });
     for (byte, pair) in block.iter_mut().zip(weights.chunks_exact(2)) {
         *byte = (code(pair[0]) << 4) | code(pair[1]);

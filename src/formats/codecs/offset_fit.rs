@@ -1,10 +1,11 @@
-//! Choosing scales and offsets for formats in which a weight is `scale * code + offset`.
+//! Chooses scales and offsets for formats in which a weight is `scale * code + offset`.
 
 use super::grid::{Grid, Integers, extent, greater, lesser, peak, reciprocal};
 use super::half_scale;
 
-/// How many steps wider than the grid each trial makes a group's range. A wider one clips the extremes to
-/// serve the rest. Each is a pass over the weights, and these few are enough to match ggml's error.
+/// Each trial stretches a group's range over this many more steps than the grid has. Stretching clips the
+/// extreme weights, and gives finer steps to the rest. Each trial is a pass over the weights, and these few
+/// are enough to match ggml's error.
 const OVERHANGS: [f32; 4] = [-0.4, 0.0, 0.4, 0.8];
 
 /// Stores an f16 scale and then an f16 offset that span the weights, and returns the codes.
@@ -90,7 +91,7 @@ impl<const GROUPS: usize> OffsetGroups<GROUPS> {
 }
 
 impl Multipliers {
-    /// The group's scale and offset.
+    /// Returns the group's scale and offset.
     fn times(self, scale_unit: f32, min_unit: f32) -> (f32, f32) {
         (scale_unit * f32::from(self.scale), -min_unit * f32::from(self.min))
     }
@@ -102,7 +103,7 @@ impl Multipliers {
 /// the range, which keeps their precision when the weights are close together.
 fn best_scale_and_min(grid: &Integers, weights: &[f32]) -> (f32, f32) {
     let (low, high) = extent(weights);
-    // A min is subtracted and has no sign, so code 0 can never stand for a positive weight.
+    // The min is unsigned and is subtracted, so code 0 can never stand for a positive weight.
     let low = lesser(low, 0.0);
     let (middle, inverse_range) = ((low + high) / 2.0, reciprocal(high - low));
     let count = weights.len() as f32;
@@ -125,7 +126,8 @@ fn best_scale_and_min(grid: &Integers, weights: &[f32]) -> (f32, f32) {
             intercept = -middle;
             scale = (cross - intercept * codes) * reciprocal(squares);
         }
-        // The squared error is the centred weights' own energy less this.
+        // The squared error is the centred weights' sum of squares minus this gain, so the largest gain is
+        // best.
         let gain = scale * (2.0 * (cross - intercept * codes) - scale * squares)
             + intercept * (2.0 * sum - intercept * count);
         if gain > best_gain && scale >= 0.0 {

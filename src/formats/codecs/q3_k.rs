@@ -28,7 +28,7 @@ pub(super) const FORMAT: Format = Format {
 
 const GROUPS: ScaledGroups<Integers, 16> = ScaledGroups {
     grid: &Integers::signed(3),
-    // Around the lowest level, since the negative side has one more.
+    // The largest weight is tried near the lowest level, because the negative side has one more level.
     peak_levels: &[-4.0, -3.5, -4.5],
     multipliers: Integers::signed(6),
     unit_at: 108,

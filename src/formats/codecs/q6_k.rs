@@ -27,7 +27,8 @@ pub(super) const FORMAT: Format = Format {
 
 const GROUPS: ScaledGroups<Integers, 16> = ScaledGroups {
     grid: &Integers::signed(6),
-    // On a grid this fine clipping does not pay, but each trial is a fresh draw of the rounding errors.
+    // Clipping does not help on a grid this fine. The trials still help, because each rounds the weights
+    // differently.
     peak_levels: &[-32.0, -31.3, -30.6, -29.9],
     multipliers: Integers::signed(8),
     unit_at: 208,

@@ -21,7 +21,8 @@ const GRID: Integers = Integers::signed(8);
 const SIGN_BIT: u8 = 0x80;
 
 fn encode(weights: &[f32], block: &mut [u8]) {
-    // The peak goes to 127 in either sign, as integer kernels may negate a byte and -128 has no negative.
+    // The largest weight maps to 127 or -127, because integer kernels may negate a byte and -128 has no
+    // negative.
     let scale = half_scale::store(peak(weights).abs() / GRID.highest, block);
     let codes = &mut block[2..];
     GRID.encode(weights, scale, 0.0, codes);

@@ -1,12 +1,13 @@
-//! Choosing scales for formats in which a weight is `scale * level`.
+//! Chooses scales for formats in which a weight is `scale * level`.
 
 use super::grid::{Grid, Integers, peak, reciprocal};
 use super::half_scale;
 
-/// The scale with the least squared error among a few trials.
+/// Returns the scale with the least squared error among a few trials.
 ///
 /// Each trial puts the largest weight at one of `peak_levels`, rounds the rest, and takes the least-squares
-/// scale for those codes. Levels past the end of the grid clip the largest weight to serve the others.
+/// scale for those codes. A level past the end of the grid clips the largest weight, and gives finer steps to
+/// the others.
 pub(super) fn best_scale(grid: &impl Grid, peak_levels: &[f32], weights: &[f32]) -> f32 {
     let inverse_peak = reciprocal(peak(weights));
     let (mut best_gain, mut best) = (0.0, 0.0);
@@ -18,7 +19,7 @@ pub(super) fn best_scale(grid: &impl Grid, peak_levels: &[f32], weights: &[f32])
             energy += level * level;
         }
         let scale = cross * reciprocal(energy);
-        // The squared error is the weights' own energy less this.
+        // The squared error is the weights' sum of squares minus this gain, so the largest gain is best.
         let gain = scale * cross;
         if gain > best_gain {
             (best_gain, best) = (gain, scale);
@@ -30,7 +31,7 @@ pub(super) fn best_scale(grid: &impl Grid, peak_levels: &[f32], weights: &[f32])
 /// A block of 256 weights in `GROUPS` groups, each scaled by a signed integer times the block's f16 unit.
 pub(super) struct ScaledGroups<G: 'static, const GROUPS: usize> {
     pub grid: &'static G,
-    /// The trials of [`best_scale`].
+    /// The levels at which [`best_scale`] tries the largest weight.
     pub peak_levels: &'static [f32],
     /// The integers that a group's scale is stored as.
     pub multipliers: Integers,

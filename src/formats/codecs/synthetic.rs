@@ -1,6 +1,7 @@
 //! Seeded weights that quantize like a language model's.
 
-/// Any fixed value: reports are comparable only when every run has the same weights.
+/// The value is arbitrary, but it is fixed because reports are comparable only when they use the same
+/// weights.
 const SEED: u64 = 0x7765_6967_6874;
 /// The usual initial spread of transformer weights, which training leaves at about the same size.
 const STANDARD_DEVIATION: f32 = 0.02;
@@ -8,7 +9,7 @@ const STANDARD_DEVIATION: f32 = 0.02;
 const SPREAD_VARIATION: f32 = 0.35;
 /// One weight in this many is an outlier. Real matrices have a few, and each coarsens its whole block.
 const OUTLIER_ODDS: u32 = 4096;
-/// Puts the largest of a million weights near ten standard deviations.
+/// Outliers are scaled by this, which puts the largest of a million weights near ten standard deviations.
 const OUTLIER_GAIN: f32 = 3.0;
 /// The mean and standard deviation of the sum of eight random bytes.
 const BYTE_SUM_MEAN: f32 = 1020.0;

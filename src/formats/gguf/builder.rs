@@ -3,7 +3,7 @@
 use super::tensor_type::TYPES;
 use super::{Header, HeaderReader, Value};
 
-/// What the format assumes, and so where `tensor` puts each tensor.
+/// This is GGUF's default alignment, and `tensor` aligns each tensor to it.
 const ALIGNMENT: u64 = 32;
 const TEXT_TYPE: u32 = 8;
 const ARRAY_TYPE: u32 = 9;
@@ -79,7 +79,7 @@ impl HeaderBuilder {
         self
     }
 
-    /// The header, without the padding that follows it in a file.
+    /// Returns the header's bytes, without the padding that follows them in a file.
     pub fn bytes(&self) -> Vec<u8> {
         let counts = [self.tensor_count, self.entry_count].map(u64::to_le_bytes).concat();
         [b"GGUF\x03\0\0\0", &counts[..], &self.entries, &self.tensors].concat()

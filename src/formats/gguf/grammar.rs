@@ -1,4 +1,4 @@
-//! The order of a header's fields: given one, which comes next and how long it is.
+//! Knows the order of a header's fields: given one field, it says which comes next and how long that is.
 //!
 //! Nothing is allocated from a count in the file. Collections grow only as their bytes arrive.
 
@@ -12,11 +12,12 @@ use crate::base::error::{Error, Result};
 const WORD: u64 = 8;
 /// Type ids and the number of dimensions are u32.
 const TAG: u64 = 4;
-/// An empty key, a type and a one-byte value.
+/// The smallest metadata entry has an empty key, a type and a one-byte value.
 const SMALLEST_ENTRY: u64 = WORD + TAG + 1;
-/// An empty name, no dimensions, a type and an offset.
+/// The smallest tensor entry has an empty name, no dimensions, a type and an offset.
 const SMALLEST_TENSOR: u64 = WORD + TAG + TAG + WORD;
-/// What a kept value counts for in memory. It is fixed so that every target accepts the same files.
+/// Each kept value counts as this much memory. The figure is fixed so that every target accepts the same
+/// files.
 const VALUE_BYTES: u64 = 32;
 
 #[derive(Clone, Copy)]
@@ -39,7 +40,8 @@ pub(super) enum Field {
     DimsTypeAndOffset,
 }
 
-/// Pass over `skip` bytes, then read a field of `length` bytes. With no field, the header ends there.
+/// Tells the reader to pass over `skip` bytes, and then read a field of `length` bytes. If there is no field,
+/// the header ends after the skipped bytes.
 pub(super) struct Next {
     pub skip: usize,
     pub field: Option<Field>,
@@ -72,7 +74,7 @@ pub(super) struct Grammar {
     name: String,
     kept_bytes: u64,
     metadata: Vec<(String, Value)>,
-    /// With offsets from the start of the data, and no sizes yet.
+    /// Until the header is finished, these have no sizes, and their offsets count from the start of the data.
     tensors: Vec<Tensor>,
 }
 
@@ -124,7 +126,7 @@ impl Grammar {
         }
     }
 
-    /// The header, whose last field ended at `position`.
+    /// Returns the finished header, whose last field ended at `position`.
     pub fn finish(&mut self, position: u64) -> Result<Header> {
         let (metadata, tensors) = (take(&mut self.metadata), take(&mut self.tensors));
         let unplaced =
@@ -238,7 +240,8 @@ impl Grammar {
         self.next_item()
     }
 
-    /// The bytes of `count` things of `size` each, if the rest of the file and of the header can hold them.
+    /// Returns the bytes that `count` items of `size` bytes take. Fails if they do not fit in the rest of the
+    /// file, or within the limit on a header's size.
     fn room_for(&self, count: u64, size: u64, things: &str) -> Result<u64> {
         let end = count.saturating_mul(size).saturating_add(self.position);
         match self.file_bytes {

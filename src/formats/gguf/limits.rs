@@ -6,15 +6,15 @@ pub(super) const HEADER_BYTES: u64 = 256 << 20;
 pub(super) const TENSORS: u64 = 500_000;
 /// Real files have under a few hundred.
 pub(super) const ENTRIES: u64 = 65_536;
-/// The format's own limit.
+/// This is GGUF's own limit on the length of a key.
 pub(super) const KEY_BYTES: u64 = 65_535;
-/// ggml allows 64, and builds for image models raise that to about twice as many.
+/// ggml allows names of 64 bytes, and builds for image models raise that to about twice as many.
 pub(super) const NAME_BYTES: u64 = 512;
-/// The format's own limit.
+/// This is GGUF's own limit on a tensor's dimensions.
 pub(super) const DIMENSIONS: u64 = 4;
-/// Enough for a chat template. Longer text is an embedded file, and only its length is kept.
+/// This is enough for a chat template. Longer text is an embedded file, and only its length is kept.
 pub(super) const KEPT_TEXT_BYTES: u64 = 65_536;
-/// Enough for a value for each layer of any model. Of a longer array, only the length is kept.
+/// This is enough for one value per layer in any model. Only the length of a longer array is kept.
 pub(super) const KEPT_ARRAY_LENGTH: u64 = 1024;
 /// The memory for all kept keys and values. Real files need under 100 KiB.
 pub(super) const KEPT_BYTES: u64 = 32 << 20;

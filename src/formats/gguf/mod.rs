@@ -21,9 +21,9 @@ pub(crate) use reader::HeaderReader;
 pub(crate) use tensor_type::TensorType;
 pub(crate) use value::Value;
 
-/// Text from a file, in backticks, made short and printable for a message.
+/// Puts text from a file in backticks, and makes it short and printable for a message.
 pub(crate) fn quoted(text: &str) -> String {
-    /// Above the longest tensor names in use.
+    /// This is above the length of the longest tensor names in use.
     const SHOWN_CHARACTERS: usize = 120;
     let mut characters = text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
     let shown: String = characters.by_ref().take(SHOWN_CHARACTERS).collect();

@@ -5,7 +5,7 @@ use super::{Header, Tensor, quoted};
 use crate::base::error::{Error, Result};
 
 const ALIGNMENT_KEY: &str = "general.alignment";
-/// What the format assumes when the key is absent.
+/// GGUF assumes this alignment when the key is absent.
 const DEFAULT_ALIGNMENT: u64 = 32;
 
 /// Completes a header whose `data_offset` is not yet aligned, and whose tensors' offsets count from there.
@@ -68,7 +68,7 @@ fn check_ranges(tensors: &[Tensor]) -> Result<()> {
         let bytes = tensor.bytes.unwrap_or(0);
         total_weights = total_weights.saturating_add(tensor.weights());
         total_bytes = total_bytes.saturating_add(bytes);
-        // A zero would hide an overflow among the other dimensions.
+        // A dimension of zero counts as one here, because it would hide an overflow among the others.
         let span = tensor.dims.iter().fold(1u64, |span, &length| span.saturating_mul(length.max(1)));
         if total_weights.max(total_bytes).max(span).max(tensor.offset.saturating_add(bytes)) > EXACT_INTEGER {
             return Err(damaged(tensor, "has a size or an offset so large that it overflows"));

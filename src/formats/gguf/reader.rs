@@ -11,16 +11,17 @@ pub(crate) struct HeaderReader {
     file_bytes: Option<u64>,
     grammar: Grammar,
     next: Next,
-    /// The start of a field that the last slice ended within.
+    /// If the last slice ended inside a field, this holds the start of that field.
     partial: Vec<u8>,
     /// How many bytes have been consumed, `partial` included.
     position: u64,
-    /// The answer to every push once the reader has failed or finished.
+    /// Once the reader has failed or finished, every push returns this error.
     stopped: Option<Error>,
 }
 
 impl HeaderReader {
-    /// With the file's size, an impossible count fails at once, and a last tensor of unknown type is sized.
+    /// If the file's size is given, an impossible count fails at once, and a last tensor of unknown type gets
+    /// a size.
     pub fn new(file_bytes: Option<u64>) -> Self {
         Self {
             file_bytes,
@@ -49,7 +50,7 @@ impl HeaderReader {
         outcome
     }
 
-    /// The error to give when the input ends before `push` has returned a header.
+    /// Returns the error to give when the input ends before `push` has returned a header.
     pub fn cut_off(&self) -> Error {
         if let Some(error) = &self.stopped {
             return error.clone();

@@ -3,13 +3,13 @@
 use super::quoted;
 use crate::base::error::Error;
 
-/// Enough to tell every kind apart, and the length of the fixed start of a GGUF file.
+/// This many bytes tell every kind of file apart. It is also the length of the fixed start of a GGUF file.
 pub(crate) const BYTES: usize = 24;
 
 const GGUF: &[u8] = b"GGUF";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// What people pass by mistake, by how it starts, and what to do about it.
+/// The first bytes of files that people pass by mistake, each with what the file is and what to do about it.
 const KNOWN_STARTS: &[(&[u8], &str)] = &[
     (
         b"version https://git-lfs",
@@ -34,7 +34,7 @@ pub(crate) fn is_safetensors(start: &[u8]) -> bool {
     matches!(start, [_, _, _, _, 0, 0, 0, 0, b'{', ..])
 }
 
-/// The error for a file that starts with these bytes and is not of the `wanted` kind.
+/// Returns the error for a file that starts with these bytes and is not of the `wanted` kind.
 pub(crate) fn wrong_kind(start: &[u8], wanted: &str) -> Error {
     if start.is_empty() {
         return Error::bad_file(format!(
@@ -45,7 +45,8 @@ pub(crate) fn wrong_kind(start: &[u8], wanted: &str) -> Error {
 }
 
 fn describe(start: &[u8]) -> String {
-    // First, because its length can begin with any bytes at all.
+    // Safetensors is tested first, because it starts with a length whose bytes could match any other
+    // signature.
     if is_safetensors(start) {
         return "a safetensors file. Use a GGUF conversion of the model".into();
     }

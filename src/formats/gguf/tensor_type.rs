@@ -10,7 +10,8 @@ pub(crate) struct TensorType {
 }
 
 impl TensorType {
-    /// `None` for an id that ggml has retired or not yet given out. Its forks use some of those.
+    /// Returns `None` for an id that ggml has retired or not yet assigned. Forks of ggml use some of those
+    /// ids.
     pub fn with_id(id: u32) -> Option<&'static TensorType> {
         TYPES.iter().find(|known| known.id == id)
     }

@@ -11,14 +11,15 @@ pub(crate) enum Value {
     Text(String),
     /// A short array of numbers or of booleans.
     Array(Vec<Value>),
-    /// Text too long to keep, by its length in bytes.
+    /// Text that was too long to keep. This holds its length in bytes.
     SkippedText(u64),
-    /// A long array, or any array of text, by its number of elements.
+    /// An array that was too long to keep, or any array of text. This holds its number of elements.
     SkippedArray(u64),
 }
 
 impl Value {
-    /// An integer that is not negative, however it was stored. Writers differ on signed and unsigned.
+    /// Returns any integer that is not negative. Writers differ on whether they store it as signed or
+    /// unsigned.
     pub fn as_u64(&self) -> Option<u64> {
         match *self {
             Self::Unsigned(value) => Some(value),
@@ -96,7 +97,7 @@ impl Scalar {
     }
 }
 
-/// The unsigned integer in up to eight bytes.
+/// Reads an unsigned integer of up to eight bytes.
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, &byte| (value << 8) | u64::from(byte))
 }

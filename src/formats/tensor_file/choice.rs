@@ -5,15 +5,15 @@ use crate::base::error::{Error, Result, suggestion};
 use crate::formats::codecs::Format;
 use crate::formats::gguf::quoted;
 
-/// Enough names to show a file's pattern, in a message that still reads at a glance.
+/// An error lists this many names, which shows a file's naming pattern and keeps the message short.
 const NAMES_SHOWN: usize = 6;
 
 /// A tensor as either kind of file describes it, not yet checked.
 pub(crate) struct Listed {
     pub name: String,
-    /// The type's name in the file, where no format decodes it.
+    /// The format that decodes the tensor or, if there is none, the name of its type in the file.
     pub format: Result<&'static Format, String>,
-    /// The row length first.
+    /// The row length is the first dimension.
     pub dims: Vec<u64>,
     pub offset: u64,
     pub bytes: Option<u64>,
@@ -36,7 +36,7 @@ pub(crate) fn choose(tensors: &[Listed], name: Option<&str>, file_bytes: u64) ->
     }
     let cause = match name {
         Some(name) => {
-            // A suggestion is shown as it stands, so it must be fit to print.
+            // A suggestion is printed unchanged, so names with control characters are not suggested.
             let names = tensors.iter().map(|tensor| tensor.name.as_str());
             let hint = suggestion(name, names.filter(|name| !name.contains(char::is_control)));
             format!("The file has no tensor named {}.{hint}", quoted(name))

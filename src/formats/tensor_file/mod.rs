@@ -20,11 +20,11 @@ const WANTED_KINDS: &str = "GGUF or safetensors";
 pub(crate) struct TensorPlace {
     pub name: String,
     pub format: &'static Format,
-    /// Every dimension but the row's, multiplied.
+    /// The product of all dimensions except the row length.
     pub rows: u64,
-    /// A whole number of the format's blocks.
+    /// This is always a whole number of the format's blocks.
     pub row_length: u64,
-    /// From the start of the file.
+    /// Where the data starts, counted from the start of the file.
     pub offset: u64,
 }
 
@@ -40,7 +40,7 @@ enum Stage {
     Start(Vec<u8>),
     Gguf(Box<HeaderReader>),
     Safetensors(SafetensorsReader),
-    /// Failed or finished, with the answer to any further push.
+    /// The search has failed or finished, and any further push returns this error.
     Stopped(Error),
 }
 
@@ -65,7 +65,7 @@ impl TensorFinder {
         outcome
     }
 
-    /// The error to give when the input ends before `push` has returned a place.
+    /// Returns the error to give when the input ends before `push` has returned a place.
     pub fn cut_off(&self) -> Error {
         match &self.stage {
             Stage::Start(start) if signature::is_gguf(start) || signature::is_safetensors(start) => {

@@ -12,7 +12,7 @@ use crate::formats::codecs::{Family, Format};
 use crate::formats::gguf::quoted;
 
 const LENGTH_BYTES: usize = 8;
-/// The format's own limit on its JSON.
+/// This is the limit that safetensors itself sets on the size of the JSON.
 const LARGEST_JSON: u64 = 100_000_000;
 /// The one entry that is not a tensor.
 const METADATA_KEY: &str = "__metadata__";
@@ -25,7 +25,7 @@ pub(crate) struct SafetensorsReader {
 }
 
 impl SafetensorsReader {
-    /// `start` only tells the header's length, and must still be pushed.
+    /// `start` is used only to find the header's length, so those bytes must still be pushed.
     pub fn new(start: &[u8], file_bytes: u64) -> Result<Self> {
         let length = start.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
         if length > LARGEST_JSON {
@@ -61,9 +61,9 @@ fn damaged(fault: &str) -> Error {
 #[derive(Deserialize)]
 struct Entry {
     dtype: String,
-    /// The row length last.
+    /// The row length is the last dimension.
     shape: Vec<u64>,
-    /// The first byte and the one after the last, from the end of the header.
+    /// The offsets of the first byte and of the byte after the last, counted from the end of the header.
     data_offsets: [u64; 2],
 }
 

@@ -1,4 +1,4 @@
-//! A captured dispatch as a kernel spec.
+//! Exports a captured dispatch as a kernel spec.
 
 use serde_json::{Map, Value, json};
 
@@ -7,7 +7,7 @@ use super::capture_of;
 use crate::base::error::{Error, Result};
 use crate::record::Record;
 
-/// The specs of the dispatches with these ids.
+/// Returns the specs of the dispatches with these ids.
 pub(crate) fn specs(record: &Record, ids: &[usize]) -> Result<Vec<Value>> {
     let capture = capture_of(record)?;
     let names = describe(capture);

@@ -1,4 +1,4 @@
-//! A capture in Chrome's trace event format, which Perfetto opens.
+//! Exports a capture in Chrome's trace event format, which Perfetto opens.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use crate::base::units::{MS, Nanos, US};
 use crate::record::Record;
 use crate::record::capture::Activity;
 
-/// The format's times are microseconds, and viewers keep nanoseconds.
+/// Converts to the format's microseconds, rounded to the whole nanoseconds that viewers keep.
 fn micros(ms: f64) -> f64 {
     (ms * MS).round() / US
 }

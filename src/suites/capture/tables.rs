@@ -27,7 +27,8 @@ fn shortened(mut section: Section) -> Section {
     section
 }
 
-/// A time over `parts`, with its uncertainty. One that is mostly rounding shows only as a bound.
+/// Formats a time divided by `parts`, with its uncertainty. A time that is mostly rounding is shown as a
+/// bound.
 fn timed(time: Option<GpuTime>, parts: impl Fn(&GpuTime) -> u64) -> String {
     or_dash(time.map(|time| {
         let part = |ns: f64| Nanos(ratio(ns, parts(&time) as f64));

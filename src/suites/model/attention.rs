@@ -12,12 +12,13 @@ use crate::engine::resource::{Noise, Resource};
 
 const CHUNKS: &str = include_str!("../../../shaders/model/attention.wgsl");
 const MERGE: &str = include_str!("../../../shaders/model/attention_merge.wgsl");
-/// Positions in a chunk. Short chunks give a large GPU enough workgroups from a few KV heads.
+/// The number of cached positions in a chunk. Short chunks give a large GPU enough workgroups even when there
+/// are few KV heads.
 const CHUNK: u32 = 64;
 const MERGE_LANES: u32 = 16;
-/// Query heads that share each read of the cache: the components of a vector.
+/// A team is this many query heads that share each read of the cache, one in each component of a vector.
 const TEAM: u32 = 4;
-/// Spreads the scores, so that a softmax that was wrong could not pass for a plain mean.
+/// Queries are scaled up to spread the scores, so that a plain mean could not pass the check for a softmax.
 const QUERY_GAIN: f32 = 8.0;
 
 pub(crate) fn case(shape: AttentionShape) -> Case {
@@ -29,7 +30,7 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
     let [tokens, key_side, value_side, team_size] =
         [positions, key_length, value_length, TEAM].map(u64::from);
 
-    // The softmax of one query head, by its team and its place in it.
+    // Computes the softmax weights of one query head, given its team and its index in that team.
     let softmax = |team: u64, member: u64| -> Vec<f64> {
         let head = team / u64::from(teams_a_head);
         let mut scores = vec![0.0; positions as usize];

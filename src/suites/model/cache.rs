@@ -1,4 +1,4 @@
-//! The shape of the KV cache, layer by layer.
+//! Works out the shape of a model's KV cache from its header, layer by layer.
 
 use std::collections::BTreeMap;
 
@@ -7,17 +7,19 @@ use crate::formats::codecs::Format;
 use crate::formats::gguf::Value;
 use crate::record::model::{CacheLayers, ModelFacts, product, total};
 
-/// The longest array by layer that a header keeps. The deepest models have an eighth of this.
+/// The header reader keeps arrays of at most this many values. The deepest models have an eighth as many
+/// layers.
 const MOST_LAYERS: u32 = 1024;
 /// The code of every caveat about the cache.
 const APPROXIMATE: &str = "approximate-cache";
-/// Architectures whose files do not say which layers slide. In these, every nth layer sees the whole context.
+/// Files of these architectures do not say which layers use a sliding window. The number n means that every
+/// nth layer sees the whole context.
 const FULL_EVERY: &[(&str, u32)] =
     &[("gemma2", 2), ("gemma3", 6), ("gemma3n", 5), ("cohere2", 4), ("gpt-oss", 2), ("exaone4", 4)];
-/// Each marks a model with layers that keep a fixed state in place of a cache.
+/// Any of these keys marks a model with layers that keep a fixed state in place of a cache.
 const RECURRENT_KEYS: [&str; 4] = ["ssm.state_size", "ssm.conv_kernel", "wkv.head_size", "shortconv.l_cache"];
 
-/// Fills in `facts.cache`, and says where it is not exact.
+/// Fills in `facts.cache`, and adds a caveat for each way in which it may not be exact.
 pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
     let attention = Attention::of(keys);
     facts.cache = attention.layers(facts.layers);
@@ -49,18 +51,18 @@ pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
     }
 }
 
-/// The keys that are read for every layer, each looked up once.
+/// The header's values about attention. They are looked up once, and then used for every layer.
 struct Attention<'a> {
     heads: Option<&'a Value>,
     kv_heads: Option<&'a Value>,
     width: Option<u32>,
-    /// Of keys and of values: in full layers, then in sliding ones.
+    /// The lengths of a key and of a value, first in full-context layers and then in sliding-window layers.
     lengths: [[Option<u32>; 2]; 2],
     /// The length of the one vector that latent attention keeps for a token.
     latent: Option<u32>,
     window: Option<u32>,
     pattern: Option<Value>,
-    /// In some hybrids, only every nth layer attends.
+    /// In some hybrid models, only every nth layer has attention. This is that n.
     interval: u32,
 }
 
@@ -83,7 +85,7 @@ impl<'a> Attention<'a> {
         }
     }
 
-    /// `None` where the header does not tell.
+    /// Whether a layer uses the sliding window, or `None` if the header does not say.
     fn slides(&self, layer: u32) -> Option<bool> {
         match self.pattern.as_ref()? {
             Value::Array(flags) => {
@@ -125,12 +127,12 @@ impl<'a> Attention<'a> {
 }
 
 impl CacheLayers {
-    /// The tokens that one of these layers keeps.
+    /// Returns how many tokens one of these layers keeps.
     pub fn positions(&self, context: u32) -> u32 {
         self.window.map_or(context, |window| window.min(context))
     }
 
-    /// The sizes of one layer's keys, and of its values.
+    /// Returns the size of one layer's keys, and the size of its values.
     pub fn tensor_bytes(&self, context: u32, format: &Format) -> [u64; 2] {
         [self.key_length, self.value_length].map(|length| {
             let row = format.bytes_for(u64::from(self.kv_heads) * u64::from(length));

@@ -1,4 +1,4 @@
-//! One file's header, cut down to the facts that a record keeps.
+//! Reduces one file's header to the facts that a record keeps.
 
 use std::collections::BTreeMap;
 
@@ -10,14 +10,15 @@ use crate::base::units::Bytes;
 use crate::formats::gguf::{Header, Tensor, Value};
 use crate::record::model::{ModelFacts, Role, TensorGroup, total};
 
-/// Real models have a few dozen, and one whose every layer differs has some hundreds.
+/// The limit on distinct kinds of tensor. Real models have a few dozen, or some hundreds if every layer
+/// differs.
 pub(crate) const MOST_GROUPS: usize = 65_536;
-/// Above the longest names in use.
+/// Names are cut to this length, which is above the longest in use.
 const KEPT_CHARACTERS: usize = 160;
-/// The table that turns a token into a vector, and with tied embeddings a vector into scores.
+/// The tensor that turns a token into a vector. With tied embeddings, it also turns a vector into scores.
 pub(crate) const TOKEN_TABLE: &str = "token_embd.weight";
 
-/// The code of the caveat on a file that is never recommended.
+/// The code of the caveat on a file that is not a language model. Such a file is never recommended.
 pub(crate) const NOT_A_MODEL: &str = "not-a-model";
 
 /// What the header of one file says. The file holds a whole model, or one shard of it.
@@ -37,14 +38,14 @@ pub struct ModelFile {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Shard {
-    /// From 0.
+    /// Shards are counted from 0.
     pub index: u32,
     pub count: u32,
-    /// The tensors of all the shards.
+    /// The number of tensors in all the shards together.
     pub tensors: Option<u32>,
 }
 
-/// The metadata under a model's own prefix.
+/// Looks up the metadata keys that start with the name of the model's architecture.
 pub(crate) struct Keys<'a> {
     header: &'a Header,
     pub architecture: &'a str,
@@ -140,7 +141,7 @@ fn group_of(tensor: &Tensor) -> TensorGroup {
         dims: tensor.dims.clone(),
         bytes: tensor.bytes.unwrap_or(0),
     };
-    // These have two dimensions, and are applied element by element.
+    // These tensors have two dimensions, but are applied element by element and not as matrices.
     let elementwise = name.ends_with(".bias") || name.ends_with(".ssm_a") || name.contains("conv1d");
     group.multiplies = !matches!(group.role, Role::Embedding | Role::Norm)
         && !elementwise
@@ -148,7 +149,7 @@ fn group_of(tensor: &Tensor) -> TensorGroup {
     group
 }
 
-/// By ggml's names, such as `blk.3.ffn_down_exps.weight`.
+/// Finds a tensor's role from the name that ggml gives it, such as `blk.3.ffn_down_exps.weight`.
 fn role_of(name: &str) -> Role {
     let in_layer = name.strip_prefix("blk.").and_then(|rest| rest.split_once('.'));
     let mut parts = in_layer.map_or(name, |(_, rest)| rest).split('.');
@@ -166,7 +167,7 @@ fn role_of(name: &str) -> Role {
     }
 }
 
-/// Joins the groups that are alike, in the order in which they first come.
+/// Merges groups of the same role, type and shape, and keeps the order in which they first appear.
 pub(crate) fn merged(groups: impl Iterator<Item = TensorGroup>) -> Result<Vec<TensorGroup>> {
     let (mut places, mut all) = (BTreeMap::new(), Vec::<TensorGroup>::new());
     for group in groups {

@@ -4,12 +4,13 @@ use super::file::{ModelFile, Shard, TOKEN_TABLE, merged};
 use crate::base::error::{Error, Result};
 use crate::record::model::{ModelFacts, Role, total};
 
-/// More than any repository offers of one model. Each adds its shapes to the run.
+/// This is more than the versions of one model that any repository offers. Each model adds its shapes to the
+/// run.
 pub(crate) const MOST_MODELS: usize = 64;
 /// The ending that ggml gives a shard, with a 0 for each digit.
 const SHARD_ENDING: &str = "-00000-of-00000.gguf";
 
-/// The models in some files, in the order of each one's first file.
+/// Returns the models in some files, in the order of each one's first file.
 pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
     let mut sets: Vec<Vec<ModelFile>> = Vec::new();
     for (mut file, input) in files.into_iter().zip(0..) {
@@ -32,14 +33,14 @@ pub(crate) fn check_count(models: usize) -> Result<()> {
     }
 }
 
-/// A shard's name without its ending; `None` for any other name.
+/// Returns a shard's name without its numbered ending, or `None` if the name has no such ending.
 fn stem(name: &str) -> Option<&str> {
     let (stem, ending) = name.split_at_checked(name.len().checked_sub(SHARD_ENDING.len())?)?;
     let blank = |byte: u8| if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() };
     ending.bytes().map(blank).eq(SHARD_ENDING.bytes()).then_some(stem)
 }
 
-/// Whether a file is a shard that a set still lacks. Blobs have no names, so their headers alone decide.
+/// Whether a file is a shard that `set` still lacks. Blobs have no names, so their headers alone decide.
 fn takes(set: &[ModelFile], file: &ModelFile) -> bool {
     set.iter().all(|other| {
         other.shard.zip(file.shard).is_some_and(|(theirs, own)| {
@@ -85,7 +86,7 @@ fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
     Ok(model)
 }
 
-/// `set` is in order, and has no number twice.
+/// Fails if a shard is missing. `set` must be sorted, and must not hold any shard twice.
 fn check_whole(set: &[ModelFile], Shard { count, .. }: Shard) -> Result<()> {
     let name = &set[0].facts.name;
     let indexes = || set.iter().filter_map(|file| file.shard).map(|shard| shard.index);
@@ -103,7 +104,7 @@ fn check_whole(set: &[ModelFile], Shard { count, .. }: Shard) -> Result<()> {
     )))
 }
 
-/// With no output matrix, the token table does that work too.
+/// If a model has no output matrix, marks its token table as doing that product too.
 fn tie_embeddings(model: &mut ModelFacts) {
     if !model.tensors.iter().any(|group| group.role == Role::Output && group.multiplies) {
         model

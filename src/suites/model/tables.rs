@@ -8,7 +8,7 @@ use crate::base::units::{Bytes, Figure, Nanos, Share};
 use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{Limits, Record};
 
-/// Rows in a table that a strange file could make endless. The JSON has them all.
+/// An unusual file could give a table any number of rows, so tables stop here. The JSON holds them all.
 const MOST_ROWS: usize = 32;
 
 pub(crate) fn sections(
@@ -48,13 +48,13 @@ pub(crate) fn sections(
     all
 }
 
-/// Stands in for the device's section when only headers were read.
+/// Takes the place of the device's section when only headers were read.
 pub(crate) fn no_device() -> Section {
     let rows = vec![row!["Adapter", "No GPU was used: only headers were read"]];
     Section::new("environment", "Device", "", &[words(""), words("")], rows)
 }
 
-/// Several models side by side, or one with the verdict on it.
+/// Shows several models side by side, or one model with the verdict on it.
 fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoice>) -> Section {
     let mut columns = vec![
         words("Model"),

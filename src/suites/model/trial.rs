@@ -11,19 +11,20 @@ use crate::engine::resource::{Noise, Resource, ResourceId};
 use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{CheckStatus, Record};
 
-/// Small enough that rounding up to whole pieces adds little.
+/// A trial allocates pieces of this size, which is small enough that rounding up to whole pieces adds little.
 const PIECE_BYTES: u64 = 16 * MIB;
-/// Above the largest GPUs. A software adapter takes its memory from the system, which may not refuse in time.
+/// The limit is above the memory of the largest GPUs. A software adapter's limit is much lower, because it
+/// takes its memory from the system, which may run out before it refuses.
 const MOST_BYTES: u64 = 256 * GIB;
 const MOST_SOFTWARE_BYTES: u64 = GIB;
-/// Several times the products of the deepest model.
+/// This is several times the number of products in a token of the deepest model.
 const MOST_PRODUCTS: f64 = 4096.0;
 
 fn refusal(message: String) -> Error {
     Error::new(ErrorCode::Unsupported, message)
 }
 
-/// The memory that a model needs, unless the budget or the device rules a trial out.
+/// Returns the memory that a model needs, or an error if that is beyond the budget or the limit for a trial.
 pub(crate) fn checked_size(run: &ModelRun, model: &ModelFacts, software: bool) -> Result<u64> {
     let limit = if software { MOST_SOFTWARE_BYTES } else { MOST_BYTES };
     let (bytes, limit) =
@@ -34,13 +35,14 @@ pub(crate) fn checked_size(run: &ModelRun, model: &ModelFacts, software: bool) -
     Err(refusal(format!("It was not tried: it needs {}, and may take {}.", Bytes(bytes), Bytes(limit))))
 }
 
-/// Loading this holds and fills `bytes` of the device's memory.
+/// Returns a variant that allocates and fills `bytes` of the device's memory when it is loaded.
 pub(crate) fn allocation(bytes: u64) -> Variant {
     let piece = Noise::seeded(14).floats("model", PIECE_BYTES / 4).rotating();
     Variant { work: Work::Readback(piece), copies: bytes.div_ceil(PIECE_BYTES) as u32, ..Variant::default() }
 }
 
-/// All of one token's products in one launch, each with weights of its own and by the variant that won alone.
+/// Makes a case that runs all of one token's products in one launch. Each product has weights of its own, and
+/// uses the variant that was fastest when it was timed alone.
 pub(crate) fn sequence(id: String, model: &ModelFacts, timed: &[Rc<Case>], record: &Record) -> Result<Case> {
     let matrices = model.matrices(1);
     if !(1.0..=MOST_PRODUCTS).contains(&matrices.iter().map(|matrix| matrix.count).sum()) {
@@ -58,7 +60,7 @@ pub(crate) fn sequence(id: String, model: &ModelFacts, timed: &[Rc<Case>], recor
         });
         let winner =
             winner.ok_or_else(|| refusal(format!("It was not tried: {own} was not timed whole.")))?;
-        // Spreading each kind evenly gives the order of a model's layers.
+        // Spreading each kind of product evenly through the sequence imitates the order of a model's layers.
         let count = matrix.count.round() as u32;
         order.extend((1..=count).map(|turn| (f64::from(turn) / f64::from(count), winner)));
     }

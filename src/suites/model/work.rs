@@ -4,20 +4,21 @@ use crate::base::stats::ratio;
 use crate::formats::codecs::{Family, Format};
 use crate::record::model::{CacheLayers, ModelFacts, ModelRun, Role, TensorGroup, total};
 
-/// The batch in which engines read a prompt, and the prompt that `llama-sampler` times.
+/// Engines read a prompt in batches of this size, and it is the prompt length that `llama-bench` times.
 const PROMPT_TOKENS: u32 = 512;
-/// Kernels that have no tensor: two rotations, two cache writes, an activation and two residual sums.
+/// A layer has seven kernels with no tensor: two rotations, two cache writes, an activation and two residual
+/// sums.
 const SMALL_KERNELS_A_LAYER: f64 = 7.0;
 
-/// Products of one format and shape.
+/// All of a model's matrix products that have one format and shape.
 #[derive(Clone, Debug)]
 pub(crate) struct Matrix<'a> {
     pub group: &'a TensorGroup,
-    /// The format that is timed: its own, or the nearest in size that has a kernel.
+    /// The format that is timed. If the tensor's own has no kernel, this is the nearest in size that has one.
     pub timed_as: &'static Format,
-    /// `[M, N, K]`.
+    /// The dimensions are `[M, N, K]`: output rows, activation columns and input length.
     pub dimensions: [u64; 3],
-    /// How many run, for a token or for a prompt.
+    /// How many of these products run for one token, or for one prompt.
     pub count: f64,
 }
 
@@ -30,7 +31,7 @@ impl Matrix<'_> {
         bits_per_weight(self.group)
     }
 
-    /// The weight bytes that they all read.
+    /// Returns the weight bytes that all these products read together.
     pub fn bytes(&self) -> f64 {
         let [m, _, k] = self.dimensions;
         m as f64 * k as f64 * self.bits_per_weight() / 8.0 * self.count
@@ -61,7 +62,7 @@ fn timed_format(group: &TensorGroup) -> Option<&'static Format> {
 pub(crate) struct AttentionShape {
     pub heads: u32,
     pub kv_heads: u32,
-    /// Both are multiples of 8.
+    /// The lengths of a key and of a value are both multiples of 8.
     pub key_length: u32,
     pub value_length: u32,
     pub positions: u32,
@@ -79,7 +80,7 @@ impl AttentionShape {
         Self { heads, kv_heads, key_length, value_length, positions: layers.positions(context).max(1) }
     }
 
-    /// The start of its measurement's id, which ends with the positions that were timed.
+    /// Returns the start of the measurement's id. The id ends with the number of positions that were timed.
     pub fn id_prefix(&self) -> String {
         let Self { heads, kv_heads, key_length, value_length, .. } = self;
         format!("model/attention/{heads}x{kv_heads}x{key_length}x{value_length}/")
@@ -89,7 +90,7 @@ impl AttentionShape {
         f64::from(self.positions) * f64::from(self.key_length + self.value_length)
     }
 
-    /// Of an f16 cache.
+    /// Returns the bytes that are read from an f16 cache.
     pub fn bytes(&self) -> f64 {
         2.0 * f64::from(self.kv_heads) * self.values_a_head()
     }
@@ -106,7 +107,8 @@ impl ModelRun {
 }
 
 impl ModelFacts {
-    /// The experts that a token uses, and all of them. Where the header does not say, it uses all.
+    /// Returns the share of the experts that a token uses, as a numerator and a denominator. If the header
+    /// does not say, a token is taken to use them all.
     fn routing(&self) -> (u64, u64) {
         match (self.experts_used.into(), self.experts.into()) {
             (used, all) if (1..=all).contains(&used) => (used, all),
@@ -114,7 +116,7 @@ impl ModelFacts {
         }
     }
 
-    /// The bytes of a group that one token reads.
+    /// Returns how many of a group's bytes one token reads.
     pub fn bytes_read(&self, group: &TensorGroup) -> u64 {
         let (part, whole) = match group.role {
             Role::Embedding if !group.multiplies => (1, group.rows().max(1)),
@@ -128,7 +130,7 @@ impl ModelFacts {
         total(self.tensors.iter().map(|group| self.bytes_read(group)))
     }
 
-    /// The products that take `tokens` tokens through the model together.
+    /// Lists the products that take `tokens` tokens through the model together.
     pub fn matrices<'a>(&'a self, tokens: u32) -> Vec<Matrix<'a>> {
         let (used, all) = self.routing();
         let tokens = u64::from(tokens);
@@ -138,7 +140,8 @@ impl ModelFacts {
             match role {
                 // Only the last token of a prompt needs scores.
                 Role::Output | Role::Embedding => columns = 1,
-                // Tokens are taken to spread evenly, and stacked experts to share a dispatch.
+                // Tokens are assumed to spread evenly over the experts, and experts stacked in one tensor to
+                // share a dispatch.
                 Role::Experts => {
                     let active = all.min(tokens * used);
                     columns = (tokens * used).div_ceil(active.max(1));
@@ -156,7 +159,8 @@ impl ModelFacts {
         self.tensors.iter().filter(|group| group.multiplies).filter_map(matrix).collect()
     }
 
-    /// Dispatches besides products and attention: one for each norm, bias or lookup, and a layer's own few.
+    /// Counts a token's dispatches other than products and attention. There is one for each norm, bias or
+    /// lookup, and a fixed number for each layer.
     pub fn small_kernels(&self) -> f64 {
         let vectors = self.tensors.iter().filter(|group| !group.multiplies).map(|group| group.count.into());
         total(vectors) as f64 + SMALL_KERNELS_A_LAYER * f64::from(self.layers)

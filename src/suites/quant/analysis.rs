@@ -1,4 +1,4 @@
-//! Speed, size and error of each weight format, and which to choose.
+//! Works out the speed, size and error of each weight format, and recommends one.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::formats::codecs::{Format, QuantKernel};
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
 use crate::roofline::Roofline;
 
-/// Lets through the 4-bit formats that most people ship, and stops the 2- and 3-bit ones.
+/// This budget admits the 4-bit formats that most people ship, and excludes the 2- and 3-bit ones.
 const DEFAULT_ERROR_BUDGET: f64 = 0.1;
 
 /// The speed of one weight format on one shape.
@@ -19,13 +19,13 @@ const DEFAULT_ERROR_BUDGET: f64 = 0.1;
 pub struct QuantProfile {
     /// The format's kernel.
     pub kernel: QuantKernel,
-    /// `[M, N, K]`: output rows, activation columns and input length.
+    /// The dimensions are `[M, N, K]`: output rows, activation columns and input length.
     pub dimensions: [u32; 3],
-    /// The format's own blocks in the matrix, over the time of a product.
+    /// The number of the format's own blocks in the matrix, divided by the time of one product.
     pub superblocks_per_sec: f64,
-    /// Compressed weight bytes over time, in GB/s.
+    /// The compressed weight bytes divided by the time of one product, in GB/s.
     pub effective_bandwidth_gbps: f64,
-    /// The best f32 kernel's time on this shape over this one's; 0 when there is no f32 time.
+    /// The best f32 kernel's time on this shape, divided by this kernel's. It is 0 when there is no f32 time.
     pub compression_speedup: f64,
     /// The median time of one product, in microseconds.
     pub wall_time_us: f64,
@@ -35,7 +35,7 @@ pub struct QuantProfile {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct QuantAnalysis {
-    /// The measurement, and its entry in `cases` with its point on the roofline.
+    /// The id of the measurement, and of the entry in `cases` that places it on the roofline.
     pub id: String,
     pub format: &'static str,
     #[serde(flatten)]
@@ -43,21 +43,21 @@ pub(crate) struct QuantAnalysis {
     /// True when f32 ran on fewer rows than this shape has, and its time was scaled up.
     pub speedup_estimated: bool,
     pub bits_per_weight: f64,
-    /// The f32 size over this size.
+    /// The size of the weights in f32, divided by their size in this format.
     pub size_ratio: f64,
     pub weight_bytes: u64,
-    /// Effective bandwidth over the main-memory read roof.
+    /// The effective bandwidth as a share of the main-memory read roof.
     pub share_of_roof: Option<f64>,
-    /// Its time over that of a kernel that only reads the weights.
+    /// The product's time divided by the time of a kernel that only reads the weights.
     pub over_floor: Option<f64>,
     pub variant: String,
-    /// True when the winning variant rounds its input to int8.
+    /// True when the fastest variant rounds its input to int8.
     pub int8_input: bool,
     /// The best time among variants that keep the input in f32.
     pub float_time_us: Option<f64>,
     /// The time of the variant that runs on any device.
     pub portable_time_us: Option<f64>,
-    /// What encoding does to the weights.
+    /// The error that encoding brings to the weights.
     pub error: QuantError,
     /// The GPU's largest departure from the exact product of the decoded weights, as a share of the largest output.
     pub kernel_error: f64,
@@ -73,7 +73,7 @@ pub(crate) struct Recommendation {
     pub dimensions: [u32; 3],
     /// The largest `error.productError` allowed.
     pub error_budget: f64,
-    /// The fastest format within the budget; null when there is none.
+    /// The fastest format within the budget, or null when there is none.
     pub format: Option<&'static str>,
     pub message: String,
 }
@@ -105,7 +105,7 @@ fn analyse_one(
         record.encodings.iter().find(|encoding| encoding.format == *format && encoding.row_length == *k)?;
     let format = Format::find(format)?;
     let time_ns = measurement.median_ns()?;
-    // No request allows a matrix near this size, and a report that claims one cannot overflow.
+    // No request allows a matrix near this size. The cap keeps a damaged report from causing an overflow.
     let weights = (u64::from(*m) * u64::from(*k)).min(1 << 48);
     let weight_bytes = format.bytes_for(weights);
     let gbps = ratio(weight_bytes as f64, time_ns);

@@ -26,7 +26,7 @@ pub(crate) fn sections(
         .collect()
 }
 
-/// The shape of a product that was asked for, which a baseline was not.
+/// Returns the shape of a product that the user asked for, or `None` for an f32 baseline or any other case.
 fn profiled_shape(analysed: AnalysedRecord, measurement: &Measurement) -> Option<[u32; 3]> {
     let Subject::Product { format, dimensions } = &measurement.subject else { return None };
     analysed.record.encodings.iter().any(|encoding| encoding.format == *format).then_some(*dimensions)

@@ -88,7 +88,7 @@ fn impossible_values_are_refused() {
 #[test]
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
 fn huge_counts_fail_before_their_bytes_are_awaited() {
-    // The second would pass for 1 if it were cut to 32 bits.
+    // The second count would be read as 1 if it were cut to 32 bits.
     for count in [u64::MAX, (1 << 32) + 1] {
         let bytes = count.to_le_bytes();
         assert_refused(&sample_with(8, &bytes), "tensors, past the limit");

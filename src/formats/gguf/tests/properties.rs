@@ -66,7 +66,7 @@ proptest! {
             bytes[at..].iter_mut().zip(damage).for_each(|(byte, damage)| *byte = damage);
         }
         let outcome = read(&bytes, file_bytes, slice);
-        // As text, because damage can make a NaN.
+        // The outcomes are compared as text, because damage can make a NaN, which is not equal to itself.
         prop_assert_eq!(format!("{outcome:?}"), format!("{:?}", read(&bytes, file_bytes, usize::MAX)));
         match outcome {
             Err(error) => prop_assert_eq!(error.code, ErrorCode::BadFile),

@@ -1,4 +1,4 @@
-//! What to change in the app, and what to doubt in the capture.
+//! Gives advice on what to change in the app, and warnings about what the capture could not measure.
 
 use serde::Serialize;
 
@@ -9,14 +9,14 @@ use crate::base::units::{Bytes, Nanos, Share, US};
 use crate::record::Warning;
 use crate::record::capture::{Activity, Capture};
 
-/// The share of the active time from which an activity dominates.
+/// An activity gets advice when it takes at least this share of the active time.
 const DOMINANT: f64 = 0.25;
-/// A few readbacks are how any app gets its results.
+/// Any app needs a few readbacks to get its results, so fewer than this get no advice.
 const MANY_READBACKS: u64 = 10;
 const MANY_DISPATCHES: u64 = 100;
 /// Encoding a dispatch and its bind group costs an app about this much.
 const TINY_NS: f64 = 20.0 * US;
-/// A pool holds a few spare resources, and a leak holds many.
+/// A pool holds a few spare resources, so only this many that were never destroyed suggest a leak.
 const MANY_RESOURCES: u64 = 1000;
 
 #[derive(Clone, Debug, Serialize)]
@@ -53,7 +53,7 @@ pub(crate) fn advice(analysis: &CaptureAnalysis) -> Vec<CaptureAdvice> {
             ),
         );
     }
-    // A readback also waits for the work before it, which is no fault of its own.
+    // A readback also waits for the GPU work and compiling before it, so their time is not blamed on it.
     let untimed = analysis.gpu_time.is_none() && totals(Activity::Submit).0 > 0;
     let stalled = share(Activity::Readback) - share(Activity::Gpu) - share(Activity::Compile);
     let (readbacks, _) = totals(Activity::Readback);

@@ -1,4 +1,5 @@
-//! GPU time by pipeline, by kind of dispatch, and by the passes that belong to no one pipeline.
+//! Breaks GPU time down by pipeline and by distinct dispatch, and lists the passes that belong to no one
+//! pipeline.
 
 use std::collections::BTreeMap;
 
@@ -15,17 +16,18 @@ use crate::wgsl::outline::{Outline, outlines};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CapturedKernel {
-    /// The pipeline's label, else its entry point and a hash of its source.
+    /// The pipeline's label or, if it has none, its entry point and a hash of its source.
     pub label: String,
-    /// Every dispatch that was submitted, timed or not.
+    /// The number of dispatches that were submitted, whether or not they were timed.
     pub launch_count: u64,
-    /// Null when it was never alone in a timed pass.
+    /// This is null when the pipeline was never alone in a timed pass.
     pub time: Option<GpuTime>,
-    /// Its share of all GPU time.
+    /// The kernel's share of all GPU time.
     pub share: Option<f64>,
-    /// Over the timed launches, under a name that no other kernel has. What is not known is 0.
+    /// Statistics of the timed launches, under a name that no other kernel has. A figure that is not known is
+    /// 0.
     pub stats: KernelStats,
-    /// Its distinct dispatches, the costliest first.
+    /// The kernel's distinct dispatches, with the costliest first.
     pub dispatches: Vec<DispatchAnalysis>,
 }
 
@@ -33,13 +35,13 @@ pub(crate) struct CapturedKernel {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct DispatchAnalysis {
-    /// Its place in `capture.dispatches`, by which it is exported.
+    /// The dispatch's index in `capture.dispatches`. Pass it to `exportDispatch`.
     pub id: usize,
-    /// Null for an indirect dispatch whose counts were not read.
+    /// This is null for an indirect dispatch whose counts were not read.
     pub workgroups: Option<[u32; 3]>,
     pub launch_count: u64,
     pub time: Option<GpuTime>,
-    /// Whether its source and values were kept.
+    /// Whether the capture kept the source and the values that exporting the dispatch needs.
     pub exportable: bool,
 }
 
@@ -47,23 +49,23 @@ pub(crate) struct DispatchAnalysis {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct PassAnalysis {
     pub label: String,
-    /// False for a compute pass that mixes pipelines.
+    /// True for a render pass, and false for a compute pass that mixes pipelines.
     pub render: bool,
     pub count: u64,
     pub time: Option<GpuTime>,
     pub share: Option<f64>,
 }
 
-/// Six digits of FNV-1a, which is the same in every release and on every machine.
+/// Returns six hex digits of the FNV-1a hash, which is the same in every release and on every machine.
 fn hash(source: &str) -> String {
     let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     format!("{:06x}", source.bytes().fold(0x811c_9dc5, step) >> 8)
 }
 
-/// What a pipeline is called, and what its shader says of it.
+/// A pipeline's names, and the outline of its shader.
 pub(crate) struct Described {
     pub label: String,
-    /// The label, with what tells it from others: its shader's label or hash, or else a number.
+    /// The label, made unique by adding the shader's label, the shader's hash or a number.
     pub unique: String,
     pub outline: Outline,
 }
@@ -75,7 +77,7 @@ pub(crate) fn describe(capture: &Capture) -> Vec<Described> {
             users[source].push((pipeline.entry.as_deref(), &pipeline.constants));
         }
     }
-    // Each source is read once, and hands out its pipelines' outlines in their order.
+    // Each source is parsed once, and yields the outlines of its pipelines in their order.
     let read = |(source, stages): (&String, Vec<_>)| outlines(source, stages.into_iter()).into_iter();
     let mut outlines: Vec<_> = capture.sources.iter().zip(users).map(read).collect();
     let hashes: Vec<String> = capture.sources.iter().map(|source| hash(source)).collect();
@@ -108,7 +110,7 @@ fn share(time: Option<GpuTime>, gpu_ns: f64) -> Option<f64> {
     Some(ratio(time?.total_ns?, gpu_ns))
 }
 
-/// The most time first, and where that is equal, the most launches.
+/// Sorts by time, with the longest first. Equal times are sorted by their number of launches.
 fn rank<T>(items: &mut [T], cost: impl Fn(&T) -> (Option<GpuTime>, u64)) {
     items.sort_by(|a, b| {
         let ((a_time, a_count), (b_time, b_count)) = (cost(a), cost(b));

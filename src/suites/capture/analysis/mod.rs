@@ -19,20 +19,20 @@ use crate::record::capture::{Capture, ResourceGroup, Tally};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CaptureAnalysis {
-    /// Every dispatch that was submitted.
+    /// The number of dispatches that were submitted.
     pub dispatch_count: u64,
-    /// Of all timed passes.
+    /// The GPU time of all timed passes together.
     pub gpu_time: Option<GpuTime>,
-    /// The clock's reading of the compute passes that mix pipelines.
+    /// The summed clock readings of the compute passes that mix pipelines.
     #[serde(skip)]
     pub unattributed_ns: f64,
-    /// The costliest first.
+    /// The app's kernels, with the costliest first.
     pub kernels: Vec<kernels::CapturedKernel>,
     /// Render passes, and compute passes that mix pipelines.
     pub passes: Vec<kernels::PassAnalysis>,
     pub timeline: timeline::Timeline,
     pub memory: MemoryUse,
-    /// Null except in the detailed mode.
+    /// This is null except in the detailed mode.
     pub overhead: Option<Overhead>,
     pub advice: Vec<advice::CaptureAdvice>,
 }
@@ -41,24 +41,24 @@ pub(crate) struct CaptureAnalysis {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct MemoryUse {
-    /// The most that buffers and textures held at once.
+    /// The most memory that buffers and textures held at once.
     pub peak_bytes: u64,
-    /// What those that were never destroyed held at the end.
+    /// The memory still held at the end by buffers and textures that were never destroyed.
     pub live_bytes: u64,
     pub never_destroyed_count: u64,
-    /// The highest peak first.
+    /// The resources grouped by label, with the highest peak first.
     pub by_label: Vec<ResourceGroup>,
 }
 
-/// What timing each dispatch alone added.
+/// The cost that the detailed mode added by timing each dispatch in a pass of its own.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Overhead {
     pub added_passes: u64,
-    /// The gaps between the parts of split passes.
+    /// The GPU time in the gaps between the parts of split passes.
     pub gpu_time: Option<GpuTime>,
-    /// Those gaps over the time of the passes themselves.
+    /// The time in those gaps, divided by the time of the passes themselves.
     pub gpu_share: Option<f64>,
     pub host_ms: f64,
 }

@@ -1,4 +1,4 @@
-//! What a sum of rounded clock readings says, and what it does not.
+//! Turns a sum of rounded clock readings into a time with an uncertainty.
 
 use serde::Serialize;
 
@@ -7,7 +7,8 @@ use crate::record::capture::Tally;
 
 /// A time that is uncertain by more than this share of itself is mostly rounding, and is withheld.
 const MOST_UNCERTAINTY: f64 = 0.25;
-/// Widens the interval around a few ticks, whose count is far from normal.
+/// These are added to the count of ticks to widen the interval, because a small count is not normally
+/// distributed.
 const SPARE_TICKS: f64 = 4.0;
 
 /// The GPU time of some passes together.
@@ -15,9 +16,9 @@ const SPARE_TICKS: f64 = 4.0;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct GpuTime {
-    /// The launches that it covers.
+    /// The number of launches that the time covers.
     pub launches: u64,
-    /// Null when the clock is too coarse to tell; `atMostNs` is then all that is known.
+    /// This is null when the clock is too coarse to give a time. `atMostNs` is then all that is known.
     pub total_ns: Option<f64>,
     /// Half the 95% interval that the clock's rounding leaves around the total.
     pub uncertainty_ns: f64,
@@ -25,10 +26,11 @@ pub(crate) struct GpuTime {
 }
 
 impl GpuTime {
-    /// `None` when no pass was timed.
+    /// Returns `None` when no pass was timed.
     pub fn of(tally: &Tally, step_ns: f64) -> Option<Self> {
-        // A pass that starts anywhere between two ticks reads right on average. Its variance, in steps
-        // squared, is at most a quarter, and at most its own length.
+        // A pass starts anywhere between two ticks, so its rounded reading is right on average. Counted in
+        // clock steps, the variance of that reading is at most a quarter, and also at most the length of the
+        // pass.
         let passes = tally.passes as f64;
         let variance = (passes / 4.0).min(ratio(tally.total_ns, step_ns) + SPARE_TICKS);
         let uncertainty_ns = step_ns * (Z_95 * variance.sqrt()).min(passes);
@@ -41,13 +43,14 @@ impl GpuTime {
         })
     }
 
-    /// The clock's reading, resolved or not, which serves to rank by.
+    /// Returns the sum of the clock's readings, even if it is too uncertain to show. It is good enough to
+    /// sort by.
     pub fn reading(time: Option<Self>) -> f64 {
         time.map_or(0.0, |time| time.at_most_ns - time.uncertainty_ns)
     }
 }
 
-/// Whether one pass's reading is a time, and not mostly rounding.
+/// Whether one pass's reading spans enough steps of the clock to be shown as a time.
 pub(crate) fn resolves(reading_ns: f64, step_ns: f64) -> bool {
     reading_ns > 0.0 && step_ns <= MOST_UNCERTAINTY * reading_ns
 }

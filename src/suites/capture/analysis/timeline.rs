@@ -1,4 +1,4 @@
-//! Where the time went, and when.
+//! Shows how the app's time was divided between activities, in total and over the course of the capture.
 
 use serde::Serialize;
 
@@ -7,16 +7,16 @@ use crate::base::stats::ratio;
 use crate::base::units::MS;
 use crate::record::capture::{Activity, Capture, CapturedEvent};
 
-/// About one for every four pixels of a wide chart.
+/// This gives about one bin for every four pixels of a wide chart.
 const BINS: usize = 240;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Timeline {
-    /// From the app's first activity to its last.
+    /// The time from the app's first activity to its last.
     pub active_ms: f64,
-    /// The stretch that the bins cover, which ends early when events were dropped.
+    /// The start and end of the time that the bins cover. It ends early when events were dropped.
     pub binned_ms: [f64; 2],
     pub activities: Vec<ActivityShare>,
 }
@@ -29,17 +29,20 @@ pub(crate) struct ActivityShare {
     pub title: &'static str,
     pub count: u64,
     pub bytes: u64,
-    /// Null for GPU work that the clock is too coarse to time.
+    /// This is null for GPU work that the clock is too coarse to time.
     pub busy_ms: Option<f64>,
-    /// Of the active time. Activities overlap, so the shares can add up to more than 1.
+    /// The activity's share of the active time. Activities overlap, so the shares can add up to more than 1.
     pub share: Option<f64>,
-    /// The share of each equal stretch that it filled; null where there was none of it.
+    /// For each equal slice of `binnedMs`, the share that the activity filled, or null if it did not occur
+    /// there.
     pub bins: Vec<Option<f32>>,
 }
 
-/// What to add to a device's clock to get the page's, which WebGPU does not tell. No pass starts before its
-/// submit, and in most apps some pass starts right after. Where compiling held even the promptest pass back,
-/// the better guide is that none ends after a wait that followed its submit.
+/// Estimates what to add to a device's clock to get the page's clock, which WebGPU does not reveal.
+///
+/// No pass starts before its submit, which gives a lower bound. That bound is normally used, because in most
+/// apps some pass starts right after its submit. No pass ends after a wait that followed its submit, which
+/// gives an upper bound. That one is used when compiling delayed even the promptest pass.
 fn offset(capture: &Capture, device: usize, waits: &[[f64; 2]]) -> Option<f64> {
     let passes = (capture.events.iter())
         .filter_map(|event| Some((event, event.gpu.filter(|place| place.device == device)?.begin_ms)));
@@ -56,7 +59,7 @@ fn offset(capture: &Capture, device: usize, waits: &[[f64; 2]]) -> Option<f64> {
     Some(if held_back { most } else { least })
 }
 
-/// Each event with its start on the page's clock.
+/// Pairs each event with its start on the page's clock.
 pub(crate) fn placed(capture: &Capture) -> impl Iterator<Item = (&CapturedEvent, f64)> + Clone {
     let waits =
         capture.events.iter().filter(|event| matches!(event.kind, Activity::Readback | Activity::Wait));
@@ -73,7 +76,7 @@ fn bins(mut spans: Vec<[f64; 2]>, [from, to]: [f64; 2]) -> Vec<Option<f32>> {
     let mut filled = vec![None; BINS];
     let place = |ms: f64| (ratio(ms - from, to - from) * BINS as f64).clamp(0.0, BINS as f64);
     spans.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
-    // Time under several spans counts once.
+    // Where spans overlap, the time is counted once.
     let mut reached = 0.0;
     for [start, end] in spans {
         let start = place(start).max(reached);

@@ -1,12 +1,13 @@
-//! Three jobs in WebAssembly SIMD on one thread: what a page would do in place of using the GPU.
+//! Three jobs in WebAssembly SIMD on one thread. They stand for what a page would do if it did not use the
+//! GPU.
 
 use std::arch::wasm32::{f32x4, f32x4_add, f32x4_mul, f32x4_splat, v128};
 
 use crate::record::{Check, CheckStatus, ids};
 
-/// Each job at a size that fits a core's caches, and one that does not. A matmul's size is its side.
+/// Each job runs at one size that fits a core's caches and one that does not. A matmul's size is its side.
 const SIZES: [[usize; 2]; 3] = [[1 << 14, 1 << 21], [1 << 15, 3 << 21], [64, 256]];
-/// Every this many outputs are checked. A prime, so that each lane and column has its turn.
+/// One output in this many is checked. It is a prime, so that every SIMD lane and every column is covered.
 const CHECK_STRIDE: usize = 61;
 
 #[derive(Clone, Copy)]
@@ -22,14 +23,14 @@ pub(crate) struct CpuJob {
     size: usize,
 }
 
-/// A job with its data.
+/// A job whose input and output have been allocated.
 pub(crate) struct LoadedCpuJob {
     job: CpuJob,
     input: Vec<v128>,
     output: Vec<v128>,
 }
 
-/// Whole numbers below 8, whose sums are exact in any order.
+/// Returns the input at `index`. Inputs are whole numbers below 8, so their sums are exact in any order.
 fn value(index: usize) -> u32 {
     (index as u32).wrapping_mul(2_654_435_761) >> 29
 }
@@ -44,7 +45,7 @@ impl CpuJob {
         format!("{}/{}", ids::CPU_JOBS[self.operation as usize], self.size)
     }
 
-    /// Its operations, and the floats that it reads and writes.
+    /// Returns the job's operations, the floats that it reads, and the floats that it writes.
     pub fn cost(self) -> (usize, usize, usize) {
         let size = self.size;
         match self.operation {
@@ -100,7 +101,8 @@ impl LoadedCpuJob {
     }
 }
 
-// An engine optimises a hot function for its next call, so each of these must stay a call.
+// A WebAssembly engine switches to a hot function's optimised code only at its next call, so none of these
+// functions may be inlined.
 
 #[inline(never)]
 #[target_feature(enable = "simd128")]
@@ -111,7 +113,7 @@ fn add(left: &[v128], right: &[v128], output: &mut [v128]) {
     }
 }
 
-/// Sixteen partial sums, in four chains that do not wait for each other.
+/// Returns sixteen partial sums, computed in four chains that do not wait for each other.
 #[inline(never)]
 #[target_feature(enable = "simd128")]
 fn sum(mut input: &[v128]) -> [v128; 4] {

@@ -3,7 +3,7 @@
 use crate::engine::built_in::SUBGROUPS;
 use crate::engine::case::Shader;
 
-/// A way to fold, with what it needs.
+/// The WGSL of one `fold` function, and the features that it needs.
 pub(super) struct Fold {
     pub name: &'static str,
     source: &'static str,

@@ -9,18 +9,20 @@ use crate::record::{Arithmetic, Subject};
 const NAIVE: &str = include_str!("../../../../shaders/device/matmul_naive.wgsl");
 const TILED: &str = include_str!("../../../../shaders/device/matmul.wgsl");
 
-/// A workgroup of `down` by `across` invocations, each with `tall` by `wide` blocks of 4 by 4 sums.
+/// A workgroup has `down` by `across` invocations. Each of them computes `tall` by `wide` blocks of 4 by 4
+/// sums.
 #[derive(Clone, Copy)]
 struct Tile {
     down: u32,
     across: u32,
     tall: u32,
     wide: u32,
-    /// Steps of depth that are written out: 4 or 8. All 16 run no faster, and take a second more to compile.
+    /// How many steps along the depth are unrolled, which is 4 or 8. Unrolling all 16 runs no faster, and
+    /// takes a second longer to compile.
     unroll: u32,
 }
 
-/// The first is the portable one, with few enough sums for a phone's registers.
+/// The first tile is the portable one. It has few enough sums to fit a phone's registers.
 const TILES: [Tile; 5] = [
     Tile { down: 16, across: 16, tall: 1, wide: 1, unroll: 4 },
     Tile { down: 8, across: 16, tall: 2, wide: 2, unroll: 8 },
@@ -35,7 +37,7 @@ pub(crate) enum Style {
     Tiled,
 }
 
-/// [M, K] times [K, N]. Tiles need N and K to be multiples of 4.
+/// Multiplies an M × K matrix by a K × N one. The tiled style needs N and K to be multiples of 4.
 pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [u32; 3]) -> Case {
     let [rows, columns, depth] = dimensions;
     let [m, n, k] = dimensions.map(u64::from);

@@ -10,7 +10,7 @@ use crate::record::Subject;
 const SOURCE: &str = include_str!("../../../../shaders/device/reduce.wgsl");
 
 pub(crate) fn case(id: &str, elements: u64) -> Case {
-    // Positive terms, so that a share that goes missing cannot cancel out.
+    // The terms are positive, so that the sum is visibly wrong if any part of the input is left out.
     let noise = Noise::seeded(4).map(f32::abs);
     let source = noise.floats("source", elements).rotating();
     let period = noise.period().len() as u64;
@@ -31,7 +31,8 @@ pub(crate) fn case(id: &str, elements: u64) -> Case {
             dispatches.push(Dispatch::built_in(fold.shader(SOURCE, LANES, loads), bindings, groups));
             (level, length) = (sums, groups);
         }
-        // A tree of sums rounds little, and one workgroup's share of a large input is tiny.
+        // The tolerance is tight, because a tree of sums rounds little and one workgroup's share of the total
+        // is tiny.
         let outputs = vec![expected.within(F32_TOLERANCE / 20.0, &level)];
         let variant = Variant::new(format!("{}, {loads} loads", fold.name), dispatches, outputs);
         Variant { needs: fold.needs.into(), tuned: loads > 8, ..variant }

@@ -8,7 +8,7 @@ use crate::engine::resource::{Noise, Resource};
 
 const SOURCE: &str = include_str!("../../../../shaders/device/softmax.wgsl");
 
-/// Softmax along rows of `width` floats, a multiple of 4.
+/// `width` is the number of floats in a row, and must be a multiple of 4.
 pub(crate) fn case(id: &str, rows: u32, width: u32) -> Case {
     let noise = Noise::seeded(5).map(|value| value * 3.0);
     let elements = u64::from(rows) * u64::from(width);
@@ -35,7 +35,7 @@ pub(crate) fn case(id: &str, rows: u32, width: u32) -> Case {
     });
     Case {
         id: id.to_owned(),
-        // A comparison, a subtraction, an exponential, an addition and a multiplication.
+        // Each element takes a comparison, a subtraction, an exponential, an addition and a multiplication.
         flops: elements as f64 * 5.0,
         bytes: (elements * 8) as f64,
         working_set_bytes: elements * 8,

@@ -8,10 +8,10 @@ use crate::record::Subject;
 
 const SOURCE: &str = include_str!("../../../../shaders/device/stream.wgsl");
 const TRIAD_FACTOR: f32 = 3.0;
-/// Floats in the table that `Write` scales: 64 vectors.
+/// `Write` scales a small table of this many floats, which is 64 vectors.
 const TABLE_LENGTH: u64 = 256;
 
-/// Numbered as in the shader.
+/// The order here must match the constants in the shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
     Write,
@@ -23,7 +23,7 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    /// The arrays that it reads in full, and its operations on each element.
+    /// Returns how many arrays the operation reads in full, and its arithmetic operations on each element.
     fn cost(self) -> (u64, f64) {
         match self {
             Self::Write => (0, 0.0),
@@ -50,7 +50,7 @@ impl Operation {
     }
 }
 
-/// Applies `operation` to `elements` floats, a multiple of 4.
+/// Applies `operation` to `elements` floats. The count must be a multiple of 4.
 pub(crate) fn case(id: &str, operation: Operation, elements: u64) -> Case {
     let (reads, flops) = operation.cost();
     let (a, b) = (Noise::seeded(1), Noise::seeded(2));

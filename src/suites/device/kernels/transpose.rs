@@ -1,4 +1,4 @@
-//! Transposing a matrix of floats.
+//! The transpose of a matrix of floats.
 
 use crate::engine::built_in::{LANES, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
@@ -8,7 +8,7 @@ use crate::engine::resource::{Noise, Resource};
 const TILES: &str = include_str!("../../../../shaders/device/transpose_tiles.wgsl");
 const BLOCKS: &str = include_str!("../../../../shaders/device/transpose_blocks.wgsl");
 
-/// Both sides are multiples of 4.
+/// `rows` and `columns` must be multiples of 4.
 pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
     let noise = Noise::seeded(6);
     let (down, across) = (u64::from(rows), u64::from(columns));

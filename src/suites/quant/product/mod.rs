@@ -1,4 +1,4 @@
-//! Weights in any format, times one or many columns of activations.
+//! The product of a matrix of weights, in any format, with one or many columns of activations.
 
 mod variants;
 
@@ -14,9 +14,10 @@ use crate::engine::resource::{Fill, Noise, Resource};
 use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Environment, Limits, Subject, ids};
 
-/// Byte offsets in the shaders are u32, with room to spare for the scales behind NF4's rows.
+/// One binding holds at most this much of a matrix. Byte offsets in the shaders are u32, and must also reach
+/// the scales that NF4 keeps after its rows.
 const MAX_PART_BYTES: u64 = 2 * GIB;
-/// Float kernels lose a few bits where an offset is taken off after the sum.
+/// Float kernels lose a few bits in formats whose offset is subtracted after the sum.
 const FLOAT_TOLERANCE: f64 = 2e-4;
 /// Rounding inputs to int8 moves a sum by about 0.4% of its typical size. This is five times that.
 const INT8_TOLERANCE: f64 = 2e-2;
@@ -35,12 +36,12 @@ impl Weights {
         let decoded = format.dequantize(encoded)?.into();
         let count = encoded.len() / format.block_bytes as usize;
         let (blocks, trailing) = encoded.split_at(encoded.len() - count * format.trailing_bytes as usize);
-        // The GPU copies whole words, and four repeats of anything are whole words.
+        // The GPU copies whole 32-bit words, and four repeats of any pattern are a whole number of words.
         let repeats = if blocks.len().is_multiple_of(4) { 1 } else { 4 };
         Ok(Self { format, blocks: blocks.repeat(repeats).into(), trailing: trailing.into(), decoded })
     }
 
-    /// `count` weights, laid out as in a file.
+    /// Makes a buffer of `count` weights, laid out as they are in a file.
     fn matrix(&self, count: u64) -> Resource {
         let bytes = self.format.bytes_for(count);
         let mut matrix = Resource::repeating("weights", self.blocks.clone(), bytes);
@@ -57,7 +58,7 @@ impl Weights {
     }
 }
 
-/// Some of a product's rows: as many as one binding holds.
+/// As many of a product's rows as one binding can hold.
 struct Part {
     rows: u32,
     matrix: Rc<Resource>,
@@ -136,7 +137,7 @@ impl Product {
         }
     }
 
-    /// The case that reads the same weights and does nothing with them.
+    /// Makes the case that only reads the same weights. Its time is a lower bound for the product's.
     pub fn floor(&self, of: String) -> Case {
         let matrices: Vec<_> = self.parts.iter().map(|part| part.matrix.clone()).collect();
         read::once(ids::floor(&of), Subject::Floor { of }, &matrices)

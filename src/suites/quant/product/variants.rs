@@ -1,4 +1,4 @@
-//! Which kernels compete for a product, and the WGSL files that each is joined from.
+//! Chooses the kernel variants to try for a product, and assembles each one's shader from WGSL files.
 
 use crate::engine::built_in::{PACKED_DOT, SUBGROUPS};
 use crate::engine::case::Shader;
@@ -13,16 +13,17 @@ macro_rules! wgsl {
 
 /// From this many columns, decoding weights once into a tile can beat decoding them for every few columns.
 const TILED_FROM: u32 = 8;
-/// Past this many columns it always does.
+/// Past this many columns a tiled kernel is always faster, so no other kind is tried.
 const TILED_ONLY_PAST: u32 = 64;
 /// Larger workgroups leave a core too few registers for each invocation's slice of the input.
 const MOST_LANES: u32 = 512;
 /// With fewer rows than this, 16 rows a workgroup leaves the cores of a large GPU idle.
 const FEW_ROWS: u32 = 4096;
-/// Under this many multiply-adds, the time goes to waiting for loads, and trading sums keeps fewer of them in flight.
+/// A product with fewer multiply-adds than this mostly waits for loads. Exchanging sums within a subgroup
+/// keeps fewer loads in flight, so the variants without subgroups are tried first.
 const SMALL_PRODUCT: u64 = 1 << 25;
 
-/// One kernel, and the block of outputs that each of its workgroups makes.
+/// One variant's shader, with the rows and columns of output that each of its workgroups computes.
 pub(crate) struct Recipe {
     pub name: String,
     pub shader: Shader,
@@ -33,23 +34,23 @@ pub(crate) struct Recipe {
     pub tuned: bool,
 }
 
-/// How weights meet inputs.
+/// The arithmetic that multiplies weights by inputs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dot {
-    /// In f32, with nothing but the plainest WGSL.
+    /// This uses f32, and no WGSL feature or bit trick that a device might handle badly.
     Portable,
     Float,
     Int8,
 }
 
-/// How wide the loads of weights are.
+/// Whether weights are loaded as `u32` or as `vec4u`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fetch {
     Words,
     Quads,
 }
 
-/// The candidates, the portable one first and then the likeliest winners.
+/// Lists the variants to try. The portable one is first, and then come those most likely to be fastest.
 pub(crate) fn recipes(
     format: &'static Format,
     [rows, columns, depth]: [u32; 3],
@@ -92,12 +93,13 @@ struct Kit {
 impl Kit {
     fn gemv_candidates(self, rows: u32, columns: u32, limits: &Limits) -> Vec<Recipe> {
         let units = self.depth / self.unit();
-        // The fewest whole warps that cover a row in as few trips as `most` lanes would take.
+        // Finds the smallest multiple of 32 lanes that covers a row in as few passes as `most` lanes would
+        // take.
         let lanes = |most: u32| units.div_ceil(units.div_ceil(most)).next_multiple_of(32);
         let wide = lanes(limits.lanes().min(MOST_LANES));
         let narrow = lanes((wide / 2).next_multiple_of(32));
         let gemv = |kit: Self, dot, fetch, lanes: u32, quads: u32| {
-            // An f32 slice takes 34 registers a column, and an int8 one 12.
+            // An invocation's slice of the input takes 34 registers for each column in f32, and 12 in int8.
             let columns = columns.min(if dot == Dot::Int8 { 4 } else { 2 });
             let room = if dot == Dot::Portable { Limits::default() } else { limits.clone() }
                 .max_compute_workgroup_storage_size;
@@ -140,7 +142,7 @@ impl Kit {
         recipes
     }
 
-    /// The weights that an invocation takes at a time.
+    /// Returns how many weights an invocation takes at a time. The shaders call this a unit.
     fn unit(self) -> u32 {
         let run = 16 / self.format.block_bytes.min(16);
         match self.format.family {
@@ -154,7 +156,7 @@ impl Kit {
         self.format.block_bytes - self.format.trailing_bytes
     }
 
-    /// What an invocation keeps in workgroup memory for each four rows.
+    /// Returns the bytes of workgroup memory that an invocation uses for each four rows.
     fn part_bytes(self) -> u32 {
         if self.subgroups { 4 } else { 16 }
     }
@@ -163,7 +165,7 @@ impl Kit {
         1 << self.block_bytes().trailing_zeros().min(4)
     }
 
-    /// `own`, then the files that read and decode the format.
+    /// Assembles a shader from the files in `own`, followed by those that read and decode the format.
     fn shader(self, dot: Dot, fetch: Fetch, own: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
         let fetch = if fetch == Fetch::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
         let halves = if dot == Dot::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
