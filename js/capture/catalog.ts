@@ -15,12 +15,12 @@ export interface PipelineFacts {
 export interface Kernel {
   index: number;
   record: CapturedPipeline;
-  variants: Map<string, Variant>;
+  variants: Map<string, DistinctDispatch>;
   /** This one entry counts all the kernel's dispatches that came after the limit on distinct dispatches. */
-  rest?: Variant;
+  rest?: DistinctDispatch;
 }
 
-export interface Variant {
+export interface DistinctDispatch {
   kernel: Kernel;
   record?: CapturedDispatch;
   /**
@@ -32,10 +32,10 @@ export interface Variant {
 }
 
 /** A pass as the GPU sees it. It is one of the app's passes or, in the detailed mode, a part of one. */
-export interface Piece {
+export interface PassRecord {
   label: string;
   render: boolean;
-  counts: Map<Variant, number>;
+  counts: Map<DistinctDispatch, number>;
   /** In a split pass, this is the end of the part before this one. */
   previous?: { endNs?: number };
   /** The time at which the pass ended, once its timestamps have been read. */
@@ -71,7 +71,7 @@ export class Catalog {
   }
 
   /** `sizes` and `values` tell one dispatch from another. `describe` is called only for a new one. */
-  variant(kernel: Kernel, sizes: string, values: string, describe: () => CapturedDispatch): Variant {
+  variant(kernel: Kernel, sizes: string, values: string, describe: () => CapturedDispatch): DistinctDispatch {
     const { variants } = kernel;
     const exact = `${sizes}|${values}`;
     const key = variants.size < MOST.valueSets || variants.has(exact) ? exact : sizes;
@@ -88,9 +88,9 @@ export class Catalog {
    * Counts a submitted pass's launches, and chooses the tallies for its time. An empty compute pass gets
    * none.
    */
-  submit(piece: Piece): void {
+  submit(piece: PassRecord): void {
     let [launches, mixed] = [0, false];
-    let first: Variant | undefined;
+    let first: DistinctDispatch | undefined;
     for (const [variant, count] of piece.counts) {
       variant.kernel.record.launchCount += count;
       if (variant.record) variant.record.launchCount += count;

@@ -2,8 +2,8 @@
 // app's pass after each dispatch, and sends its later calls to a new pass with the same state.
 
 import type { Kernel } from './catalog.js';
-import { planSnapshot, variantOf, type Grid, type SetGroup } from './dispatches.js';
-import { endPart, preparePart, type Encoding, type Part } from './encoders.js';
+import { planSnapshot, variantOf, type Workgroups, type SetGroup } from './dispatches.js';
+import { endPart, preparePart, type EncoderState, type PassPart } from './encoders.js';
 import type { Observer } from './hooks.js';
 import { bytesOf } from './resources.js';
 import type { Session } from './session.js';
@@ -16,12 +16,12 @@ interface Pass extends GPUComputePassEncoder {
   setImmediates(offset: number, data: AllowSharedBufferSource, from?: number, size?: number): void;
 }
 
-interface Open {
-  encoding: Encoding;
+interface OpenPass {
+  encoding: EncoderState;
   /** `held` is the pass object that the app has, and `current` is the one that now takes its calls. */
   held: Pass;
   current: Pass;
-  part: Part;
+  part: PassPart;
   ended: boolean;
   pipeline?: GPUComputePipeline;
   kernel?: Kernel;
@@ -37,10 +37,10 @@ function listOffsets(_: Pass, args: unknown[]): void {
   if (offsets && !Array.isArray(offsets) && !ArrayBuffer.isView(offsets)) args[2] = [...offsets];
 }
 
-export function watchComputePasses(session: Session, encodings: WeakMap<GPUCommandEncoder, Encoding>): void {
+export function watchComputePasses(session: Session, encodings: WeakMap<GPUCommandEncoder, EncoderState>): void {
   const { hooks, catalog, timeline } = session;
   const type = GPUComputePassEncoder as unknown as { prototype: Pass };
-  const passes = new WeakMap<GPUComputePassEncoder, Open>();
+  const passes = new WeakMap<GPUComputePassEncoder, OpenPass>();
   const target = (pass: Pass) => passes.get(pass)?.current ?? pass;
 
   // A split pass gets this prototype, so that it goes on working if the capture stops while it is open.
@@ -53,7 +53,7 @@ export function watchComputePasses(session: Session, encodings: WeakMap<GPUComma
     Object.defineProperty(forwarding, name, { value: forward, writable: true, configurable: true });
   }
 
-  function split(open: Open): void {
+  function split(open: OpenPass): void {
     const [startMs, { encoding, part: last }] = [timeline.now(), open];
     open.debugGroups.forEach(() => open.current.popDebugGroup());
     open.current.end();
@@ -74,10 +74,10 @@ export function watchComputePasses(session: Session, encodings: WeakMap<GPUComma
   function splitIfUsed(pass: Pass): void {
     const open = session.detailed ? passes.get(pass) : undefined;
     // A pass with the app's own timestamps is not split, because they must still span the whole pass.
-    if (open && !open.ended && open.part.counts.size > 0 && open.part.slot && !open.part.theirs) split(open);
+    if (open && !open.ended && open.part.counts.size > 0 && open.part.slot && !open.part.appTimestamps) split(open);
   }
 
-  function count(open: Open, grid: Grid): void {
+  function count(open: OpenPass, grid: Workgroups): void {
     const { part, groups, encoding } = open;
     const variant = variantOf(catalog, open.kernel ?? catalog.kernel(undefined), groups, grid);
     part.counts.set(variant, (part.counts.get(variant) ?? 0) + 1);
@@ -89,7 +89,7 @@ export function watchComputePasses(session: Session, encodings: WeakMap<GPUComma
 
   function follow<K extends Exclude<keyof Pass, 'label'>>(
     name: K,
-    after: (open: Open, args: Parameters<Pass[K]>) => void,
+    after: (open: OpenPass, args: Parameters<Pass[K]>) => void,
     before?: (pass: Pass, args: unknown[]) => void,
   ): void {
     const observer: Observer<Pass, (...args: unknown[]) => void, void> = {

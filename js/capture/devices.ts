@@ -3,8 +3,8 @@
 import type { Environment } from '../generated/types.js';
 import { amended } from './hooks.js';
 import { MOST, labelOf } from './limits.js';
-import type { Session, Watched } from './session.js';
-import { Stopwatch } from './stopwatch.js';
+import type { Session, WatchedDevice } from './session.js';
+import { DeviceTimestamps } from './stopwatch.js';
 
 const TIMESTAMPS = 'timestamp-query';
 
@@ -35,23 +35,23 @@ function describe(adapter: GPUAdapter, { features, limits }: GPUDevice): Environ
 }
 
 /** Stops following a device, and resolves when the times of its submitted work have been read. */
-export async function close(session: Session, watched: Watched): Promise<void> {
-  const { stopwatch, record } = watched;
-  session.devices.delete(stopwatch.device);
-  session.devices.delete(stopwatch.device.queue);
-  await stopwatch.close();
-  record.stepNs = stopwatch.stepNs;
+export async function close(session: Session, watched: WatchedDevice): Promise<void> {
+  const { deviceTimestamps, record } = watched;
+  session.devices.delete(deviceTimestamps.device);
+  session.devices.delete(deviceTimestamps.device.queue);
+  await deviceTimestamps.close();
+  record.stepNs = deviceTimestamps.stepNs;
   session.open.delete(watched);
 }
 
-function adopt(session: Session, adapter: GPUAdapter, device: GPUDevice): void {
+function followDevice(session: Session, adapter: GPUAdapter, device: GPUDevice): void {
   if (session.records.length >= MOST.devices) return void session.hooks.missed++;
   const timestamps = device.features.has(TIMESTAMPS);
-  const watched: Watched = {
+  const watched: WatchedDevice = {
     index: session.records.length,
     record: { label: labelOf(device.label), timestamps, stepNs: 0 },
-    stopwatch: new Stopwatch(device, session.hooks, timestamps),
-    holdings: new Map(),
+    deviceTimestamps: new DeviceTimestamps(device, session.hooks, timestamps),
+    memory: new Map(),
   };
   session.environment ??= describe(adapter, device);
   session.records.push(watched.record);
@@ -62,12 +62,12 @@ function adopt(session: Session, adapter: GPUAdapter, device: GPUDevice): void {
   void device.lost.then(onLoss.bind(undefined, new WeakRef(session), new WeakRef(watched)));
 }
 
-function onLoss(from: WeakRef<Session>, of: WeakRef<Watched>, { reason, message }: GPUDeviceLostInfo): void {
+function onLoss(from: WeakRef<Session>, of: WeakRef<WatchedDevice>, { reason, message }: GPUDeviceLostInfo): void {
   const [session, watched] = [from.deref(), of.deref()];
   if (!session || !watched) return;
   session.hooks.attempt(() => {
     if (reason !== 'destroyed') watched.record.lost = labelOf(message) || 'the browser gave no reason';
-    session.ledger.release(watched.holdings);
+    session.memoryTotals.release(watched.memory);
     void close(session, watched);
   });
 }
@@ -82,7 +82,7 @@ export function watchDevices(session: Session): void {
     },
     after: (adapter, _, coming) =>
       coming.then((device) => {
-        hooks.attempt(() => adopt(session, adapter, device));
+        hooks.attempt(() => followDevice(session, adapter, device));
         return device;
       }),
   });
@@ -95,8 +95,8 @@ export function watchDevices(session: Session): void {
       function () {
         const watched = devices.get(this as GPUDevice);
         if (!watched) return destroy.call(this);
-        const busy = watched.stopwatch.busy;
-        session.ledger.release(watched.holdings);
+        const busy = watched.deviceTimestamps.busy;
+        session.memoryTotals.release(watched.memory);
         const closed = close(session, watched);
         return busy ? void closed.finally(() => destroy.call(this)) : destroy.call(this);
       },

@@ -1,10 +1,10 @@
 // Tells one dispatch from another, and reads back the values of each one's first launch.
 
 import type { CapturedDispatch } from '../generated/types.js';
-import { emptyTally, type Catalog, type Kernel, type Variant } from './catalog.js';
+import { emptyTally, type Catalog, type Kernel, type DistinctDispatch } from './catalog.js';
 import { USAGE } from './hooks.js';
 import type { GroupFacts, Session } from './session.js';
-import type { Stopwatch } from './stopwatch.js';
+import type { DeviceTimestamps } from './stopwatch.js';
 
 /**
  * A storage buffer this small is read back too. It probably holds sizes or indices, which an exported spec
@@ -21,11 +21,11 @@ export interface SetGroup {
   offsets: number[];
 }
 
-export type Grid = [number, number, number] | { buffer: GPUBuffer; offset: number };
+export type Workgroups = [number, number, number] | { buffer: GPUBuffer; offset: number };
 
 /** The values to copy out when a pass ends, and where to store each once it has been read. */
-export interface Snapshot {
-  variant: Variant;
+export interface ValueReadback {
+  variant: DistinctDispatch;
   copies: { buffer: GPUBuffer; offset: number; bytes: number; store(words: number[]): void }[];
   target?: GPUBuffer;
 }
@@ -34,8 +34,8 @@ export function variantOf(
   catalog: Catalog,
   kernel: Kernel,
   groups: (SetGroup | undefined)[],
-  grid: Grid,
-): Variant {
+  grid: Workgroups,
+): DistinctDispatch {
   const direct = Array.isArray(grid);
   let [sizes, values] = direct ? [`${grid[0]},${grid[1]},${grid[2]}`, ''] : ['', `${grid.offset}`];
   for (const set of groups) {
@@ -62,12 +62,12 @@ export function variantOf(
  */
 export function planSnapshot(
   { catalog, buffers }: Session,
-  variant: Variant,
+  variant: DistinctDispatch,
   groups: (SetGroup | undefined)[],
-  grid: Grid,
-): Snapshot | undefined {
+  grid: Workgroups,
+): ValueReadback | undefined {
   const record = variant.record as CapturedDispatch;
-  const copies: Snapshot['copies'] = [];
+  const copies: ValueReadback['copies'] = [];
   const entries = groups.flatMap((set) => set?.facts?.entries.map(({ bound }) => ({ bound, set })) ?? []);
   for (const [index, binding] of record.bindings.entries()) {
     const { bound, set } = entries[index] ?? {};
@@ -81,7 +81,7 @@ export function planSnapshot(
     copies.push({ ...grid, bytes: INDIRECT_BYTES, store });
   }
   // If the browser refused one of our copies, it would refuse the app's whole submit.
-  const allowed = ({ buffer, offset, bytes }: Snapshot['copies'][number]) => {
+  const allowed = ({ buffer, offset, bytes }: ValueReadback['copies'][number]) => {
     const facts = buffers.get(buffer);
     return facts?.readable && offset % 4 === 0 && offset + bytes <= facts.bytes;
   };
@@ -95,10 +95,10 @@ export function planSnapshot(
 /**
  * Adds the copies to the app's encoder, so that they read the values of this submit and not of a later one.
  */
-export function encodeSnapshot(snapshot: Snapshot, encoder: GPUCommandEncoder, stopwatch: Stopwatch): void {
+export function encodeSnapshot(snapshot: ValueReadback, encoder: GPUCommandEncoder, deviceTimestamps: DeviceTimestamps): void {
   const size = snapshot.copies.reduce((sum, { bytes }) => sum + bytes, 0);
   if (size === 0) return;
-  const target = (snapshot.target = stopwatch.buffer(size, USAGE.mapRead | USAGE.copyTarget));
+  const target = (snapshot.target = deviceTimestamps.buffer(size, USAGE.mapRead | USAGE.copyTarget));
   let at = 0;
   for (const { buffer, offset, bytes } of snapshot.copies) {
     encoder.copyBufferToBuffer(buffer, offset, target, at, bytes);
@@ -110,15 +110,15 @@ export function encodeSnapshot(snapshot: Snapshot, encoder: GPUCommandEncoder, s
  * Reads the copied values back. Call `refused` if the browser refused the submit, so that they are discarded.
  */
 export function readSnapshot(
-  { variant, copies, target }: Snapshot,
-  stopwatch: Stopwatch,
+  { variant, copies, target }: ValueReadback,
+  deviceTimestamps: DeviceTimestamps,
 ): { refused(): void } {
   const record = variant.record as CapturedDispatch;
   let valid = true;
   variant.reader = true;
   if (!target) record.valuesRead = true;
   else {
-    stopwatch.read(target, (contents) => {
+    deviceTimestamps.read(target, (contents) => {
       if (!contents || !valid) return;
       let at = 0;
       for (const { bytes, store } of copies) {

@@ -1,10 +1,10 @@
 // Follows command encoders and submits. No work is counted until it is submitted.
 
-import { addReading, type Piece } from './catalog.js';
-import { encodeSnapshot, readSnapshot, type Snapshot } from './dispatches.js';
+import { addReading, type PassRecord } from './catalog.js';
+import { encodeSnapshot, readSnapshot, type ValueReadback } from './dispatches.js';
 import { amended } from './hooks.js';
 import { labelOf } from './limits.js';
-import type { Session, Watched } from './session.js';
+import type { Session, WatchedDevice } from './session.js';
 import type { Slot } from './stopwatch.js';
 
 /**
@@ -12,39 +12,39 @@ import type { Slot } from './stopwatch.js';
  */
 const CLOCK_SLACK_MS = 20;
 
-export interface Encoding {
+export interface EncoderState {
   encoder: GPUCommandEncoder;
-  watched: Watched;
-  parts: Part[];
+  watched: WatchedDevice;
+  parts: PassPart[];
 }
 
-export interface Part extends Piece {
+export interface PassPart extends PassRecord {
   slot?: Slot;
   /** The timestamps that the app itself writes for this pass, if it does. */
-  theirs?: { querySet: GPUQuerySet; queries: number[] };
-  snapshots: Snapshot[];
+  appTimestamps?: { querySet: GPUQuerySet; queries: number[] };
+  snapshots: ValueReadback[];
 }
 
 type Descriptor = GPUComputePassDescriptor | undefined;
 
 /** Returns the record of a pass that is about to begin, and the descriptor to begin it with. */
 export function preparePart<D extends Descriptor>(
-  { watched }: Encoding,
+  { watched }: EncoderState,
   render: boolean,
   descriptor: D,
-): [Part, D] {
-  const part: Part = { label: labelOf(descriptor?.label), render, counts: new Map(), end: {}, snapshots: [] };
+): [PassPart, D] {
+  const part: PassPart = { label: labelOf(descriptor?.label), render, counts: new Map(), end: {}, snapshots: [] };
   const writes = descriptor?.timestampWrites;
   if (!writes) {
-    const slot = (part.slot = watched.stopwatch.claim());
+    const slot = (part.slot = watched.deviceTimestamps.claim());
     const timed =
-      slot && amended<Descriptor>(descriptor, { timestampWrites: watched.stopwatch.writes(slot) });
+      slot && amended<Descriptor>(descriptor, { timestampWrites: watched.deviceTimestamps.writes(slot) });
     return [part, (timed as D) ?? descriptor];
   }
   const { querySet, beginningOfPassWriteIndex: begin, endOfPassWriteIndex: end } = writes;
   if (begin !== undefined && end !== undefined) {
-    part.theirs = { querySet, queries: [begin, end] };
-    part.slot = watched.stopwatch.claim(true);
+    part.appTimestamps = { querySet, queries: [begin, end] };
+    part.slot = watched.deviceTimestamps.claim(true);
   }
   return [part, descriptor];
 }
@@ -54,24 +54,24 @@ export function preparePart<D extends Descriptor>(
  * them.
  */
 export function endPart(
-  { encoder, watched: { stopwatch } }: Encoding,
-  { slot, theirs, snapshots }: Part,
+  { encoder, watched: { deviceTimestamps } }: EncoderState,
+  { slot, appTimestamps, snapshots }: PassPart,
 ): void {
-  if (slot && theirs) stopwatch.borrow(encoder, slot, theirs.querySet, theirs.queries);
-  for (const snapshot of snapshots) encodeSnapshot(snapshot, encoder, stopwatch);
+  if (slot && appTimestamps) deviceTimestamps.copyFromApp(encoder, slot, appTimestamps.querySet, appTimestamps.queries);
+  for (const snapshot of snapshots) encodeSnapshot(snapshot, encoder, deviceTimestamps);
 }
 
-function submitPart(session: Session, { index, stopwatch }: Watched, part: Part, submittedMs: number): void {
+function submitPart(session: Session, { index, deviceTimestamps }: WatchedDevice, part: PassPart, submittedMs: number): void {
   const { catalog, timeline, passes, splitting } = session;
   catalog.submit(part);
   const { owner, slot, previous, end, label } = part;
-  const reads = part.snapshots.map((snapshot) => readSnapshot(snapshot, stopwatch));
+  const reads = part.snapshots.map((snapshot) => readSnapshot(snapshot, deviceTimestamps));
   if (previous) splitting.addedPasses++;
   // The pass counts as untimed until its time arrives, so the count is right even if the device never
   // answers.
-  if (owner && stopwatch.enabled) passes.untimed++;
+  if (owner && deviceTimestamps.enabled) passes.untimed++;
   if (!slot) return;
-  stopwatch.submitted(slot, (times) => {
+  deviceTimestamps.submitted(slot, (times) => {
     if (!times || !owner) return;
     passes.untimed--;
     if (times === 'impossible') reads.forEach((read) => read.refused());
@@ -91,11 +91,11 @@ function submitPart(session: Session, { index, stopwatch }: Watched, part: Part,
 }
 
 /** Returns what is known of each open encoder. */
-export function watchEncoders(session: Session): WeakMap<GPUCommandEncoder, Encoding> {
+export function watchEncoders(session: Session): WeakMap<GPUCommandEncoder, EncoderState> {
   const { hooks, devices, timeline } = session;
-  const encodings = new WeakMap<GPUCommandEncoder, Encoding>();
-  const finished = new WeakMap<GPUCommandBuffer, Encoding>();
-  const renders = new WeakMap<GPURenderPassEncoder, [Encoding, Part]>();
+  const encodings = new WeakMap<GPUCommandEncoder, EncoderState>();
+  const finished = new WeakMap<GPUCommandBuffer, EncoderState>();
+  const renders = new WeakMap<GPURenderPassEncoder, [EncoderState, PassPart]>();
 
   hooks.watch(GPUDevice, 'createCommandEncoder', {
     after(device, _, encoder) {
@@ -126,7 +126,7 @@ export function watchEncoders(session: Session): WeakMap<GPUCommandEncoder, Enco
   });
 
   hooks.watch(GPUCommandEncoder, 'beginRenderPass', {
-    before(encoder, args): [Encoding, Part] | undefined {
+    before(encoder, args): [EncoderState, PassPart] | undefined {
       const encoding = encodings.get(encoder);
       if (!encoding || !args[0]) return;
       const [part, descriptor] = preparePart(encoding, true, args[0]);

@@ -6,9 +6,9 @@ import { amended } from './hooks.js';
 import type { GroupFacts, Session } from './session.js';
 import { sidesAt } from './texture-size.js';
 
-type Shape = Pick<CapturedBinding, 'size' | 'format' | 'filter'>;
+type BindingShape = Pick<CapturedBinding, 'size' | 'format' | 'filter'>;
 
-function viewShape(texture: GPUTexture, view: GPUTextureViewDescriptor = {}): Shape {
+function viewShape(texture: GPUTexture, view: GPUTextureViewDescriptor = {}): BindingShape {
   const [width, height, depth] = sidesAt(texture, view.baseMipLevel ?? 0);
   const layers = view.arrayLayerCount ?? Math.max(depth - (view.baseArrayLayer ?? 0), 1);
   const dimension =
@@ -27,7 +27,7 @@ function listEntries<T extends { entries: unknown[] }>(args: [T]): void {
 }
 
 export function watchGroups({ hooks, devices, buffers, groups }: Session): void {
-  const shapes = new WeakMap<object, Shape>();
+  const shapes = new WeakMap<object, BindingShape>();
   /** The bindings that take dynamic offsets, in the order of those offsets. */
   const dynamics = new WeakMap<GPUBindGroupLayout, number[]>();
 

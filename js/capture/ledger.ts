@@ -4,9 +4,9 @@ import type { MemoryPoint, ResourceGroup } from '../generated/types.js';
 import { MOST, OTHERS, labelOf } from './limits.js';
 
 /** One device's share of each group. All of it is released when the device is destroyed or lost. */
-export type Holdings = Map<ResourceGroup, { count: number; bytes: number }>;
+export type DeviceMemory = Map<ResourceGroup, { count: number; bytes: number }>;
 
-export class Ledger {
+export class MemoryTotals {
   readonly groups = new Map<string, ResourceGroup>();
   points: MemoryPoint[] = [];
   droppedLabels = 0;
@@ -22,10 +22,10 @@ export class Ledger {
   /**
    * Counts a new resource, and returns a function that frees it. A second call of that function does nothing.
    */
-  allocate(holdings: Holdings, texture: boolean, label: unknown, bytes: number): () => void {
+  allocate(memory: DeviceMemory, texture: boolean, label: unknown, bytes: number): () => void {
     const group = this.#group(texture, labelOf(label));
-    const held = holdings.get(group) ?? { count: 0, bytes: 0 };
-    holdings.set(group, held);
+    const held = memory.get(group) ?? { count: 0, bytes: 0 };
+    memory.set(group, held);
     const change = (sign: number) => {
       held.count += sign;
       held.bytes += sign * bytes;
@@ -36,14 +36,14 @@ export class Ledger {
     change(1);
     let freed = false;
     return () => {
-      if (!freed && holdings.get(group) === held) change(-1);
+      if (!freed && memory.get(group) === held) change(-1);
       freed = true;
     };
   }
 
-  release(holdings: Holdings): void {
-    holdings.forEach(({ count, bytes }, group) => this.#change(group, -count, -bytes));
-    holdings.clear();
+  release(memory: DeviceMemory): void {
+    memory.forEach(({ count, bytes }, group) => this.#change(group, -count, -bytes));
+    memory.clear();
   }
 
   #group(texture: boolean, label: string): ResourceGroup {

@@ -58,7 +58,7 @@ export function record(options: CaptureOptions): () => Promise<Recording> {
 }
 
 async function finish(session: Session, createdAt: number): Promise<Recording> {
-  const { hooks, timeline, catalog, ledger, passes } = session;
+  const { hooks, timeline, catalog, memoryTotals, passes } = session;
   const durationMs = timeline.now();
   hooks.remove();
   Reflect.deleteProperty(globalThis, RUNNING);
@@ -67,7 +67,7 @@ async function finish(session: Session, createdAt: number): Promise<Recording> {
   const late = new Promise((resolve) => (timer = setTimeout(resolve, LAST_READS_MS)));
   await Promise.race([Promise.allSettled([...session.open].map((each) => close(session, each))), late]);
   clearTimeout(timer);
-  for (const { record, stopwatch } of session.open) record.stepNs = stopwatch.stepNs;
+  for (const { record, deviceTimestamps } of session.open) record.stepNs = deviceTimestamps.stepNs;
 
   const capture: Capture = {
     detailed: session.detailed,
@@ -78,12 +78,12 @@ async function finish(session: Session, createdAt: number): Promise<Recording> {
     passes: [...catalog.passes.values()],
     ...timeline.totals(durationMs),
     events: timeline.events,
-    resources: [...ledger.groups.values()],
-    memory: ledger.points,
+    resources: [...memoryTotals.groups.values()],
+    memory: memoryTotals.points,
     splitting: session.splitting,
     dropped: {
       ...catalog.dropped,
-      labels: catalog.dropped.labels + ledger.droppedLabels,
+      labels: catalog.dropped.labels + memoryTotals.droppedLabels,
       events: timeline.dropped,
       untimedPasses: passes.untimed,
       rejectedPasses: passes.rejected,

@@ -40,7 +40,7 @@ export const holdsSettings = ({ uniform, bytes }: BufferFacts) => uniform || byt
  * Updates a buffer's hash after a write. An app may write its members one by one, so a copy of the buffer's
  * start is kept and hashed whole. Beyond that start, only the last write is hashed.
  */
-function note(facts: BufferFacts, at: number, bytes: Uint8Array): void {
+function hashWrite(facts: BufferFacts, at: number, bytes: Uint8Array): void {
   const start = (facts.start ??= new Uint8Array(Math.min(facts.bytes, HASHED_BYTES)));
   if (at < start.length) start.set(bytes.subarray(0, start.length - at), at);
   facts.written = hash(start) ^ (at < start.length ? 0 : hash(bytes) + at);
@@ -54,7 +54,7 @@ function sidesOf(extent: GPUExtent3D | Iterable<number>): Sides {
 
 const possible = (bytes: number) => (bytes > 0 && bytes < IMPOSSIBLE_BYTES ? Math.floor(bytes) : 0);
 
-export function watchResources({ hooks, devices, buffers, ledger, timeline }: Session): void {
+export function watchResources({ hooks, devices, buffers, memoryTotals, timeline }: Session): void {
   const textures = new WeakMap<GPUTexture, () => void>();
   const before = timeline.now;
 
@@ -73,7 +73,7 @@ export function watchResources({ hooks, devices, buffers, ledger, timeline }: Se
       // Buffer pools sort buffers by usage, so the app must see the usage that it asked for.
       if (opened) Object.defineProperty(buffer, 'usage', { value: usage & ~USAGE.copySource });
       buffers.set(buffer, {
-        free: ledger.allocate(watched.holdings, false, label, bytes),
+        free: memoryTotals.allocate(watched.memory, false, label, bytes),
         bytes,
         uniform: Boolean(usage & USAGE.uniform),
         readable: Boolean(usage & USAGE.copySource),
@@ -111,15 +111,15 @@ export function watchResources({ hooks, devices, buffers, ledger, timeline }: Se
       if (!facts) return;
       const bytes = bytesOf(data, offset, size);
       timeline.call('upload', buffer.label, startMs, bytes.length);
-      if (holdsSettings(facts)) note(facts, Number(at), bytes);
+      if (holdsSettings(facts)) hashWrite(facts, Number(at), bytes);
     },
   });
 
   hooks.watch(GPUDevice, 'createTexture', {
     after(device, [{ label }], texture) {
-      const holdings = devices.get(device)?.holdings;
-      if (holdings)
-        textures.set(texture, ledger.allocate(holdings, true, label, possible(textureBytes(texture))));
+      const memory = devices.get(device)?.memory;
+      if (memory)
+        textures.set(texture, memoryTotals.allocate(memory, true, label, possible(textureBytes(texture))));
     },
   });
   hooks.watch(GPUTexture, 'destroy', { after: (texture) => textures.get(texture)?.() });

@@ -3,15 +3,15 @@
 import type { CapturedBinding, CapturedDevice, Environment } from '../generated/types.js';
 import { Catalog, type PipelineFacts } from './catalog.js';
 import { Hooks } from './hooks.js';
-import { Ledger, type Holdings } from './ledger.js';
-import type { Stopwatch } from './stopwatch.js';
+import { MemoryTotals, type DeviceMemory } from './ledger.js';
+import type { DeviceTimestamps } from './stopwatch.js';
 import { Timeline } from './timeline.js';
 
-export interface Watched {
+export interface WatchedDevice {
   index: number;
   record: CapturedDevice;
-  stopwatch: Stopwatch;
-  holdings: Holdings;
+  deviceTimestamps: DeviceTimestamps;
+  memory: DeviceMemory;
 }
 
 export interface BufferFacts {
@@ -48,14 +48,14 @@ export interface GroupFacts {
 export class Session {
   readonly hooks = new Hooks();
   readonly timeline = new Timeline();
-  readonly ledger = new Ledger(this.timeline.now);
+  readonly memoryTotals = new MemoryTotals(this.timeline.now);
   readonly catalog = new Catalog();
   readonly splitting = { addedPasses: 0, gapNs: 0, hostMs: 0 };
   readonly passes = { untimed: 0, rejected: 0 };
   environment: Environment | undefined;
   readonly records: CapturedDevice[] = [];
-  readonly open = new Set<Watched>();
-  readonly devices = new WeakMap<GPUDevice | GPUQueue, Watched>();
+  readonly open = new Set<WatchedDevice>();
+  readonly devices = new WeakMap<GPUDevice | GPUQueue, WatchedDevice>();
   readonly buffers = new WeakMap<GPUBuffer, BufferFacts>();
   readonly groups = new WeakMap<GPUBindGroup, GroupFacts>();
   readonly pipelines = new WeakMap<GPUComputePipeline, PipelineFacts>();

@@ -20,7 +20,7 @@ export type Reader = (times?: [beginNs: number, endNs: number] | 'impossible') =
  * One query set and its slots. A set is never reused, so a pass in a refused submit reads 0 and not the time
  * of an earlier pass.
  */
-interface Sheet {
+interface QuerySetSlots {
   querySet: GPUQuerySet;
   used: number;
   /**
@@ -30,23 +30,23 @@ interface Sheet {
   unsubmitted: number;
   waiting: { slot: Slot; reader: Reader }[];
   /** This buffer receives copies of the app's own timestamps. */
-  borrowed?: GPUBuffer;
+  fromApp?: GPUBuffer;
 }
 
 export interface Slot {
-  sheet: Sheet;
+  querySlots: QuerySetSlots;
   index: number;
-  borrowed: boolean;
+  fromApp: boolean;
 }
 
 function gcd(a: number, b: number): number {
   return b === 0 ? Math.abs(a) : gcd(b, a % b);
 }
 
-export class Stopwatch {
+export class DeviceTimestamps {
   readonly #reads = new Set<Promise<void>>();
-  readonly #due = new Set<Sheet>();
-  #sheet: Sheet | undefined;
+  readonly #due = new Set<QuerySetSlots>();
+  #querySlots: QuerySetSlots | undefined;
   #scratch: GPUBuffer | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #unread = 0;
@@ -75,26 +75,26 @@ export class Stopwatch {
     return this.#due.size + this.#reads.size > 0;
   }
 
-  claim(borrowed = false): Slot | undefined {
+  claim(fromApp = false): Slot | undefined {
     if (!this.enabled || this.#unread >= MOST.unreadPasses) return undefined;
-    if (!this.#sheet || this.#sheet.used === SLOTS) {
-      const previous = this.#sheet;
+    if (!this.#querySlots || this.#querySlots.used === SLOTS) {
+      const previous = this.#querySlots;
       const querySet = this.#own(() => this.device.createQuerySet({ type: 'timestamp', count: 2 * SLOTS }));
-      this.#sheet = { querySet, used: 0, unsubmitted: 0, waiting: [] };
+      this.#querySlots = { querySet, used: 0, unsubmitted: 0, waiting: [] };
       if (previous) this.#retire(previous);
     }
     this.#unread++;
-    this.#sheet.unsubmitted++;
-    return { sheet: this.#sheet, index: this.#sheet.used++, borrowed };
+    this.#querySlots.unsubmitted++;
+    return { querySlots: this.#querySlots, index: this.#querySlots.used++, fromApp };
   }
 
-  writes({ sheet: { querySet }, index }: Slot): GPUComputePassTimestampWrites {
+  writes({ querySlots: { querySet }, index }: Slot): GPUComputePassTimestampWrites {
     return { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 };
   }
 
   /** Copies the app's own timestamps into a slot. A pass can write only one pair, so we cannot add ours. */
-  borrow(encoder: GPUCommandEncoder, { sheet, index }: Slot, querySet: GPUQuerySet, queries: number[]): void {
-    const target = (sheet.borrowed ??= this.buffer(SLOTS * SLOT_BYTES, USAGE.copySource | USAGE.copyTarget));
+  copyFromApp(encoder: GPUCommandEncoder, { querySlots, index }: Slot, querySet: GPUQuerySet, queries: number[]): void {
+    const target = (querySlots.fromApp ??= this.buffer(SLOTS * SLOT_BYTES, USAGE.copySource | USAGE.copyTarget));
     const scratch = this.#scratchBuffer();
     queries.forEach((query, side) => {
       encoder.resolveQuerySet(querySet, query, 1, scratch, side * RESOLVE_ALIGNMENT);
@@ -103,9 +103,9 @@ export class Stopwatch {
   }
 
   submitted(slot: Slot, reader: Reader): void {
-    slot.sheet.unsubmitted--;
-    slot.sheet.waiting.push({ slot, reader });
-    this.#due.add(slot.sheet);
+    slot.querySlots.unsubmitted--;
+    slot.querySlots.waiting.push({ slot, reader });
+    this.#due.add(slot.querySlots);
     this.#timer ??= setTimeout(() => this.hooks.attempt(() => this.#flush()), READ_EVERY_MS);
   }
 
@@ -132,11 +132,11 @@ export class Stopwatch {
    * Reads the times of everything that was submitted, and frees the query sets that no encoder still uses.
    */
   async close(): Promise<void> {
-    const sheet = this.#sheet;
-    this.#sheet = undefined;
+    const querySlots = this.#querySlots;
+    this.#querySlots = undefined;
     this.hooks.quietly(() => {
       this.#flush();
-      if (sheet) this.#retire(sheet);
+      if (querySlots) this.#retire(querySlots);
     });
     await Promise.allSettled(this.#reads);
     if (this.#unread === 0) this.#scratch?.destroy();
@@ -162,22 +162,22 @@ export class Stopwatch {
    * Destroys a query set that is no longer needed. One that an abandoned encoder uses is left to the garbage
    * collector.
    */
-  #retire(sheet: Sheet): void {
-    if (sheet === this.#sheet || sheet.unsubmitted > 0 || this.#due.has(sheet)) return;
-    sheet.querySet.destroy();
-    sheet.borrowed?.destroy();
+  #retire(querySlots: QuerySetSlots): void {
+    if (querySlots === this.#querySlots || querySlots.unsubmitted > 0 || this.#due.has(querySlots)) return;
+    querySlots.querySet.destroy();
+    querySlots.fromApp?.destroy();
   }
 
   #flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    for (const sheet of this.#due) {
-      this.#due.delete(sheet);
-      const waiting = sheet.waiting.splice(0);
-      const readable = this.buffer(sheet.used * SLOT_BYTES, USAGE.mapRead | USAGE.copyTarget);
+    for (const querySlots of this.#due) {
+      this.#due.delete(querySlots);
+      const waiting = querySlots.waiting.splice(0);
+      const readable = this.buffer(querySlots.used * SLOT_BYTES, USAGE.mapRead | USAGE.copyTarget);
       const slots = waiting.map(({ slot }) => slot);
-      this.#own(() => this.#resolve(sheet, slots, readable));
-      this.#retire(sheet);
+      this.#own(() => this.#resolve(querySlots, slots, readable));
+      this.#retire(querySlots);
       this.read(readable, (contents) => {
         const stamps = contents && new BigUint64Array(contents);
         this.#unread -= waiting.length;
@@ -191,21 +191,21 @@ export class Stopwatch {
   /**
    * Resolves only the submitted slots, because a driver may wait forever on a query that was never written.
    */
-  #resolve(sheet: Sheet, slots: Slot[], readable: GPUBuffer): void {
+  #resolve(querySlots: QuerySetSlots, slots: Slot[], readable: GPUBuffer): void {
     const [encoder, scratch] = [this.device.createCommandEncoder(), this.#scratchBuffer()];
-    const runs: { first: number; count: number; borrowed: boolean }[] = [];
-    for (const { index, borrowed } of slots.sort((a, b) => a.index - b.index)) {
+    const runs: { first: number; count: number; fromApp: boolean }[] = [];
+    for (const { index, fromApp } of slots.sort((a, b) => a.index - b.index)) {
       const run = runs.at(-1);
-      if (run && run.first + run.count === index && run.borrowed === borrowed) run.count++;
-      else runs.push({ first: index, count: 1, borrowed });
+      if (run && run.first + run.count === index && run.fromApp === fromApp) run.count++;
+      else runs.push({ first: index, count: 1, fromApp });
     }
-    for (const { first, count, borrowed } of runs) {
+    for (const { first, count, fromApp } of runs) {
       const [offset, bytes] = [first * SLOT_BYTES, count * SLOT_BYTES];
-      if (!borrowed) {
-        encoder.resolveQuerySet(sheet.querySet, 2 * first, 2 * count, scratch, 0);
+      if (!fromApp) {
+        encoder.resolveQuerySet(querySlots.querySet, 2 * first, 2 * count, scratch, 0);
         encoder.copyBufferToBuffer(scratch, 0, readable, offset, bytes);
-      } else if (sheet.borrowed) {
-        encoder.copyBufferToBuffer(sheet.borrowed, offset, readable, offset, bytes);
+      } else if (querySlots.fromApp) {
+        encoder.copyBufferToBuffer(querySlots.fromApp, offset, readable, offset, bytes);
       }
     }
     this.device.queue.submit([encoder.finish()]);

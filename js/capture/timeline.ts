@@ -4,7 +4,7 @@
 import type { Activity, ActivityTotal, CapturedEvent, GpuPlace } from '../generated/types.js';
 import { MOST, labelOf } from './limits.js';
 
-interface Running {
+interface ActivityState {
   total: ActivityTotal;
   open: number;
   since: number;
@@ -15,7 +15,7 @@ export class Timeline {
   dropped = 0;
   #active: [number, number] | undefined;
   readonly #origin = performance.now();
-  readonly #kinds = new Map<Activity, Running>();
+  readonly #kinds = new Map<Activity, ActivityState>();
 
   /** Milliseconds since the capture began. */
   readonly now = (): number => performance.now() - this.#origin;
@@ -55,7 +55,7 @@ export class Timeline {
     return { activities, activeMs: this.#active ?? [0, 0] };
   }
 
-  #count(kind: Activity, bytes = 0): Running {
+  #count(kind: Activity, bytes = 0): ActivityState {
     let running = this.#kinds.get(kind);
     if (!running) {
       running = { total: { kind, count: 0, bytes: 0, busyMs: 0 }, open: 0, since: 0 };

@@ -4,7 +4,7 @@
 
 struct Shape {
     teams: u32,
-    teams_a_head: u32,
+    teams_per_head: u32,
     positions: u32,
     chunks: u32,
     key_length: u32,
@@ -47,7 +47,7 @@ fn main(grid: Grid) {
     // cache.
     let team = group_index(grid) % shape.teams;
     let chunk = min(group_index(grid) / shape.teams, shape.chunks - 1u);
-    let head = team / shape.teams_a_head;
+    let head = team / shape.teams_per_head;
     let first = chunk * LANES;
     let last = shape.positions - 1u;
 

@@ -57,7 +57,7 @@ impl Element {
 /// Reference values for some or all of an array.
 #[derive(Clone)]
 pub(crate) struct Expected {
-    scalar: Element,
+    element: Element,
     windows: Vec<Range<u64>>,
     values: Rc<[f64]>,
     /// Errors are measured as a share of this, which is normally the largest reference value.
@@ -67,7 +67,7 @@ pub(crate) struct Expected {
 impl Expected {
     /// Computes reference values for an array of `length` elements: all of them if that is cheap, and
     /// otherwise a sample. One call of `reference` costs `cost` multiply-adds.
-    pub fn sample(scalar: Element, length: u64, cost: u64, reference: impl Fn(u64) -> f64) -> Self {
+    pub fn sample(element: Element, length: u64, cost: u64, reference: impl Fn(u64) -> f64) -> Self {
         // Fetching and comparing an element costs about as much as 16 multiply-adds.
         let windows = if length * (cost + 16) <= WHOLE_CHECK_COST || length <= WINDOWS * WINDOW_LENGTH {
             std::iter::once(0..length).collect()
@@ -81,7 +81,7 @@ impl Expected {
         };
         let values: Rc<[f64]> = windows.iter().cloned().flatten().map(reference).collect();
         let scale = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
-        Self { scalar, windows, values, scale }
+        Self { element, windows, values, scale }
     }
 
     /// Measures errors against at least `typical`, the usual size of an element. A sum can cancel to nearly
@@ -92,22 +92,22 @@ impl Expected {
 
     /// Makes the check of `resource` against these values. `tolerance` is a share of the largest of them.
     pub fn within(&self, tolerance: f64, resource: &Rc<Resource>) -> Output {
-        let size = self.scalar.bytes();
+        let size = self.element.bytes();
         let padded = move |window: &Range<u64>| window.start * size..(window.end * size).next_multiple_of(4);
         let expected = self.clone();
         let judge = move |mut bytes: &[u8]| {
-            let mut tally = Comparer::new(tolerance, expected.scale);
+            let mut comparer = Comparer::new(tolerance, expected.scale);
             let mut values = expected.values.iter();
             for window in &expected.windows {
                 let (here, rest) = bytes.split_at((padded(window).end - padded(window).start) as usize);
                 for ((index, actual), &value) in
                     window.clone().zip(here.chunks(size as usize)).zip(&mut values)
                 {
-                    tally.compare(value, expected.scalar.read(actual), || format!("[{index}]"));
+                    comparer.compare(value, expected.element.read(actual), || format!("[{index}]"));
                 }
                 bytes = rest;
             }
-            tally.check
+            comparer.check
         };
         Output {
             resource: resource.clone(),

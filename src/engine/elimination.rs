@@ -29,6 +29,7 @@ pub(crate) enum Elimination {
 }
 
 impl Elimination {
+    /// Returns the comparison group of the case at `index`, which is the index of the group's first case.
     pub(super) fn group(self, cases: &[Case], index: usize) -> usize {
         let size = |case: &Case| case.untimed().work();
         let first = cases.iter().position(|case| same_work(size(case), size(&cases[index])));
@@ -56,17 +57,17 @@ impl Elimination {
         let margin = if self == Self::SlowerCases { CLEARLY_SLOWER_IN_A_SWEEP } else { CLEARLY_SLOWER };
         for series in all_series.iter_mut().filter(|series| series.stop.is_none()) {
             let samples = &series.rule.samples;
-            let lead = medians
+            let fastest = medians
                 .iter()
                 .filter(|(group, _)| *group == series.group)
-                .fold(f64::MAX, |lead, (_, time)| lead.min(*time));
-            let behind =
-                samples.len() >= FEWEST_SAMPLES && samples.iter().all(|&sample| sample > lead * margin);
-            let behind_after_enough = self == Self::SlowerVariants
+                .fold(f64::MAX, |fastest, (_, time)| fastest.min(*time));
+            let clearly_slower =
+                samples.len() >= FEWEST_SAMPLES && samples.iter().all(|&sample| sample > fastest * margin);
+            let slower_median = self == Self::SlowerVariants
                 && samples.len() >= SAMPLES_TO_PICK_A_VARIANT
-                && stats::median(samples).is_some_and(|median| median > lead);
+                && stats::median(samples).is_some_and(|median| median > fastest);
             series.stop =
-                if behind || behind_after_enough { Some(Stop::Outrun) } else { series.stop_reason() };
+                if clearly_slower || slower_median { Some(Stop::Outrun) } else { series.stop_reason() };
         }
     }
 }

@@ -155,9 +155,7 @@ impl<D: Device> Sampler<D> {
             return Ok(());
         }
         // A series that has not run yet is assumed to fill a whole submit.
-        let cost = |series: &SampleSeries| {
-            if series.launch_ns > 0.0 { series.launch_ns * f64::from(series.launches) } else { SUBMIT_NS }
-        };
+        let cost = |series: &SampleSeries| series.batch_ns().unwrap_or(SUBMIT_NS);
         let cycle_ns: f64 = active.iter().map(|series| cost(series)).sum();
         let round_ns = match active.iter().any(|series| series.is_growing()) {
             true => 0.0,
@@ -195,7 +193,8 @@ impl<D: Device> Sampler<D> {
             series.take(&[Some(wall_ns)], 0.0, observer.hidden());
             return Ok(());
         }
-        let each = (SUBMIT_NS / series.launch_ns.max(1.0)).clamp(1.0, series.launches.into()) as u32;
+        let fitting = series.launch_ns.map_or(f64::MAX, |launch_ns| SUBMIT_NS / launch_ns.max(1.0));
+let each = fitting.clamp(1.0, series.launches.into()) as u32;
         let mut submits = vec![batch(each); (series.launches / each) as usize];
         submits.push(batch(series.launches % each + 1));
         // A slope subtracts the time of one launch. Until sampling starts, the known cost of a wait is near

@@ -28,7 +28,7 @@ pub(super) struct SampleSeries {
     pub launches: u32,
     /// An upper estimate of the time of one launch, which keeps submits short. It is `None` until a batch has
     /// run.
-    pub launch_ns: f64,
+    pub launch_ns: Option<f64>,
     pub rule: StopRule,
     pub stop: Option<Stop>,
     /// `span_ns` is how long a sample should last, and `step_ns` is the step of the clock that times it.
@@ -73,7 +73,7 @@ impl SampleSeries {
             group,
             method,
             launches: 1,
-            launch_ns: 0.0,
+            launch_ns: None,
             rule: StopRule::new(policy),
             stop: None,
             span_ns: span_ns.max(LEAST_SPAN_NS),
@@ -94,10 +94,13 @@ impl SampleSeries {
 
     /// Whether the batch is still too short. It will then grow after one reading, so a round needs no more.
     pub fn is_growing(&self) -> bool {
-        self.launch_ns * f64::from(self.launches) < self.span_ns && self.launches < self.most_launches
+        self.batch_ns().is_none_or(|batch_ns| batch_ns < self.span_ns) && self.launches < self.most_launches
     }
 
-    pub fn has_unusable_timestamps(&self) -> bool {
+    /// Estimates the time of a batch of the present size, once any batch has run.
+pub fn batch_ns(&self) -> Option<f64> { Some(self.launch_ns? * f64::from(self.launches)) }
+
+pub fn has_unusable_timestamps(&self) -> bool {
         self.rejected_in_a_row >= MOST_REJECTED_ROUNDS
     }
 
@@ -112,7 +115,7 @@ impl SampleSeries {
         };
         self.rejected_in_a_row = 0;
         let launches = f64::from(self.launches);
-        self.launch_ns = (span.max(0.0) + self.step_ns / 2.0) / launches;
+        self.launch_ns = Some((span.max(0.0) + self.step_ns / 2.0) / launches);
 
         // Early batches can be slow for many reasons, and so look long enough. If the batch later proves much
         // too short, it grows again and its samples are discarded.

@@ -36,7 +36,7 @@ impl QuantError {
         let inputs: Vec<[f32; INPUTS]> =
             (0..row_length).map(|_| std::array::from_fn(|_| 2.0 * random.f32() - 1.0)).collect();
 
-        let (mut weights, mut errors) = (Sums::default(), Sums::default());
+        let (mut weights, mut errors) = (MatrixSums::default(), MatrixSums::default());
         for (source, decoded) in source.chunks(row_length).zip(decoded.chunks(row_length)) {
             for ((&source, &decoded), inputs) in source.iter().zip(decoded).zip(&inputs) {
                 weights.add(finite(source), inputs);
@@ -67,14 +67,14 @@ impl QuantError {
 
 /// Running totals over a matrix, in f64 so that no f32 overflows or vanishes when squared.
 #[derive(Default)]
-struct Sums {
+struct MatrixSums {
     squares: f64,
     largest: f64,
     row_products: [f64; INPUTS],
     product_squares: f64,
 }
 
-impl Sums {
+impl MatrixSums {
     fn add(&mut self, value: f64, inputs: &[f32; INPUTS]) {
         self.squares += value * value;
         if value.abs() > self.largest {

@@ -78,13 +78,13 @@ impl Grid for Integers {
 }
 
 /// Sixteen levels at any spacing.
-pub(super) struct Table {
+pub(super) struct LevelTable {
     levels: [f32; 16],
     /// The midpoints between each level and the next.
     boundaries: [f32; 15],
 }
 
-impl Table {
+impl LevelTable {
     pub const fn new(levels: [f32; 16]) -> Self {
         let mut boundaries = [0.0; 15];
         let mut index = 0;
@@ -96,7 +96,7 @@ impl Table {
     }
 }
 
-impl Grid for Table {
+impl Grid for LevelTable {
     /// This is a binary search without branches, because the processor could not predict branches on weights.
     #[inline(always)]
     fn code(&self, value: f32) -> u8 {

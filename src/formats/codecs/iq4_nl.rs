@@ -1,7 +1,7 @@
 //! IQ4_NL: an f16 scale, then 32 four-bit codes. A weight is `scale * LEVELS[code]`.
 
 use super::bit_plane::{BitPlane, pack, unpack};
-use super::grid::{Grid, Table};
+use super::grid::{Grid, LevelTable};
 use super::scale_fit::best_scale;
 use super::{Family, Format, QuantKernel, half_scale};
 
@@ -18,7 +18,7 @@ pub(super) const FORMAT: Format = Format {
     decode,
 };
 
-pub(super) const LEVELS: Table = Table::new([
+pub(super) const LEVELS: LevelTable = LevelTable::new([
     -127.0, -104.0, -83.0, -65.0, -49.0, -35.0, -22.0, -10.0, 1.0, 13.0, 25.0, 38.0, 53.0, 69.0, 89.0, 113.0,
 ]);
 /// The largest weight is tried near both ends of the table. The table is not symmetric, so each sign of the

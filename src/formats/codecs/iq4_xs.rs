@@ -9,7 +9,7 @@
 //! | 8..136 | the codes |
 
 use super::bit_plane::{BitPlane, pack, unpack};
-use super::grid::{Integers, Table};
+use super::grid::{Integers, LevelTable};
 use super::iq4_nl::{LEVELS, PEAK_LEVELS};
 use super::scale_fit::ScaledGroups;
 use super::{Family, Format, QuantKernel, half_scale};
@@ -27,7 +27,7 @@ pub(super) const FORMAT: Format = Format {
     decode,
 };
 
-const GROUPS: ScaledGroups<Table, 8> =
+const GROUPS: ScaledGroups<LevelTable, 8> =
     ScaledGroups { grid: &LEVELS, peak_levels: PEAK_LEVELS, multipliers: Integers::signed(6), unit_at: 0 };
 const MULTIPLIERS: &[BitPlane] =
     &[BitPlane { at: 4, bits: 4, shift: 0, lanes: 1 }, BitPlane { at: 2, bits: 2, shift: 4, lanes: 1 }];

@@ -2,7 +2,7 @@
 //! A weight is `2^(exponent - 127) * float`.
 
 use super::bit_plane::{BitPlane, pack, unpack};
-use super::grid::{Grid, Table, peak};
+use super::grid::{Grid, LevelTable, peak};
 use super::{Family, Format, QuantKernel};
 
 pub(super) const FORMAT: Format = Format {
@@ -18,8 +18,8 @@ pub(super) const FORMAT: Format = Format {
     decode,
 };
 
-const LEVELS: Table =
-    Table::new([-6.0, -4.0, -3.0, -2.0, -1.5, -1.0, -0.5, 0.0, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0]);
+const LEVELS: LevelTable =
+    LevelTable::new([-6.0, -4.0, -3.0, -2.0, -1.5, -1.0, -0.5, 0.0, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0]);
 /// The four-bit float of each of `LEVELS`. Both zeros are written without a sign.
 const FLOAT_OF_LEVEL: [u8; 16] = [15, 14, 13, 12, 11, 10, 9, 0, 0, 1, 2, 3, 4, 5, 6, 7];
 const LEVEL_OF_FLOAT: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 7, 6, 5, 4, 3, 2, 1, 0];

@@ -2,7 +2,7 @@
 //! Each block's largest magnitude is an f32 in an array after all the codes.
 //! A weight is `magnitude * LEVELS[code]`.
 
-use super::grid::{Grid, Table, peak};
+use super::grid::{Grid, LevelTable, peak};
 use super::{Family, Format, QuantKernel};
 
 pub(super) const FORMAT: Format = Format {
@@ -19,7 +19,7 @@ pub(super) const FORMAT: Format = Format {
 };
 
 /// Quantiles of the normal distribution, scaled to end at -1 and 1, with an exact zero.
-const LEVELS: Table = Table::new([
+const LEVELS: LevelTable = LevelTable::new([
     -1.0,
     -0.6961928,
     -0.52507305,

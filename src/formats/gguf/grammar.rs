@@ -4,7 +4,7 @@
 
 use std::mem::take;
 
-use super::value::{Scalar, ValueType, little_endian};
+use super::value::{ScalarType, ValueType, little_endian};
 use super::{Header, Tensor, Value, limits, placement, quoted, signature};
 use crate::base::error::{Error, Result};
 
@@ -26,11 +26,11 @@ pub(super) enum Field {
     Start,
     KeyLength,
     KeyAndType,
-    Scalar(Scalar),
+    Scalar(ScalarType),
     TextLength,
     Text,
     ArrayTypeAndLength,
-    Array(Scalar),
+    Array(ScalarType),
     /// The length of one text in an array, and how many follow it.
     SkippedTextLength {
         following: u64,
@@ -42,13 +42,13 @@ pub(super) enum Field {
 
 /// Tells the reader to pass over `skip` bytes, and then read a field of `length` bytes. If there is no field,
 /// the header ends after the skipped bytes.
-pub(super) struct Next {
+pub(super) struct NextField {
     pub skip: usize,
     pub field: Option<Field>,
     pub length: usize,
 }
 
-impl Next {
+impl NextField {
     pub const START: Self = Self { skip: 0, field: Some(Field::Start), length: signature::BYTES };
 
     /// Every `length` has been checked against a limit, so it fits in 32 bits.
@@ -63,7 +63,7 @@ impl Next {
 }
 
 #[derive(Default)]
-pub(super) struct Grammar {
+pub(super) struct HeaderGrammar {
     file_bytes: Option<u64>,
     /// The end of the field last accepted.
     position: u64,
@@ -78,13 +78,13 @@ pub(super) struct Grammar {
     tensors: Vec<Tensor>,
 }
 
-impl Grammar {
+impl HeaderGrammar {
     pub fn new(file_bytes: Option<u64>) -> Self {
         Self { file_bytes, ..Self::default() }
     }
 
-    /// Takes the field that the last [`Next`] asked for, which ends at `position`.
-    pub fn accept(&mut self, field: Field, bytes: &[u8], position: u64) -> Result<Next> {
+    /// Takes the field that the last [`NextField`] asked for, which ends at `position`.
+    pub fn accept(&mut self, field: Field, bytes: &[u8], position: u64) -> Result<NextField> {
         self.position = position;
         within(position, limits::HEADER_BYTES, "bytes")?;
         match field {
@@ -92,14 +92,14 @@ impl Grammar {
             Field::KeyLength => {
                 let length = within(little_endian(bytes), limits::KEY_BYTES, "bytes in a metadata key")?;
                 self.keep(length + VALUE_BYTES)?;
-                Ok(Next::read(Field::KeyAndType, length + TAG))
+                Ok(NextField::read(Field::KeyAndType, length + TAG))
             }
             Field::KeyAndType => {
                 let type_id = self.name_and_tag(bytes);
                 Ok(match self.value_type(type_id)? {
-                    ValueType::Scalar(scalar) => Next::read(Field::Scalar(scalar), scalar.bytes().into()),
-                    ValueType::Text => Next::read(Field::TextLength, WORD),
-                    ValueType::Array => Next::read(Field::ArrayTypeAndLength, TAG + WORD),
+                    ValueType::Scalar(scalar) => NextField::read(Field::Scalar(scalar), scalar.bytes().into()),
+                    ValueType::Text => NextField::read(Field::TextLength, WORD),
+                    ValueType::Array => NextField::read(Field::ArrayTypeAndLength, TAG + WORD),
                 })
             }
             Field::Scalar(scalar) => Ok(self.end_entry(scalar.read(bytes))),
@@ -119,7 +119,7 @@ impl Grammar {
             }
             Field::NameLength => {
                 let length = within(little_endian(bytes), limits::NAME_BYTES, "bytes in a tensor's name")?;
-                Ok(Next::read(Field::NameAndRank, length + TAG))
+                Ok(NextField::read(Field::NameAndRank, length + TAG))
             }
             Field::NameAndRank => self.rank(bytes),
             Field::DimsTypeAndOffset => Ok(self.end_tensor(bytes)),
@@ -134,7 +134,7 @@ impl Grammar {
         placement::place(unplaced, self.file_bytes)
     }
 
-    fn start(&mut self, bytes: &[u8]) -> Result<Next> {
+    fn start(&mut self, bytes: &[u8]) -> Result<NextField> {
         if !signature::is_gguf(bytes) {
             return Err(signature::wrong_kind(bytes, "GGUF"));
         }
@@ -146,15 +146,15 @@ impl Grammar {
         Ok(self.next_item())
     }
 
-    fn next_item(&mut self) -> Next {
+    fn next_item(&mut self) -> NextField {
         if self.entries_left > 0 {
             self.entries_left -= 1;
-            Next::read(Field::KeyLength, WORD)
+            NextField::read(Field::KeyLength, WORD)
         } else if self.tensors_left > 0 {
             self.tensors_left -= 1;
-            Next::read(Field::NameLength, WORD)
+            NextField::read(Field::NameLength, WORD)
         } else {
-            Next { skip: 0, field: None, length: 0 }
+            NextField { skip: 0, field: None, length: 0 }
         }
     }
 
@@ -172,16 +172,16 @@ impl Grammar {
         })
     }
 
-    fn text(&mut self, length: u64) -> Result<Next> {
+    fn text(&mut self, length: u64) -> Result<NextField> {
         self.room_for(length, 1, "bytes of text")?;
         if length > limits::KEPT_TEXT_BYTES {
             return Ok(self.end_entry(Value::SkippedText(length)).after(length));
         }
         self.keep(length)?;
-        Ok(Next::read(Field::Text, length))
+        Ok(NextField::read(Field::Text, length))
     }
 
-    fn array(&mut self, element: ValueType, length: u64) -> Result<Next> {
+    fn array(&mut self, element: ValueType, length: u64) -> Result<NextField> {
         match element {
             ValueType::Scalar(scalar) => {
                 let bytes = self.room_for(length, scalar.bytes().into(), "elements in an array")?;
@@ -189,7 +189,7 @@ impl Grammar {
                     return Ok(self.end_entry(Value::SkippedArray(length)).after(bytes));
                 }
                 self.keep(length * VALUE_BYTES)?;
-                Ok(Next::read(Field::Array(scalar), bytes))
+                Ok(NextField::read(Field::Array(scalar), bytes))
             }
             ValueType::Text => {
                 self.room_for(length, WORD, "elements in an array")?;
@@ -203,19 +203,19 @@ impl Grammar {
         }
     }
 
-    fn skip_texts(&mut self, count: u64) -> Next {
+    fn skip_texts(&mut self, count: u64) -> NextField {
         match count.checked_sub(1) {
-            Some(following) => Next::read(Field::SkippedTextLength { following }, WORD),
+            Some(following) => NextField::read(Field::SkippedTextLength { following }, WORD),
             None => self.next_item(),
         }
     }
 
-    fn end_entry(&mut self, value: Value) -> Next {
+    fn end_entry(&mut self, value: Value) -> NextField {
         self.metadata.push((take(&mut self.name), value));
         self.next_item()
     }
 
-    fn rank(&mut self, bytes: &[u8]) -> Result<Next> {
+    fn rank(&mut self, bytes: &[u8]) -> Result<NextField> {
         let rank = self.name_and_tag(bytes);
         if rank > limits::DIMENSIONS {
             return Err(Error::bad_file(format!(
@@ -224,10 +224,10 @@ impl Grammar {
                 limits::DIMENSIONS
             )));
         }
-        Ok(Next::read(Field::DimsTypeAndOffset, rank * WORD + TAG + WORD))
+        Ok(NextField::read(Field::DimsTypeAndOffset, rank * WORD + TAG + WORD))
     }
 
-    fn end_tensor(&mut self, bytes: &[u8]) -> Next {
+    fn end_tensor(&mut self, bytes: &[u8]) -> NextField {
         let (dims, rest) = bytes.split_at(bytes.len() - (TAG + WORD) as usize);
         let (type_id, offset) = rest.split_at(TAG as usize);
         self.tensors.push(Tensor {

@@ -1,6 +1,6 @@
 //! Turns slices of any size into the whole fields that the grammar asks for.
 
-use super::grammar::{Grammar, Next};
+use super::grammar::{HeaderGrammar, NextField};
 use super::{Header, signature};
 use crate::base::error::{Error, Result};
 
@@ -9,8 +9,8 @@ use crate::base::error::{Error, Result};
 /// It looks at each byte at most once and holds on to at most one field, so a tokenizer costs no memory.
 pub(crate) struct HeaderReader {
     file_bytes: Option<u64>,
-    grammar: Grammar,
-    next: Next,
+    grammar: HeaderGrammar,
+    next: NextField,
     /// If the last slice ended inside a field, this holds the start of that field.
     partial: Vec<u8>,
     /// How many bytes have been consumed, `partial` included.
@@ -25,8 +25,8 @@ impl HeaderReader {
     pub fn new(file_bytes: Option<u64>) -> Self {
         Self {
             file_bytes,
-            grammar: Grammar::new(file_bytes),
-            next: Next::START,
+            grammar: HeaderGrammar::new(file_bytes),
+            next: NextField::START,
             partial: Vec::new(),
             position: 0,
             stopped: None,

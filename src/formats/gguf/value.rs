@@ -38,7 +38,7 @@ impl Value {
 
 /// A value type of a fixed size, with that size in bytes.
 #[derive(Clone, Copy)]
-pub(super) enum Scalar {
+pub(super) enum ScalarType {
     Unsigned(u8),
     Signed(u8),
     Float(u8),
@@ -48,7 +48,7 @@ pub(super) enum Scalar {
 /// What a metadata type id stands for.
 #[derive(Clone, Copy)]
 pub(super) enum ValueType {
-    Scalar(Scalar),
+    Scalar(ScalarType),
     Text,
     Array,
 }
@@ -56,25 +56,25 @@ pub(super) enum ValueType {
 impl ValueType {
     pub fn with_id(id: u64) -> Option<Self> {
         Some(Self::Scalar(match id {
-            0 => Scalar::Unsigned(1),
-            1 => Scalar::Signed(1),
-            2 => Scalar::Unsigned(2),
-            3 => Scalar::Signed(2),
-            4 => Scalar::Unsigned(4),
-            5 => Scalar::Signed(4),
-            6 => Scalar::Float(4),
-            7 => Scalar::Bool,
+            0 => ScalarType::Unsigned(1),
+            1 => ScalarType::Signed(1),
+            2 => ScalarType::Unsigned(2),
+            3 => ScalarType::Signed(2),
+            4 => ScalarType::Unsigned(4),
+            5 => ScalarType::Signed(4),
+            6 => ScalarType::Float(4),
+            7 => ScalarType::Bool,
             8 => return Some(Self::Text),
             9 => return Some(Self::Array),
-            10 => Scalar::Unsigned(8),
-            11 => Scalar::Signed(8),
-            12 => Scalar::Float(8),
+            10 => ScalarType::Unsigned(8),
+            11 => ScalarType::Signed(8),
+            12 => ScalarType::Float(8),
             _ => return None,
         }))
     }
 }
 
-impl Scalar {
+impl ScalarType {
     pub fn bytes(self) -> u8 {
         match self {
             Self::Unsigned(bytes) | Self::Signed(bytes) | Self::Float(bytes) => bytes,

@@ -9,7 +9,7 @@ use crate::formats::gguf::quoted;
 const NAMES_SHOWN: usize = 6;
 
 /// A tensor as either kind of file describes it, not yet checked.
-pub(crate) struct Listed {
+pub(crate) struct ListedTensor {
     pub name: String,
     /// The format that decodes the tensor or, if there is none, the name of its type in the file.
     pub format: Result<&'static Format, String>,
@@ -19,13 +19,13 @@ pub(crate) struct Listed {
     pub bytes: Option<u64>,
 }
 
-pub(crate) fn choose(tensors: &[Listed], name: Option<&str>, file_bytes: u64) -> Result<TensorPlace> {
+pub(crate) fn choose(tensors: &[ListedTensor], name: Option<&str>, file_bytes: u64) -> Result<TensorPlace> {
     if tensors.is_empty() {
         return Err(Error::bad_file(
             "The file holds no tensors. If it is one shard of a model, try the next.",
         ));
     }
-    let matrices: Vec<&Listed> = tensors.iter().filter(|tensor| tensor.dims.len() >= 2).collect();
+    let matrices: Vec<&ListedTensor> = tensors.iter().filter(|tensor| tensor.dims.len() >= 2).collect();
     let chosen = match (name, &matrices[..]) {
         (Some(name), _) => tensors.iter().find(|tensor| tensor.name == name),
         (None, [only]) => Some(*only),
@@ -47,7 +47,7 @@ pub(crate) fn choose(tensors: &[Listed], name: Option<&str>, file_bytes: u64) ->
     Err(Error::bad_input(format!("{cause} It holds {}.", some_names(&offered, tensors.len()))))
 }
 
-fn some_names(offered: &[&Listed], total: usize) -> String {
+fn some_names(offered: &[&ListedTensor], total: usize) -> String {
     let names: Vec<String> = offered.iter().take(NAMES_SHOWN).map(|tensor| quoted(&tensor.name)).collect();
     match total - names.len() {
         0 => names.join(", "),
@@ -55,7 +55,7 @@ fn some_names(offered: &[&Listed], total: usize) -> String {
     }
 }
 
-impl Listed {
+impl ListedTensor {
     fn place(&self, file_bytes: u64) -> Result<TensorPlace> {
         let refuse = |fault: &str| Error::bad_file(format!("Tensor {} {fault}.", quoted(&self.name)));
         let format = *self.format.as_ref().map_err(|kind| {

@@ -6,7 +6,7 @@ mod safetensors;
 #[cfg(test)]
 mod tests;
 
-use choice::Listed;
+use choice::ListedTensor;
 use safetensors::SafetensorsReader;
 
 use super::codecs::Format;
@@ -32,10 +32,10 @@ pub(crate) struct TensorPlace {
 pub(crate) struct TensorFinder {
     file_bytes: u64,
     name: Option<String>,
-    stage: Stage,
+    state: FinderState,
 }
 
-enum Stage {
+enum FinderState {
     /// Too few bytes have come to tell the kind of file.
     Start(Vec<u8>),
     Gguf(Box<HeaderReader>),
@@ -47,7 +47,7 @@ enum Stage {
 impl TensorFinder {
     /// With no name, it finds the file's only matrix.
     pub fn new(file_bytes: u64, name: Option<&str>) -> Self {
-        Self { file_bytes, name: name.map(str::to_owned), stage: Stage::Start(Vec::new()) }
+        Self { file_bytes, name: name.map(str::to_owned), state: FinderState::Start(Vec::new()) }
     }
 
     /// Takes the next bytes. Returns the place once the header is whole, and ignores whatever follows it.
@@ -58,29 +58,29 @@ impl TensorFinder {
         match &outcome {
             Ok(None) => {}
             Ok(Some(_)) => {
-                self.stage = Stage::Stopped(Error::bad_input("The tensor has already been found."))
+                self.state = FinderState::Stopped(Error::bad_input("The tensor has already been found."))
             }
-            Err(error) => self.stage = Stage::Stopped(error.clone()),
+            Err(error) => self.state = FinderState::Stopped(error.clone()),
         }
         outcome
     }
 
     /// Returns the error to give when the input ends before `push` has returned a place.
     pub fn cut_off(&self) -> Error {
-        match &self.stage {
-            Stage::Start(start) if signature::is_gguf(start) || signature::is_safetensors(start) => {
+        match &self.state {
+            FinderState::Start(start) if signature::is_gguf(start) || signature::is_safetensors(start) => {
                 cut_off_after(start.len() as u64)
             }
-            Stage::Start(start) => signature::wrong_kind(start, WANTED_KINDS),
-            Stage::Gguf(reader) => reader.cut_off(),
-            Stage::Safetensors(reader) => reader.cut_off(),
-            Stage::Stopped(error) => error.clone(),
+            FinderState::Start(start) => signature::wrong_kind(start, WANTED_KINDS),
+            FinderState::Gguf(reader) => reader.cut_off(),
+            FinderState::Safetensors(reader) => reader.cut_off(),
+            FinderState::Stopped(error) => error.clone(),
         }
     }
 
-    fn list(&mut self, bytes: &[u8]) -> Result<Option<Vec<Listed>>> {
-        match &mut self.stage {
-            Stage::Start(start) => {
+    fn list(&mut self, bytes: &[u8]) -> Result<Option<Vec<ListedTensor>>> {
+        match &mut self.state {
+            FinderState::Start(start) => {
                 let wanted = self.file_bytes.min(signature::BYTES as u64) as usize;
                 let (first, rest) = bytes.split_at(bytes.len().min(wanted - start.len()));
                 start.extend_from_slice(first);
@@ -88,34 +88,34 @@ impl TensorFinder {
                     return Ok(None);
                 }
                 let start = std::mem::take(start);
-                self.stage = reader_for(&start, self.file_bytes)?;
+                self.state = reader_for(&start, self.file_bytes)?;
                 self.list(&start)?.map_or_else(|| self.list(rest), |tensors| Ok(Some(tensors)))
             }
-            Stage::Gguf(reader) => {
+            FinderState::Gguf(reader) => {
                 Ok(reader.push(bytes)?.map(|header| header.tensors.into_iter().map(list_gguf).collect()))
             }
-            Stage::Safetensors(reader) => reader.push(bytes),
-            Stage::Stopped(error) => Err(error.clone()),
+            FinderState::Safetensors(reader) => reader.push(bytes),
+            FinderState::Stopped(error) => Err(error.clone()),
         }
     }
 }
 
-fn reader_for(start: &[u8], file_bytes: u64) -> Result<Stage> {
+fn reader_for(start: &[u8], file_bytes: u64) -> Result<FinderState> {
     if signature::is_gguf(start) {
-        Ok(Stage::Gguf(Box::new(HeaderReader::new(Some(file_bytes)))))
+        Ok(FinderState::Gguf(Box::new(HeaderReader::new(Some(file_bytes)))))
     } else if signature::is_safetensors(start) {
-        SafetensorsReader::new(start, file_bytes).map(Stage::Safetensors)
+        SafetensorsReader::new(start, file_bytes).map(FinderState::Safetensors)
     } else {
         Err(signature::wrong_kind(start, WANTED_KINDS))
     }
 }
 
-fn list_gguf(tensor: Tensor) -> Listed {
+fn list_gguf(tensor: Tensor) -> ListedTensor {
     let format = match tensor.tensor_type() {
         Some(kind) => Format::find(kind.name).ok_or_else(|| kind.name.to_owned()),
         None => Err(format!("id {}", tensor.type_id)),
     };
-    Listed { name: tensor.name, format, dims: tensor.dims, offset: tensor.offset, bytes: tensor.bytes }
+    ListedTensor { name: tensor.name, format, dims: tensor.dims, offset: tensor.offset, bytes: tensor.bytes }
 }
 
 fn cut_off_after(bytes: u64) -> Error {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::choice::Listed;
+use super::choice::ListedTensor;
 use super::cut_off_after;
 use crate::base::error::{Error, Result};
 use crate::formats::codecs::{Family, Format};
@@ -38,13 +38,13 @@ impl SafetensorsReader {
         Ok(Self { header: Vec::new(), data_offset })
     }
 
-    pub fn push(&mut self, bytes: &[u8]) -> Result<Option<Vec<Listed>>> {
+    pub fn push(&mut self, bytes: &[u8]) -> Result<Option<Vec<ListedTensor>>> {
         self.header.extend_from_slice(&bytes[..bytes.len().min(self.data_offset - self.header.len())]);
         if self.header.len() < self.data_offset {
             return Ok(None);
         }
         let mut json = serde_json::Deserializer::from_slice(&self.header[LENGTH_BYTES..]);
-        json.deserialize_map(Entries { data_offset: self.data_offset as u64 })
+        json.deserialize_map(EntriesVisitor { data_offset: self.data_offset as u64 })
             .and_then(|tensors| json.end().map(|()| Some(tensors)))
             .map_err(|error| damaged(&quoted(&error.to_string())))
     }
@@ -59,7 +59,7 @@ fn damaged(fault: &str) -> Error {
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct SafetensorsEntry {
     dtype: String,
     /// The row length is the last dimension.
     shape: Vec<u64>,
@@ -68,12 +68,12 @@ struct Entry {
 }
 
 /// Reads the entries in the file's order, passing over the metadata without building it.
-struct Entries {
+struct EntriesVisitor {
     data_offset: u64,
 }
 
-impl<'de> Visitor<'de> for Entries {
-    type Value = Vec<Listed>;
+impl<'de> Visitor<'de> for EntriesVisitor {
+    type Value = Vec<ListedTensor>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("an object of tensors")
@@ -86,9 +86,9 @@ impl<'de> Visitor<'de> for Entries {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             }
-            let Entry { dtype, shape: mut dims, data_offsets: [start, end] } = map.next_value()?;
+            let SafetensorsEntry { dtype, shape: mut dims, data_offsets: [start, end] } = map.next_value()?;
             dims.reverse();
-            tensors.push(Listed {
+            tensors.push(ListedTensor {
                 name,
                 format: Format::find(&dtype).filter(|format| format.family == Family::Dense).ok_or(dtype),
                 dims,

@@ -15,7 +15,7 @@ fn micros(ms: f64) -> f64 {
 }
 
 /// One row of the viewer.
-struct Track {
+struct ViewerRow {
     name: String,
     busy_until: f64,
 }
@@ -26,7 +26,7 @@ pub(crate) fn trace(record: &Record) -> Result<Value> {
     let mut events: Vec<_> = placed(capture).collect();
     events.sort_by(|(_, a), (_, b)| a.total_cmp(b));
 
-    let mut tracks: Vec<Track> = Vec::new();
+    let mut rows: Vec<ViewerRow> = Vec::new();
     let mut out = Vec::new();
     for (id, (event, start_ms)) in events.into_iter().enumerate() {
         let (title, start, length) = (event.kind.title(), micros(start_ms), micros(event.duration_ms));
@@ -59,21 +59,21 @@ pub(crate) fn trace(record: &Record) -> Result<Value> {
         }
         // Passes can overlap too, so one that finds its row taken gets another of the same name.
         let row = event.gpu.map_or_else(|| "Calls".to_owned(), |place| format!("GPU {}", place.device));
-        let free = tracks.iter().position(|track| track.name == row && track.busy_until <= start + 0.5 / US);
-        let track = free.unwrap_or_else(|| {
-            tracks.push(Track { name: row, busy_until: 0.0 });
-            tracks.len() - 1
+        let free = rows.iter().position(|viewer_row| viewer_row.name == row && viewer_row.busy_until <= start + 0.5 / US);
+        let viewer_row = free.unwrap_or_else(|| {
+            rows.push(ViewerRow { name: row, busy_until: 0.0 });
+            rows.len() - 1
         });
-        tracks[track].busy_until = start + if rounded.is_some() { 0.0 } else { length };
-        slice["tid"] = (track + 1).into();
+        rows[viewer_row].busy_until = start + if rounded.is_some() { 0.0 } else { length };
+        slice["tid"] = (viewer_row + 1).into();
         out.push(slice);
     }
     out.extend(capture.memory.iter().map(|point| {
         let args = json!({ "live": point.live_bytes, "peak": point.peak_bytes });
         json!({ "name": "GPU memory", "ph": "C", "pid": 1, "ts": micros(point.at_ms), "args": args })
     }));
-    out.extend(tracks.iter().enumerate().map(|(index, track)| {
-        json!({ "name": "thread_name", "ph": "M", "pid": 1, "tid": index + 1, "args": { "name": track.name } })
+    out.extend(rows.iter().enumerate().map(|(index, viewer_row)| {
+        json!({ "name": "thread_name", "ph": "M", "pid": 1, "tid": index + 1, "args": { "name": viewer_row.name } })
     }));
     out.push(json!({ "name": "process_name", "ph": "M", "pid": 1, "args": { "name": "WebGPU" } }));
     Ok(json!({ "traceEvents": out, "displayTimeUnit": "ms" }))

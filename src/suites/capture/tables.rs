@@ -48,7 +48,7 @@ fn each(time: Option<GpuTime>) -> String {
     timed(time, |time| time.launches)
 }
 
-fn named(label: &str) -> &str {
+fn label_or_placeholder(label: &str) -> &str {
     if label.is_empty() { "(no label)" } else { label }
 }
 
@@ -107,7 +107,7 @@ fn passes(analysis: &CaptureAnalysis) -> Section {
     ];
     let rows = analysis.passes.iter().map(|pass| {
         let kind = if pass.render { "render" } else { "mixed compute" };
-        row![named(&pass.label), kind, pass.count, total(pass.time), or_dash(pass.share.map(Share))]
+        row![label_or_placeholder(&pass.label), kind, pass.count, total(pass.time), or_dash(pass.share.map(Share))]
     });
     Section::new(
         "capture-passes",
@@ -172,7 +172,7 @@ fn memory(analysis: &CaptureAnalysis) -> Section {
     ];
     let rows = analysis.memory.by_label.iter().map(|group| {
         row![
-            named(&group.label),
+            label_or_placeholder(&group.label),
             if group.texture { "texture" } else { "buffer" },
             group.created_count,
             Bytes(group.peak_bytes),

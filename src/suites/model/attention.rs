@@ -23,8 +23,8 @@ const QUERY_GAIN: f32 = 8.0;
 
 pub(crate) fn case(shape: AttentionShape) -> Case {
     let AttentionShape { heads, kv_heads, key_length, value_length, positions } = shape;
-    let teams_a_head = heads.div_ceil(kv_heads).div_ceil(TEAM);
-    let (teams, chunks) = (kv_heads * teams_a_head, positions.div_ceil(CHUNK));
+    let teams_per_head = heads.div_ceil(kv_heads).div_ceil(TEAM);
+    let (teams, chunks) = (kv_heads * teams_per_head, positions.div_ceil(CHUNK));
     let halves = |seed| Noise::seeded(seed).map(|value| f16::from_f32(value).to_f32());
     let (keys, values, queries) = (halves(11), halves(12), Noise::seeded(13).map(|value| value * QUERY_GAIN));
     let [tokens, key_side, value_side, team_size] =
@@ -32,7 +32,7 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
 
     // Computes the softmax weights of one query head, given its team and its index in that team.
     let softmax = |team: u64, member: u64| -> Vec<f64> {
-        let head = team / u64::from(teams_a_head);
+        let head = team / u64::from(teams_per_head);
         let mut scores = vec![0.0; positions as usize];
         for first in (0..key_side).step_by(8) {
             let query: [f64; 8] = std::array::from_fn(|step| {
@@ -53,7 +53,7 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
         let (team, element, member) =
             (at / team_size / value_side, at / team_size % value_side, at % team_size);
         let weights = known[(team * team_size + member) as usize].get_or_init(|| softmax(team, member));
-        let rows = team / u64::from(teams_a_head) * tokens..;
+        let rows = team / u64::from(teams_per_head) * tokens..;
         rows.zip(weights).map(|(row, weight)| weight * f64::from(values.at(row * value_side + element))).sum()
     });
 
@@ -75,7 +75,7 @@ pub(crate) fn case(shape: AttentionShape) -> Case {
                     "shape",
                     &[
                         ("teams", teams),
-                        ("teams_a_head", teams_a_head),
+                        ("teams_per_head", teams_per_head),
                         ("positions", positions),
                         ("chunks", chunks),
                         ("key_length", key_length),

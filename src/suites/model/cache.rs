@@ -21,7 +21,7 @@ const RECURRENT_KEYS: [&str; 4] = ["ssm.state_size", "ssm.conv_kernel", "wkv.hea
 
 /// Fills in `facts.cache`, and adds a caveat for each way in which it may not be exact.
 pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
-    let attention = Attention::of(keys);
+    let attention = AttentionKeys::of(keys);
     facts.cache = attention.layers(facts.layers);
     if facts.cache.is_none() {
         return;
@@ -52,7 +52,7 @@ pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
 }
 
 /// The header's values about attention. They are looked up once, and then used for every layer.
-struct Attention<'a> {
+struct AttentionKeys<'a> {
     heads: Option<&'a Value>,
     kv_heads: Option<&'a Value>,
     width: Option<u32>,
@@ -66,7 +66,7 @@ struct Attention<'a> {
     interval: u32,
 }
 
-impl<'a> Attention<'a> {
+impl<'a> AttentionKeys<'a> {
     fn of(keys: &'a Keys) -> Self {
         let positive = |key: &str| keys.number(key).filter(|&value| value > 0);
         let length = |of: &str, ending: &str| positive(&format!("attention.{of}_length{ending}"));

@@ -15,7 +15,7 @@ pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
     let mut sets: Vec<Vec<ModelFile>> = Vec::new();
     for (mut file, input) in files.into_iter().zip(0..) {
         file.facts.input = input;
-        match sets.iter_mut().find(|set| takes(set, &file)) {
+        match sets.iter_mut().find(|set| lacks(set, &file)) {
             Some(set) => set.push(file),
             None => sets.push(vec![file]),
         }
@@ -41,7 +41,7 @@ fn stem(name: &str) -> Option<&str> {
 }
 
 /// Whether a file is a shard that `set` still lacks. Blobs have no names, so their headers alone decide.
-fn takes(set: &[ModelFile], file: &ModelFile) -> bool {
+fn lacks(set: &[ModelFile], file: &ModelFile) -> bool {
     set.iter().all(|other| {
         other.shard.zip(file.shard).is_some_and(|(theirs, own)| {
             (theirs.count, theirs.tensors) == (own.count, own.tensors)
@@ -56,7 +56,7 @@ fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
     set.sort_by_key(|file| file.shard.map(|shard| shard.index));
     let shard = set[0].shard;
     if let Some(shard) = shard {
-        check_whole(&set, shard)?;
+        check_complete(&set, shard)?;
     }
     // Only the first shard has the model's metadata.
     let mut model = ModelFacts { input, ..set.remove(0).facts };
@@ -87,7 +87,7 @@ fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
 }
 
 /// Fails if a shard is missing. `set` must be sorted, and must not hold any shard twice.
-fn check_whole(set: &[ModelFile], Shard { count, .. }: Shard) -> Result<()> {
+fn check_complete(set: &[ModelFile], Shard { count, .. }: Shard) -> Result<()> {
     let name = &set[0].facts.name;
     let indexes = || set.iter().filter_map(|file| file.shard).map(|shard| shard.index);
     if indexes().any(|index| index >= count) {

@@ -74,9 +74,9 @@ fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoic
     let line = |(index, model): (usize, &ModelAnalysis)| {
         let (download, memory) = (Bytes(model.file_bytes), Bytes(model.fit.total_bytes));
         let mut cells =
-            row![model.name, counted(model.parameters), Figure(model.bits_per_weight), download, memory];
+            row![model.name, parameter_count(model.parameters), Figure(model.bits_per_weight), download, memory];
         if run.on_device {
-            cells.extend(three(model.decode_tokens_per_sec));
+            cells.extend(speed_cells(model.decode_tokens_per_sec));
         }
         cells.extend(choice.map(|choice| match &choice.objections[index] {
             Some(objection) => objection.clone(),
@@ -97,12 +97,12 @@ fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoic
     Section::new("models", "Which model", &note, &columns, rows)
 }
 
-fn three(rate: Option<TokensPerSec>) -> [String; 3] {
+fn speed_cells(rate: Option<TokensPerSec>) -> [String; 3] {
     [rate.map(|rate| rate.ceiling), rate.map(|rate| rate.tuned), rate.map(|rate| rate.portable)]
         .map(|rate| or_dash(rate.map(Figure)))
 }
 
-fn counted(parameters: u64) -> String {
+fn parameter_count(parameters: u64) -> String {
     match parameters {
         0..1_000_000 => parameters.to_string(),
         1_000_000..999_500_000 => format!("{} million", Figure(parameters as f64 / 1e6)),
@@ -126,7 +126,7 @@ fn summary(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Section
     let mut rows = vec![
         row!["Name", facts.title],
         row!["Architecture", kind.join(", ")],
-        row!["Parameters", format!("{} in {} tensors", counted(model.parameters), model.tensor_count)],
+        row!["Parameters", format!("{} in {} tensors", parameter_count(model.parameters), model.tensor_count)],
         row!["Download", format!("{}{shards}", Bytes(model.file_bytes))],
         row![
             "Weights",
@@ -186,7 +186,7 @@ fn rates(run: &ModelRun, model: &ModelAnalysis, speed: &ModelSpeed, software: bo
         (format!("Prefill, {} tokens", run.prompt_tokens()), model.prefill_tokens_per_sec),
     ];
     let rows =
-        lines.into_iter().map(|(work, rate)| std::iter::once(work).chain(three(rate)).collect()).collect();
+        lines.into_iter().map(|(work, rate)| std::iter::once(work).chain(speed_cells(rate)).collect()).collect();
     let columns = [
         words("Work"),
         figures("Ceiling", Derived),

@@ -69,17 +69,17 @@ pub(crate) fn sequence(id: String, model: &ModelFacts, timed: &[Rc<Case>], recor
     let mut whole = Case { id, ..Case::default() };
     let (mut dispatches, mut outputs) = (Vec::new(), Vec::new());
     for (_, (case, variant)) in order {
-        let mut fresh: Vec<(ResourceId, Rc<Resource>)> = Vec::new();
+        let mut duplicates: Vec<(ResourceId, Rc<Resource>)> = Vec::new();
         for binding in variant.dispatches().iter().flat_map(|dispatch| &dispatch.bindings) {
             if binding.resource.rotates || binding.access == Access::Write {
-                fresh.push((
+                duplicates.push((
                     binding.resource.id,
                     Resource { rotates: false, ..binding.resource.duplicate() }.shared(),
                 ));
             }
         }
         let own = |resource: &Rc<Resource>| {
-            fresh.iter().find(|(old, _)| *old == resource.id).map_or(resource, |(_, new)| new).clone()
+            duplicates.iter().find(|(old, _)| *old == resource.id).map_or(resource, |(_, new)| new).clone()
         };
         for mut dispatch in variant.dispatches().iter().cloned() {
             dispatch.bindings.iter_mut().for_each(|binding| binding.resource = own(&binding.resource));

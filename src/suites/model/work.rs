@@ -8,7 +8,7 @@ use crate::record::model::{CacheLayers, ModelFacts, ModelRun, Role, TensorGroup,
 const PROMPT_TOKENS: u32 = 512;
 /// A layer has seven kernels with no tensor: two rotations, two cache writes, an activation and two residual
 /// sums.
-const SMALL_KERNELS_A_LAYER: f64 = 7.0;
+const SMALL_KERNELS_PER_LAYER: f64 = 7.0;
 
 /// All of a model's matrix products that have one format and shape.
 #[derive(Clone, Debug)]
@@ -86,17 +86,17 @@ impl AttentionShape {
         format!("model/attention/{heads}x{kv_heads}x{key_length}x{value_length}/")
     }
 
-    fn values_a_head(&self) -> f64 {
+    fn values_per_head(&self) -> f64 {
         f64::from(self.positions) * f64::from(self.key_length + self.value_length)
     }
 
     /// Returns the bytes that are read from an f16 cache.
     pub fn bytes(&self) -> f64 {
-        2.0 * f64::from(self.kv_heads) * self.values_a_head()
+        2.0 * f64::from(self.kv_heads) * self.values_per_head()
     }
 
     pub fn flops(&self) -> f64 {
-        2.0 * f64::from(self.heads) * self.values_a_head()
+        2.0 * f64::from(self.heads) * self.values_per_head()
     }
 }
 
@@ -163,6 +163,6 @@ impl ModelFacts {
     /// lookup, and a fixed number for each layer.
     pub fn small_kernels(&self) -> f64 {
         let vectors = self.tensors.iter().filter(|group| !group.multiplies).map(|group| group.count.into());
-        total(vectors) as f64 + SMALL_KERNELS_A_LAYER * f64::from(self.layers)
+        total(vectors) as f64 + SMALL_KERNELS_PER_LAYER * f64::from(self.layers)
     }
 }

@@ -63,14 +63,14 @@ fn hash(source: &str) -> String {
 }
 
 /// A pipeline's names, and the outline of its shader.
-pub(crate) struct Described {
+pub(crate) struct PipelineDescription {
     pub label: String,
     /// The label, made unique by adding the shader's label, the shader's hash or a number.
     pub unique: String,
     pub outline: Outline,
 }
 
-pub(crate) fn describe(capture: &Capture) -> Vec<Described> {
+pub(crate) fn describe(capture: &Capture) -> Vec<PipelineDescription> {
     let mut users = vec![Vec::new(); capture.sources.len()];
     for pipeline in &capture.pipelines {
         if let Some(source) = pipeline.source {
@@ -101,7 +101,7 @@ pub(crate) fn describe(capture: &Capture) -> Vec<Described> {
         };
         let count = *seen.entry(fuller.clone()).and_modify(|count| *count += 1).or_insert(1);
         let unique = if count == 1 { fuller } else { format!("{fuller} ({count})") };
-        Described { label, unique, outline }
+        PipelineDescription { label, unique, outline }
     };
     capture.pipelines.iter().map(name).collect()
 }

@@ -11,7 +11,7 @@ const SIZES: [[usize; 2]; 3] = [[1 << 14, 1 << 21], [1 << 15, 3 << 21], [64, 256
 const CHECK_STRIDE: usize = 61;
 
 #[derive(Clone, Copy)]
-enum Operation {
+enum CpuOperation {
     Add,
     Sum,
     Matmul,
@@ -19,7 +19,7 @@ enum Operation {
 
 #[derive(Clone, Copy)]
 pub(crate) struct CpuJob {
-    operation: Operation,
+    operation: CpuOperation,
     size: usize,
 }
 
@@ -37,7 +37,7 @@ fn value(index: usize) -> u32 {
 
 impl CpuJob {
     pub fn all() -> impl Iterator<Item = Self> {
-        let operations = [Operation::Add, Operation::Sum, Operation::Matmul];
+        let operations = [CpuOperation::Add, CpuOperation::Sum, CpuOperation::Matmul];
         (0..6).map(move |index| Self { operation: operations[index / 2], size: SIZES[index / 2][index % 2] })
     }
 
@@ -49,9 +49,9 @@ impl CpuJob {
     pub fn cost(self) -> (usize, usize, usize) {
         let size = self.size;
         match self.operation {
-            Operation::Add => (size, 2 * size, size),
-            Operation::Sum => (size, size, 16),
-            Operation::Matmul => (2 * size.pow(3), 2 * size * size, size * size),
+            CpuOperation::Add => (size, 2 * size, size),
+            CpuOperation::Sum => (size, size, 16),
+            CpuOperation::Matmul => (2 * size.pow(3), 2 * size * size, size * size),
         }
     }
 
@@ -70,9 +70,9 @@ impl CpuJob {
     fn reference(self, at: usize) -> u32 {
         let size = self.size;
         match self.operation {
-            Operation::Add => value(at) + value(size + at),
-            Operation::Sum => (0..size / 16).map(|row| value(row * 16 + at)).sum(),
-            Operation::Matmul => {
+            CpuOperation::Add => value(at) + value(size + at),
+            CpuOperation::Sum => (0..size / 16).map(|row| value(row * 16 + at)).sum(),
+            CpuOperation::Matmul => {
                 (0..size).map(|k| value(at / size * size + k) * value((size + k) * size + at % size)).sum()
             }
         }
@@ -84,9 +84,9 @@ impl LoadedCpuJob {
         let (input, output) = (std::hint::black_box(&self.input), &mut self.output);
         let (left, right) = input.split_at(input.len() / 2);
         match self.job.operation {
-            Operation::Add => add(left, right, output),
-            Operation::Sum => output.copy_from_slice(&sum(input)),
-            Operation::Matmul => matmul(bytemuck::cast_slice(left), right, output, self.job.size),
+            CpuOperation::Add => add(left, right, output),
+            CpuOperation::Sum => output.copy_from_slice(&sum(input)),
+            CpuOperation::Matmul => matmul(bytemuck::cast_slice(left), right, output, self.job.size),
         }
     }
 

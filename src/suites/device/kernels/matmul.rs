@@ -42,7 +42,7 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
     let [rows, columns, depth] = dimensions;
     let [m, n, k] = dimensions.map(u64::from);
     let half = arithmetic == Arithmetic::F16;
-    let scalar = if half { Element::F16 } else { Element::F32 };
+    let element = if half { Element::F16 } else { Element::F32 };
     let operand = |name, seed, count| {
         let noise = Noise::seeded(seed);
         if half {
@@ -52,8 +52,8 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
         }
     };
     let ((left, a), (right, b)) = (operand("a", 7, m * k), operand("b", 8, k * n));
-    let result = Resource::poisoned("c", m * n * scalar.bytes()).shared();
-    let expected = Expected::sample(scalar, m * n, k, |at| {
+    let result = Resource::poisoned("c", m * n * element.bytes()).shared();
+    let expected = Expected::sample(element, m * n, k, |at| {
         a.values_from(at / n * k).zip(0..k).map(|(x, step)| x * f64::from(b.at(step * n + at % n))).sum()
     });
     // An f16 sum rounds at every step, by up to 2^-11 of its size, and the errors add as a random walk.
@@ -81,7 +81,7 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
             ("RAGGED", ragged.into()),
         ];
         let tile = [down * tall * 4, across * wide * 4];
-        let memory = 16 * (tile[0] + 4 + tile[1]) * scalar.bytes() as u32;
+        let memory = 16 * (tile[0] + 4 + tile[1]) * element.bytes() as u32;
         let shader = Shader::built_in(&[real, TILED], down * across, &constants).using_memory(memory);
         let name = format!("{}×{} tile, {}×{} each", tile[0], tile[1], tall * 4, wide * 4);
         variant(name, shader, [rows, columns / 4, depth / 4], tile, tall > 1)
@@ -96,7 +96,7 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
         )],
         Style::Tiled => TILES.map(tiled).into(),
     };
-    let bytes = (m * k + k * n + m * n) * scalar.bytes();
+    let bytes = (m * k + k * n + m * n) * element.bytes();
     Case {
         id: id.to_owned(),
         subject: Subject::Matmul { dimensions },

@@ -59,7 +59,7 @@ impl Weights {
 }
 
 /// As many of a product's rows as one binding can hold.
-struct Part {
+struct RowRange {
     rows: u32,
     matrix: Rc<Resource>,
     result: Rc<Resource>,
@@ -71,7 +71,7 @@ pub(crate) struct Product {
     format: &'static Format,
     dimensions: [u32; 3],
     input: Rc<Resource>,
-    parts: Vec<Part>,
+    parts: Vec<RowRange>,
 }
 
 impl Product {
@@ -87,7 +87,7 @@ impl Product {
                 let pairs = weights.decoded.values_from(at % rows * k).zip(input.values_from(at / rows * k));
                 pairs.take(k as usize).map(|(weight, x)| weight * x).sum()
             });
-            Part {
+            RowRange {
                 rows: rows as u32,
                 matrix: weights.matrix(rows * k).rotating(),
                 result: Resource::poisoned("output", rows * n * 4).shared(),
@@ -103,12 +103,12 @@ impl Product {
         let [_, columns, depth] = self.dimensions;
         let format = self.format;
         let row_bytes = depth / format.block_weights * (format.block_bytes - format.trailing_bytes);
-        let variant = |recipe: variants::Recipe| {
+        let variant = |kernel: variants::ProductKernel| {
             let tolerance =
-                if recipe.arithmetic == Arithmetic::Int8 { INT8_TOLERANCE } else { FLOAT_TOLERANCE };
+                if kernel.arithmetic == Arithmetic::Int8 { INT8_TOLERANCE } else { FLOAT_TOLERANCE };
             let dispatches = self.parts.iter().map(|part| {
                 let groups =
-                    u64::from(part.rows.div_ceil(recipe.rows)) * u64::from(columns.div_ceil(recipe.columns));
+                    u64::from(part.rows.div_ceil(kernel.rows)) * u64::from(columns.div_ceil(kernel.columns));
                 let shape =
                     [("rows", part.rows), ("columns", columns), ("depth", depth), ("row_bytes", row_bytes)];
                 let bindings = NamedBindings {
@@ -116,11 +116,11 @@ impl Product {
                     inputs: &[("weights", &part.matrix), ("input", &self.input)],
                     output: ("output", &part.result),
                 };
-                Dispatch::built_in(recipe.shader.clone(), bindings, groups)
+                Dispatch::built_in(kernel.shader.clone(), bindings, groups)
             });
             let outputs = self.parts.iter().map(|part| part.expected.within(tolerance, &part.result));
-            let variant = Variant::new(recipe.name.clone(), dispatches.collect(), outputs.collect());
-            Variant { arithmetic: recipe.arithmetic, needs: recipe.needs, tuned: recipe.tuned, ..variant }
+            let variant = Variant::new(kernel.name.clone(), dispatches.collect(), outputs.collect());
+            Variant { arithmetic: kernel.arithmetic, needs: kernel.needs, tuned: kernel.tuned, ..variant }
         };
         let bytes = format.bytes_for(m * k) + (n * k + n * m) * 4;
         Case {
@@ -129,7 +129,7 @@ impl Product {
             flops: (2 * m * n * k) as f64,
             bytes: bytes as f64,
             working_set_bytes: bytes,
-            variants: variants::recipes(format, self.dimensions, environment)
+            variants: variants::candidates(format, self.dimensions, environment)
                 .into_iter()
                 .map(variant)
                 .collect(),

@@ -24,7 +24,7 @@ const FEW_ROWS: u32 = 4096;
 const SMALL_PRODUCT: u64 = 1 << 25;
 
 /// One variant's shader, with the rows and columns of output that each of its workgroups computes.
-pub(crate) struct Recipe {
+pub(crate) struct ProductKernel {
     pub name: String,
     pub shader: Shader,
     pub rows: u32,
@@ -36,7 +36,7 @@ pub(crate) struct Recipe {
 
 /// The arithmetic that multiplies weights by inputs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Dot {
+enum DotKind {
     /// This uses f32, and no WGSL feature or bit trick that a device might handle badly.
     Portable,
     Float,
@@ -45,101 +45,101 @@ enum Dot {
 
 /// Whether weights are loaded as `u32` or as `vec4u`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fetch {
+enum LoadWidth {
     Words,
     Quads,
 }
 
 /// Lists the variants to try. The portable one is first, and then come those most likely to be fastest.
-pub(crate) fn recipes(
+pub(crate) fn candidates(
     format: &'static Format,
     [rows, columns, depth]: [u32; 3],
     environment: &Environment,
-) -> Vec<Recipe> {
-    let kit = Kit { format, depth, subgroups: environment.has(SUBGROUPS) };
-    let mut recipes = Vec::new();
+) -> Vec<ProductKernel> {
+    let builder = VariantBuilder { format, depth, subgroups: environment.has(SUBGROUPS) };
+    let mut candidates = Vec::new();
     let tiled = columns >= TILED_FROM && depth.is_multiple_of(16);
     if tiled {
         let wide = if columns > 32 { 2 } else { 1 };
         let tiles = [
-            (Dot::Portable, 64, 1),
-            (Dot::Float, 128, wide),
-            (Dot::Float, 64, wide),
-            (Dot::Float, 256, wide),
+            (DotKind::Portable, 64, 1),
+            (DotKind::Float, 128, wide),
+            (DotKind::Float, 64, wide),
+            (DotKind::Float, 256, wide),
         ];
-        recipes.extend(tiles.map(|(dot, lanes, wide)| kit.tiled(dot, lanes, wide)));
+        candidates.extend(tiles.map(|(dot, lanes, wide)| builder.tiled(dot, lanes, wide)));
     }
     if !tiled || columns <= TILED_ONLY_PAST {
-        recipes
-            .extend(kit.gemv_candidates(rows, columns, &environment.limits).into_iter().skip(tiled.into()));
+        candidates
+            .extend(builder.gemv_candidates(rows, columns, &environment.limits).into_iter().skip(tiled.into()));
     }
     let mut names = Vec::new();
-    recipes.retain(|recipe| {
-        !names.contains(&recipe.name) && {
-            names.push(recipe.name.clone());
+    candidates.retain(|kernel| {
+        !names.contains(&kernel.name) && {
+            names.push(kernel.name.clone());
             true
         }
     });
-    recipes
+    candidates
 }
 
 #[derive(Clone, Copy)]
-struct Kit {
+struct VariantBuilder {
     format: &'static Format,
     depth: u32,
     subgroups: bool,
 }
 
-impl Kit {
-    fn gemv_candidates(self, rows: u32, columns: u32, limits: &Limits) -> Vec<Recipe> {
+impl VariantBuilder {
+    fn gemv_candidates(self, rows: u32, columns: u32, limits: &Limits) -> Vec<ProductKernel> {
         let units = self.depth / self.unit();
         // Finds the smallest multiple of 32 lanes that covers a row in as few passes as `most` lanes would
         // take.
         let lanes = |most: u32| units.div_ceil(units.div_ceil(most)).next_multiple_of(32);
         let wide = lanes(limits.lanes().min(MOST_LANES));
         let narrow = lanes((wide / 2).next_multiple_of(32));
-        let gemv = |kit: Self, dot, fetch, lanes: u32, quads: u32| {
+        let gemv = |builder: Self, dot, fetch, lanes: u32, quads: u32| {
             // An invocation's slice of the input takes 34 registers for each column in f32, and 12 in int8.
-            let columns = columns.min(if dot == Dot::Int8 { 4 } else { 2 });
-            let room = if dot == Dot::Portable { Limits::default() } else { limits.clone() }
+            let columns = columns.min(if dot == DotKind::Int8 { 4 } else { 2 });
+            let room = if dot == DotKind::Portable { Limits::default() } else { limits.clone() }
                 .max_compute_workgroup_storage_size;
-            let slots = ((room - 64) / (lanes * kit.part_bytes())).min(lanes / 8);
-            kit.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
+            let slots = ((room - 64) / (lanes * builder.part_bytes())).min(lanes / 8);
+            builder.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
         };
 
-        let plain = Self { subgroups: false, ..self };
-        let mut recipes = vec![gemv(plain, Dot::Portable, Fetch::Words, lanes(128), 2)];
+        let no_subgroups = Self { subgroups: false, ..self };
+        let mut candidates = vec![gemv(no_subgroups, DotKind::Portable, LoadWidth::Words, lanes(128), 2)];
         let shapes = match self.format.family {
             Family::Dense if self.unit() == 1 => vec![],
-            Family::Dense => vec![(plain, Fetch::Quads, lanes(256), 1), (self, Fetch::Quads, lanes(128), 2)],
+            Family::Dense => vec![(no_subgroups, LoadWidth::Quads, lanes(256), 1), (self, LoadWidth::Quads, lanes(128), 2)],
             _ => {
                 let (many, few) = if rows < FEW_ROWS { (2, 1) } else { (4, 2) };
                 // Where blocks are not aligned, shifting wide loads into place can cost more than it saves.
-                let other = if self.align() < 16 { Fetch::Words } else { Fetch::Quads };
+                let other = if self.align() < 16 { LoadWidth::Words } else { LoadWidth::Quads };
                 if u64::from(rows) * u64::from(columns) * u64::from(self.depth) < SMALL_PRODUCT {
                     vec![
-                        (plain, other, wide, few),
-                        (plain, other, wide, many),
+                        (no_subgroups, other, wide, few),
+                        (no_subgroups, other, wide, many),
                         (self, other, wide, few),
-                        (self, Fetch::Quads, wide, few),
+                        (self, LoadWidth::Quads, wide, few),
                     ]
                 } else {
                     vec![
                         (self, other, wide, many),
-                        (self, Fetch::Quads, wide, many),
+                        (self, LoadWidth::Quads, wide, many),
                         (self, other, narrow, few),
-                        (plain, other, wide, few),
+                        (no_subgroups, other, wide, few),
                     ]
                 }
             }
         };
-        for (kit, fetch, lanes, quads) in shapes {
+        for (builder, fetch, lanes, quads) in shapes {
             if self.format.family == Family::Affine {
-                recipes.push(gemv(kit, Dot::Int8, fetch, lanes, quads));
+                candidates.push(gemv(builder, DotKind::Int8, fetch, lanes, quads));
             }
-            recipes.push(gemv(kit, Dot::Float, fetch, lanes, quads));
+            candidates.push(gemv(builder, DotKind::Float, fetch, lanes, quads));
         }
-        recipes
+        candidates
     }
 
     /// Returns how many weights an invocation takes at a time. The shaders call this a unit.
@@ -166,17 +166,17 @@ impl Kit {
     }
 
     /// Assembles a shader from the files in `own`, followed by those that read and decode the format.
-    fn shader(self, dot: Dot, fetch: Fetch, own: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
-        let fetch = if fetch == Fetch::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
-        let halves = if dot == Dot::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
-        let multiply = if dot == Dot::Int8 { wgsl!("dot_int8") } else { wgsl!("dot_float") };
+    fn shader(self, dot: DotKind, fetch: LoadWidth, own: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
+        let fetch = if fetch == LoadWidth::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
+        let halves = if dot == DotKind::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
+        let multiply = if dot == DotKind::Int8 { wgsl!("dot_int8") } else { wgsl!("dot_float") };
         let units = |codes| vec![wgsl!("unit"), halves, codes, multiply];
         let decode = match (self.format.family, dot) {
             (Family::Dense, _) if self.unit() == 1 => vec![wgsl!("dot_scalars")],
             (Family::Dense, _) => vec![wgsl!("dot_runs")],
-            (Family::Table, _) | (Family::Float4, Dot::Portable) => units(wgsl!("codes_table")),
+            (Family::Table, _) | (Family::Float4, DotKind::Portable) => units(wgsl!("codes_table")),
             (Family::Float4, _) => units(wgsl!("codes_e2m1")),
-            (Family::Affine, Dot::Float) => units(wgsl!("codes_halves")),
+            (Family::Affine, DotKind::Float) => units(wgsl!("codes_halves")),
             (Family::Affine, _) => units(wgsl!("codes_convert")),
         };
         let parts = [own, &[wgsl!("operands"), fetch, self.format.wgsl], &decode].concat();
@@ -184,7 +184,7 @@ impl Kit {
         Shader::built_in(&parts, lanes, &[&layout, constants].concat())
     }
 
-    fn gemv(self, dot: Dot, fetch: Fetch, lanes: u32, quads: u32, columns: u32) -> Recipe {
+    fn gemv(self, dot: DotKind, fetch: LoadWidth, lanes: u32, quads: u32, columns: u32) -> ProductKernel {
         let (parts, note) = match self.subgroups {
             true => (wgsl!("parts_traded"), ", subgroups"),
             false => (wgsl!("parts_whole"), ""),
@@ -192,38 +192,38 @@ impl Kit {
         let shader = self
             .shader(dot, fetch, &[parts, wgsl!("gemv")], lanes, &[("QUADS", quads), ("COLUMNS", columns)])
             .using_memory(quads * columns * lanes * self.part_bytes() + 64);
-        let loads = if fetch == Fetch::Words { "u32" } else { "vec4" };
+        let loads = if fetch == LoadWidth::Words { "u32" } else { "vec4" };
         let name = format!("{lanes} lanes × {} rows, {loads} loads{note}", quads * 4);
-        let mut recipe = recipe(dot, &name, shader, quads * 4, columns);
-        recipe.needs.extend(self.subgroups.then_some(SUBGROUPS));
-        recipe
+        let mut kernel = kernel(dot, &name, shader, quads * 4, columns);
+        kernel.needs.extend(self.subgroups.then_some(SUBGROUPS));
+        kernel
     }
 
-    fn tiled(self, dot: Dot, lanes: u32, wide: u32) -> Recipe {
+    fn tiled(self, dot: DotKind, lanes: u32, wide: u32) -> ProductKernel {
         let stage =
             if self.format.family == Family::Dense { wgsl!("stage_runs") } else { wgsl!("stage_units") };
         // Each invocation loads at least one vector of the input tile.
         let lanes = lanes.min(wide * 128);
-        let fetch = if dot == Dot::Portable { Fetch::Words } else { Fetch::Quads };
+        let fetch = if dot == DotKind::Portable { LoadWidth::Words } else { LoadWidth::Quads };
         let shader = self.shader(dot, fetch, &[stage, wgsl!("tiled")], lanes, &[("WIDE", wide)]);
         let name = format!("{lanes}×{} tile", wide * 32);
-        recipe(dot, &name, shader.using_memory((lanes + wide * 32 + 3) * 64), lanes, wide * 32)
+        kernel(dot, &name, shader.using_memory((lanes + wide * 32 + 3) * 64), lanes, wide * 32)
     }
 }
 
-fn recipe(dot: Dot, name: &str, shader: Shader, rows: u32, columns: u32) -> Recipe {
+fn kernel(dot: DotKind, name: &str, shader: Shader, rows: u32, columns: u32) -> ProductKernel {
     let (kind, arithmetic, needs) = match dot {
-        Dot::Portable => ("portable", Arithmetic::F32, vec![]),
-        Dot::Float => ("float", Arithmetic::F32, vec![]),
-        Dot::Int8 => ("int8", Arithmetic::Int8, vec![PACKED_DOT]),
+        DotKind::Portable => ("portable", Arithmetic::F32, vec![]),
+        DotKind::Float => ("float", Arithmetic::F32, vec![]),
+        DotKind::Int8 => ("int8", Arithmetic::Int8, vec![PACKED_DOT]),
     };
-    Recipe {
+    ProductKernel {
         name: format!("{kind}, {name}"),
         shader,
         rows,
         columns,
         arithmetic,
         needs,
-        tuned: dot != Dot::Portable,
+        tuned: dot != DotKind::Portable,
     }
 }
