@@ -37,7 +37,10 @@ function listOffsets(_: Pass, args: unknown[]): void {
   if (offsets && !Array.isArray(offsets) && !ArrayBuffer.isView(offsets)) args[2] = [...offsets];
 }
 
-export function watchComputePasses(session: Session, encodings: WeakMap<GPUCommandEncoder, EncoderState>): void {
+export function watchComputePasses(
+  session: Session,
+  encodings: WeakMap<GPUCommandEncoder, EncoderState>,
+): void {
   const { hooks, catalog, timeline } = session;
   const type = GPUComputePassEncoder as unknown as { prototype: Pass };
   const passes = new WeakMap<GPUComputePassEncoder, OpenPass>();
@@ -74,7 +77,8 @@ export function watchComputePasses(session: Session, encodings: WeakMap<GPUComma
   function splitIfUsed(pass: Pass): void {
     const open = session.detailed ? passes.get(pass) : undefined;
     // A pass with the app's own timestamps is not split, because they must still span the whole pass.
-    if (open && !open.ended && open.part.counts.size > 0 && open.part.slot && !open.part.appTimestamps) split(open);
+    if (open && !open.ended && open.part.counts.size > 0 && open.part.slot && !open.part.appTimestamps)
+      split(open);
   }
 
   function count(open: OpenPass, grid: Workgroups): void {

@@ -4,7 +4,7 @@ import type { Environment } from '../generated/types.js';
 import { amended } from './hooks.js';
 import { MOST, labelOf } from './limits.js';
 import type { Session, WatchedDevice } from './session.js';
-import { DeviceTimestamps } from './stopwatch.js';
+import { DeviceTimestamps } from './timestamps.js';
 
 const TIMESTAMPS = 'timestamp-query';
 
@@ -62,7 +62,11 @@ function followDevice(session: Session, adapter: GPUAdapter, device: GPUDevice):
   void device.lost.then(onLoss.bind(undefined, new WeakRef(session), new WeakRef(watched)));
 }
 
-function onLoss(from: WeakRef<Session>, of: WeakRef<WatchedDevice>, { reason, message }: GPUDeviceLostInfo): void {
+function onLoss(
+  from: WeakRef<Session>,
+  of: WeakRef<WatchedDevice>,
+  { reason, message }: GPUDeviceLostInfo,
+): void {
   const [session, watched] = [from.deref(), of.deref()];
   if (!session || !watched) return;
   session.hooks.attempt(() => {

@@ -4,7 +4,7 @@ import type { CapturedDispatch } from '../generated/types.js';
 import { emptyTally, type Catalog, type Kernel, type DistinctDispatch } from './catalog.js';
 import { USAGE } from './hooks.js';
 import type { GroupFacts, Session } from './session.js';
-import type { DeviceTimestamps } from './stopwatch.js';
+import type { DeviceTimestamps } from './timestamps.js';
 
 /**
  * A storage buffer this small is read back too. It probably holds sizes or indices, which an exported spec
@@ -95,7 +95,11 @@ export function planSnapshot(
 /**
  * Adds the copies to the app's encoder, so that they read the values of this submit and not of a later one.
  */
-export function encodeSnapshot(snapshot: ValueReadback, encoder: GPUCommandEncoder, deviceTimestamps: DeviceTimestamps): void {
+export function encodeSnapshot(
+  snapshot: ValueReadback,
+  encoder: GPUCommandEncoder,
+  deviceTimestamps: DeviceTimestamps,
+): void {
   const size = snapshot.copies.reduce((sum, { bytes }) => sum + bytes, 0);
   if (size === 0) return;
   const target = (snapshot.target = deviceTimestamps.buffer(size, USAGE.mapRead | USAGE.copyTarget));

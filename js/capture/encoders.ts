@@ -5,7 +5,7 @@ import { encodeSnapshot, readSnapshot, type ValueReadback } from './dispatches.j
 import { amended } from './hooks.js';
 import { labelOf } from './limits.js';
 import type { Session, WatchedDevice } from './session.js';
-import type { Slot } from './stopwatch.js';
+import type { Slot } from './timestamps.js';
 
 /**
  * A pass cannot be longer than the time since its submit. This margin allows for the steps of both clocks.
@@ -33,7 +33,13 @@ export function preparePart<D extends Descriptor>(
   render: boolean,
   descriptor: D,
 ): [PassPart, D] {
-  const part: PassPart = { label: labelOf(descriptor?.label), render, counts: new Map(), end: {}, snapshots: [] };
+  const part: PassPart = {
+    label: labelOf(descriptor?.label),
+    render,
+    counts: new Map(),
+    end: {},
+    snapshots: [],
+  };
   const writes = descriptor?.timestampWrites;
   if (!writes) {
     const slot = (part.slot = watched.deviceTimestamps.claim());
@@ -57,11 +63,17 @@ export function endPart(
   { encoder, watched: { deviceTimestamps } }: EncoderState,
   { slot, appTimestamps, snapshots }: PassPart,
 ): void {
-  if (slot && appTimestamps) deviceTimestamps.copyFromApp(encoder, slot, appTimestamps.querySet, appTimestamps.queries);
+  if (slot && appTimestamps)
+    deviceTimestamps.copyFromApp(encoder, slot, appTimestamps.querySet, appTimestamps.queries);
   for (const snapshot of snapshots) encodeSnapshot(snapshot, encoder, deviceTimestamps);
 }
 
-function submitPart(session: Session, { index, deviceTimestamps }: WatchedDevice, part: PassPart, submittedMs: number): void {
+function submitPart(
+  session: Session,
+  { index, deviceTimestamps }: WatchedDevice,
+  part: PassPart,
+  submittedMs: number,
+): void {
   const { catalog, timeline, passes, splitting } = session;
   catalog.submit(part);
   const { owner, slot, previous, end, label } = part;

@@ -3,8 +3,8 @@
 import type { CapturedBinding, CapturedDevice, Environment } from '../generated/types.js';
 import { Catalog, type PipelineFacts } from './catalog.js';
 import { Hooks } from './hooks.js';
-import { MemoryTotals, type DeviceMemory } from './ledger.js';
-import type { DeviceTimestamps } from './stopwatch.js';
+import { MemoryTotals, type DeviceMemory } from './memory.js';
+import type { DeviceTimestamps } from './timestamps.js';
 import { Timeline } from './timeline.js';
 
 export interface WatchedDevice {

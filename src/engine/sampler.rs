@@ -194,7 +194,7 @@ impl<D: Device> Sampler<D> {
             return Ok(());
         }
         let fitting = series.launch_ns.map_or(f64::MAX, |launch_ns| SUBMIT_NS / launch_ns.max(1.0));
-let each = fitting.clamp(1.0, series.launches.into()) as u32;
+        let each = fitting.clamp(1.0, series.launches.into()) as u32;
         let mut submits = vec![batch(each); (series.launches / each) as usize];
         submits.push(batch(series.launches % each + 1));
         // A slope subtracts the time of one launch. Until sampling starts, the known cost of a wait is near

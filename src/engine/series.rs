@@ -98,9 +98,11 @@ impl SampleSeries {
     }
 
     /// Estimates the time of a batch of the present size, once any batch has run.
-pub fn batch_ns(&self) -> Option<f64> { Some(self.launch_ns? * f64::from(self.launches)) }
+    pub fn batch_ns(&self) -> Option<f64> {
+        Some(self.launch_ns? * f64::from(self.launches))
+    }
 
-pub fn has_unusable_timestamps(&self) -> bool {
+    pub fn has_unusable_timestamps(&self) -> bool {
         self.rejected_in_a_row >= MOST_REJECTED_ROUNDS
     }
 

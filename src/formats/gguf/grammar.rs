@@ -97,7 +97,9 @@ impl HeaderGrammar {
             Field::KeyAndType => {
                 let type_id = self.name_and_tag(bytes);
                 Ok(match self.value_type(type_id)? {
-                    ValueType::Scalar(scalar) => NextField::read(Field::Scalar(scalar), scalar.bytes().into()),
+                    ValueType::Scalar(scalar) => {
+                        NextField::read(Field::Scalar(scalar), scalar.bytes().into())
+                    }
                     ValueType::Text => NextField::read(Field::TextLength, WORD),
                     ValueType::Array => NextField::read(Field::ArrayTypeAndLength, TAG + WORD),
                 })

@@ -59,7 +59,9 @@ pub(crate) fn trace(record: &Record) -> Result<Value> {
         }
         // Passes can overlap too, so one that finds its row taken gets another of the same name.
         let row = event.gpu.map_or_else(|| "Calls".to_owned(), |place| format!("GPU {}", place.device));
-        let free = rows.iter().position(|viewer_row| viewer_row.name == row && viewer_row.busy_until <= start + 0.5 / US);
+        let free = rows
+            .iter()
+            .position(|viewer_row| viewer_row.name == row && viewer_row.busy_until <= start + 0.5 / US);
         let viewer_row = free.unwrap_or_else(|| {
             rows.push(ViewerRow { name: row, busy_until: 0.0 });
             rows.len() - 1

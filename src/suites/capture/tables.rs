@@ -107,7 +107,13 @@ fn passes(analysis: &CaptureAnalysis) -> Section {
     ];
     let rows = analysis.passes.iter().map(|pass| {
         let kind = if pass.render { "render" } else { "mixed compute" };
-        row![label_or_placeholder(&pass.label), kind, pass.count, total(pass.time), or_dash(pass.share.map(Share))]
+        row![
+            label_or_placeholder(&pass.label),
+            kind,
+            pass.count,
+            total(pass.time),
+            or_dash(pass.share.map(Share))
+        ]
     });
     Section::new(
         "capture-passes",

@@ -73,8 +73,13 @@ fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoic
     columns.extend(choice.map(|_| words("Verdict")));
     let line = |(index, model): (usize, &ModelAnalysis)| {
         let (download, memory) = (Bytes(model.file_bytes), Bytes(model.fit.total_bytes));
-        let mut cells =
-            row![model.name, parameter_count(model.parameters), Figure(model.bits_per_weight), download, memory];
+        let mut cells = row![
+            model.name,
+            parameter_count(model.parameters),
+            Figure(model.bits_per_weight),
+            download,
+            memory
+        ];
         if run.on_device {
             cells.extend(speed_cells(model.decode_tokens_per_sec));
         }
@@ -126,7 +131,10 @@ fn summary(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Section
     let mut rows = vec![
         row!["Name", facts.title],
         row!["Architecture", kind.join(", ")],
-        row!["Parameters", format!("{} in {} tensors", parameter_count(model.parameters), model.tensor_count)],
+        row![
+            "Parameters",
+            format!("{} in {} tensors", parameter_count(model.parameters), model.tensor_count)
+        ],
         row!["Download", format!("{}{shards}", Bytes(model.file_bytes))],
         row![
             "Weights",
@@ -185,8 +193,10 @@ fn rates(run: &ModelRun, model: &ModelAnalysis, speed: &ModelSpeed, software: bo
         ("Decode, empty cache".to_owned(), Some(speed.empty_cache_tokens_per_sec)),
         (format!("Prefill, {} tokens", run.prompt_tokens()), model.prefill_tokens_per_sec),
     ];
-    let rows =
-        lines.into_iter().map(|(work, rate)| std::iter::once(work).chain(speed_cells(rate)).collect()).collect();
+    let rows = lines
+        .into_iter()
+        .map(|(work, rate)| std::iter::once(work).chain(speed_cells(rate)).collect())
+        .collect();
     let columns = [
         words("Work"),
         figures("Ceiling", Derived),

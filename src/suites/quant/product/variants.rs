@@ -70,8 +70,9 @@ pub(crate) fn candidates(
         candidates.extend(tiles.map(|(dot, lanes, wide)| builder.tiled(dot, lanes, wide)));
     }
     if !tiled || columns <= TILED_ONLY_PAST {
-        candidates
-            .extend(builder.gemv_candidates(rows, columns, &environment.limits).into_iter().skip(tiled.into()));
+        candidates.extend(
+            builder.gemv_candidates(rows, columns, &environment.limits).into_iter().skip(tiled.into()),
+        );
     }
     let mut names = Vec::new();
     candidates.retain(|kernel| {
@@ -111,7 +112,9 @@ impl VariantBuilder {
         let mut candidates = vec![gemv(no_subgroups, DotKind::Portable, LoadWidth::Words, lanes(128), 2)];
         let shapes = match self.format.family {
             Family::Dense if self.unit() == 1 => vec![],
-            Family::Dense => vec![(no_subgroups, LoadWidth::Quads, lanes(256), 1), (self, LoadWidth::Quads, lanes(128), 2)],
+            Family::Dense => {
+                vec![(no_subgroups, LoadWidth::Quads, lanes(256), 1), (self, LoadWidth::Quads, lanes(128), 2)]
+            }
             _ => {
                 let (many, few) = if rows < FEW_ROWS { (2, 1) } else { (4, 2) };
                 // Where blocks are not aligned, shifting wide loads into place can cost more than it saves.
@@ -166,9 +169,17 @@ impl VariantBuilder {
     }
 
     /// Assembles a shader from the files in `own`, followed by those that read and decode the format.
-    fn shader(self, dot: DotKind, fetch: LoadWidth, own: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Shader {
+    fn shader(
+        self,
+        dot: DotKind,
+        fetch: LoadWidth,
+        own: &[&str],
+        lanes: u32,
+        constants: &[(&str, u32)],
+    ) -> Shader {
         let fetch = if fetch == LoadWidth::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
-        let halves = if dot == DotKind::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
+        let halves =
+            if dot == DotKind::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
         let multiply = if dot == DotKind::Int8 { wgsl!("dot_int8") } else { wgsl!("dot_float") };
         let units = |codes| vec![wgsl!("unit"), halves, codes, multiply];
         let decode = match (self.format.family, dot) {

@@ -93,8 +93,16 @@ export class DeviceTimestamps {
   }
 
   /** Copies the app's own timestamps into a slot. A pass can write only one pair, so we cannot add ours. */
-  copyFromApp(encoder: GPUCommandEncoder, { querySlots, index }: Slot, querySet: GPUQuerySet, queries: number[]): void {
-    const target = (querySlots.fromApp ??= this.buffer(SLOTS * SLOT_BYTES, USAGE.copySource | USAGE.copyTarget));
+  copyFromApp(
+    encoder: GPUCommandEncoder,
+    { querySlots, index }: Slot,
+    querySet: GPUQuerySet,
+    queries: number[],
+  ): void {
+    const target = (querySlots.fromApp ??= this.buffer(
+      SLOTS * SLOT_BYTES,
+      USAGE.copySource | USAGE.copyTarget,
+    ));
     const scratch = this.#scratchBuffer();
     queries.forEach((query, side) => {
       encoder.resolveQuerySet(querySet, query, 1, scratch, side * RESOLVE_ALIGNMENT);
