@@ -27,7 +27,10 @@ fn holds(new: &Value, old: &Value) -> bool {
 
 #[test]
 fn every_fixture_opens_with_all_its_facts() {
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/reports")).unwrap() {
+    let entries: Vec<_> =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/reports")).unwrap().collect();
+    assert!(entries.len() >= 5, "there is a fixture for each kind of run");
+    for entry in entries {
         let path = entry.unwrap().path();
         let text = std::fs::read_to_string(&path).unwrap();
         let mut saved: Value = serde_json::from_str(&text).unwrap();
@@ -105,7 +108,9 @@ fn seeded_damage_gives_a_report_that_opens_again_or_a_clear_error() {
                 assert!(
                     figures.chain(report.quant().map(|quant| quant.compression_speedup)).all(f64::is_finite)
                 );
-                opened += usize::from(Report::from_json(&report.to_json()).is_ok());
+                Report::from_json(&report.to_json())
+                    .expect("a report that opened must open again once it is saved");
+                opened += 1;
             }
             Err(error) => assert_eq!(error.code, ErrorCode::BadReport),
         }

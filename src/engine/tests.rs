@@ -159,7 +159,8 @@ fn submits_stay_short_with_either_clock() {
         for poll_ns in [1.0, 100.0 * MS] {
             let device =
                 with(|device| (device.environment.features, device.poll_ns) = (features.clone(), poll_ns));
-            let (sampler, _) = measure(device, lasting(&[30.0 * MS; 12]));
+            let (sampler, measured) = measure(device, lasting(&[30.0 * MS; 12]));
+            assert_eq!(measured.unwrap().trials().count(), 12);
             assert!(sampler.device.longest_submit_ns < 450.0 * MS, "{} ns", sampler.device.longest_submit_ns);
         }
     }

@@ -37,7 +37,9 @@ async fn checks(gpu: &mut Gpu, case: &Case) -> Vec<(String, Check)> {
     let variants: Vec<&Variant> = case.variants.iter().filter(runs).collect();
     gpu.load(&variants).await.unwrap().into_iter().for_each(|loaded| loaded.unwrap());
     let outputs = gpu.read_outputs(&(0..variants.len()).collect::<Vec<_>>()).await.unwrap();
+    assert_eq!(outputs.len(), variants.len());
     let judge = |(variant, contents): (&Variant, Vec<Vec<u8>>)| {
+        assert_eq!(contents.len(), variant.outputs.len());
         let each = variant.outputs.iter().zip(contents).map(|(output, bytes)| (output.judge)(&bytes));
         (variant.name.clone(), check::merge(each))
     };

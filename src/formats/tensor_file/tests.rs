@@ -55,6 +55,7 @@ fn assert_refused(outcome: Result<TensorPlace>, code: ErrorCode, cause: &str) {
 fn finds_every_tensor_that_ggml_wrote() {
     let source = find(fixture::FILE, Some("source")).unwrap();
     assert_eq!((source.format.name, source.offset), ("F32", fixture::SOURCE_OFFSET as u64));
+    let mut checked = 0;
     for format in Format::all() {
         let Some(ggml) = fixture::ggml_figures(format) else { continue };
         let expected = TensorPlace {
@@ -65,7 +66,9 @@ fn finds_every_tensor_that_ggml_wrote() {
             offset: ggml.offset as u64,
         };
         assert_eq!(find(fixture::FILE, Some(format.name)), Ok(expected));
+        checked += 1;
     }
+    assert_eq!(checked, 13);
 }
 
 #[test]
@@ -180,9 +183,13 @@ proptest! {
         for (at, byte) in edits {
             *at.get_mut(&mut file) = byte;
         }
-        if let Ok(TensorPlace { format, rows, row_length, offset, .. }) = find(&file, name) {
-            prop_assert!(rows > 0 && format.check_row_length(row_length).is_ok());
-            prop_assert!(offset + format.bytes_for(rows * row_length) <= file.len() as u64);
+        match find(&file, name) {
+            Ok(TensorPlace { format, rows, row_length, offset, .. }) => {
+                prop_assert!(rows > 0 && format.check_row_length(row_length).is_ok());
+                prop_assert!(offset + format.bytes_for(rows * row_length) <= file.len() as u64);
+            }
+            // Damage can change a tensor's name, and asking for a name that is not there is bad input.
+            Err(error) => prop_assert!(matches!(error.code, BadFile | BadInput), "{error}"),
         }
     }
 }

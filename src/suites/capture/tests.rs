@@ -33,7 +33,7 @@ fn total(kind: Activity, count: u64, busy_ms: f64) -> ActivityTotal {
     ActivityTotal { kind, count, bytes: 0, busy_ms }
 }
 
-/// Under a rounded clock: a short kernel that caught one tick, and a long one.
+/// Makes a capture under a rounded clock, with a short kernel that caught one tick and a long kernel.
 fn sample() -> Capture {
     let pipeline = |label: &str, launch_count, timed| CapturedPipeline {
         label: label.to_owned(),
@@ -209,7 +209,7 @@ fn a_saved_capture_opens_the_same_and_seeded_damage_is_refused_or_harmless() {
         json!(u32::MAX),
         json!(u64::MAX),
     ];
-    let mut random = fastrand::Rng::with_seed(1);
+    let (mut random, mut opened) = (fastrand::Rng::with_seed(1), 0);
     for _ in 0..1500 {
         let mut damaged = saved.clone();
         for _ in 0..2 {
@@ -218,6 +218,7 @@ fn a_saved_capture_opens_the_same_and_seeded_damage_is_refused_or_harmless() {
         }
         match Report::from_json(&damaged.to_string()) {
             Ok(report) => {
+                opened += 1;
                 let shown = text::render(&sections(&report));
                 assert!(!shown.contains("NaN") && !shown.contains("inf"), "{shown}");
                 assert!(trace(&report.record).is_ok() && specs(&report.record, &[0]).is_ok());
@@ -225,4 +226,5 @@ fn a_saved_capture_opens_the_same_and_seeded_damage_is_refused_or_harmless() {
             Err(error) => assert_eq!(error.code, ErrorCode::BadReport),
         }
     }
+    assert!(opened > 100, "only {opened} damaged captures opened");
 }

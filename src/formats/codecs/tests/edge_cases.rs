@@ -115,8 +115,13 @@ proptest! {
     #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
     fn any_bytes_decode_to_finite_weights_or_an_error(bytes in vec(any::<u8>(), 420)) {
         for format in Format::all() {
-            let weights = format.dequantize(&bytes[..2 * format.block_bytes as usize]).unwrap_or_default();
-            prop_assert!(weights.iter().all(|weight| weight.is_finite()));
+            match format.dequantize(&bytes[..2 * format.block_bytes as usize]) {
+                Ok(weights) => {
+                    prop_assert_eq!(weights.len(), 2 * format.block_weights as usize);
+                    prop_assert!(weights.iter().all(|weight| weight.is_finite()));
+                }
+                Err(error) => prop_assert!(error.message.contains("decodes to"), "{format:?}: {error}"),
+            }
         }
     }
 }

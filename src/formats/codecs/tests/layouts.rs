@@ -11,6 +11,7 @@ fn decoding_agrees_with_ggml() {
         let Some(ggml) = fixture::ggml_figures(format) else { continue };
         let decoded = format.dequantize(fixture::ggml_blocks(format).unwrap()).unwrap();
         assert_eq!(decoded.len(), fixture::ROWS * fixture::ROW_LENGTH);
+        assert_eq!(ggml.times_cosine.len(), fixture::ROWS);
         for (row, expected) in decoded.chunks(fixture::ROW_LENGTH).zip(ggml.times_cosine) {
             let product: f64 = row.iter().zip(0..).map(|(&w, i)| f64::from(w) * f64::from(i).cos()).sum();
             assert!((product - expected).abs() < 1e-6, "{format:?}: {product} for {expected}");
@@ -24,12 +25,14 @@ fn decoding_agrees_with_ggml() {
 
 #[test]
 fn encoders_are_within_three_percent_of_ggml() {
-    let source = fixture::source();
+    let (source, mut checked) = (fixture::source(), 0);
     for format in Format::all() {
         let Some(ggml) = fixture::ggml_figures(format) else { continue };
         let rmse = QuantError::between(&source, &round_trip(format, &source), fixture::ROW_LENGTH).rmse;
         assert!(rmse <= 1.03 * ggml.rmse, "{format:?}: {} times ggml's error", rmse / ggml.rmse);
+        checked += 1;
     }
+    assert_eq!(checked, 13);
 }
 
 #[test]

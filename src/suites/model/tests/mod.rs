@@ -1,4 +1,5 @@
 mod caches;
+mod known_times;
 mod properties;
 mod shards;
 mod sizes;

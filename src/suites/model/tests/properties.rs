@@ -1,7 +1,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::Value;
 
 use super::{described, facts, inspected, llama};
@@ -37,8 +38,8 @@ const NAMES: &[&str] = &[
     "\u{1b}é",
 ];
 
-/// Numbers at which arithmetic tends to go wrong.
-fn edgy(bits: u32) -> impl Strategy<Value = u64> + Clone {
+/// Generates numbers at which arithmetic tends to go wrong.
+fn edge_values(bits: u32) -> impl Strategy<Value = u64> + Clone {
     prop_oneof![
         0..9u64,
         (0..bits).prop_map(|bit| 1 << bit),
@@ -47,8 +48,9 @@ fn edgy(bits: u32) -> impl Strategy<Value = u64> + Clone {
 }
 
 fn any_model() -> impl Strategy<Value = HeaderBuilder> {
-    let numbers = vec((select(KEYS), edgy(32).prop_map(|value| value as u32)), 0..12);
-    let tensors = vec((select(NAMES), vec(edgy(24), 0..=4), select(&[0u32, 0, 1, 8, 12, 16, 137][..])), 1..4);
+    let numbers = vec((select(KEYS), edge_values(32).prop_map(|value| value as u32)), 0..12);
+    let tensors =
+        vec((select(NAMES), vec(edge_values(24), 0..=4), select(&[0u32, 0, 1, 8, 12, 16, 137][..])), 1..4);
     (numbers, tensors).prop_map(|(mut numbers, tensors)| {
         numbers.extend([("block_count", 2), ("embedding_length", 64), ("attention.head_count", 4)]);
         let add = |all: HeaderBuilder, (name, dims, id): (&str, Vec<u64>, u32)| {
@@ -68,7 +70,7 @@ fn read(bytes: &[u8]) -> crate::base::error::Result<Record> {
     .record)
 }
 
-/// A record as if a device had timed its roofs and two products.
+/// Adds measurements to a record, as if a device had timed its roofs and two products.
 fn timed(mut record: Record) -> Record {
     let product = |n| Subject::Product { format: "F32".into(), dimensions: [64, n, 64] };
     let cases = [ids::READ, ids::DISPATCH, "compute/f32"].map(|id| (id, Subject::Kernel));
@@ -81,21 +83,38 @@ fn timed(mut record: Record) -> Record {
     record
 }
 
-/// It draws, and its figures are finite and exact in JavaScript.
+/// Asserts that a report can be shown as text, and that its figures are finite and exact in JavaScript.
 fn check(report: &Report) -> Result<(), TestCaseError> {
     prop_assert!(
         !crate::base::table::text::render(&crate::report::tables::sections(report)).contains('\x1b')
     );
+    let sound = |figure: f64| figure.is_finite() && figure >= 0.0;
     for model in &report.analysis.models {
         prop_assert!(model.bytes_per_token <= model.weight_bytes && model.fit.total_bytes <= EXACT_INTEGER);
         for rate in model.decode_tokens_per_sec.iter().chain(&model.prefill_tokens_per_sec) {
-            prop_assert!(
-                rate.ceiling.is_finite() && rate.portable >= 0.0 && rate.portable <= rate.tuned,
-                "{rate:?}"
-            );
+            prop_assert!([rate.ceiling, rate.tuned, rate.portable].into_iter().all(sound), "{rate:?}");
+        }
+        // These are the times before the ceiling is applied, which would hide a NaN or a negative one.
+        for part in model.speed.iter().flat_map(|speed| &speed.token_time) {
+            prop_assert!(sound(part.tuned_ns) && sound(part.portable_ns), "{part:?}");
         }
     }
     Ok(())
+}
+
+/// The properties below accept a refusal, and a model with no speed. This shows that they meet the rest too.
+#[test]
+fn many_generated_models_are_read_and_get_speeds() {
+    let mut runner = TestRunner::new(seeded(100));
+    let has_speeds = |_: &u32| {
+        let record = read(&any_model().new_tree(&mut runner).unwrap().current().bytes());
+        record.is_ok_and(|record| {
+            let model = Report::new(timed(record)).analysis.models.remove(0);
+            model.decode_tokens_per_sec.is_some() && model.prefill_tokens_per_sec.is_some()
+        })
+    };
+    let count = (0..100).filter(has_speeds).count();
+    assert!(count >= 10, "only {count} of 100 models have speeds");
 }
 
 fn numbers_in<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
@@ -155,7 +174,7 @@ proptest! {
 
     #[test]
     #[cfg_attr(target_arch = "wasm32", wasm_bindgen_test::wasm_bindgen_test)]
-    fn a_saved_report_with_any_numbers_opens_or_is_refused(edits in vec((any::<Index>(), edgy(64)), 1..6)) {
+    fn a_saved_report_with_any_numbers_opens_or_is_refused(edits in vec((any::<Index>(), edge_values(64)), 1..6)) {
         let mut saved = serde_json::to_value(timed(inspected(facts(&[llama("Q4_K")]), "{}").record)).unwrap();
         saved["schemaVersion"] = 1.into();
         let mut numbers = Vec::new();

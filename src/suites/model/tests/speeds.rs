@@ -31,7 +31,12 @@ fn a_tokens_time_is_the_sum_of_its_parts_and_matches_a_trial_run() {
     assert!(near(speed.products_ns, model.bytes_per_token as f64 / GBPS, 0.02));
     assert!(near(speed.products_ns, speed.trial_run_ns.unwrap(), 0.01));
     assert!(near(speed.token_time.iter().map(|part| part.tuned_ns).sum(), 1e9 / rate.tuned, 1e-9));
-    assert!(rate.portable <= rate.tuned && rate.tuned < rate.ceiling);
+    // Every kernel here runs at the speed of memory, so only the small dispatches keep a token from the ceiling.
+    // Those are 65 norms, a lookup and 7 more for each of 32 layers, at 2 µs each.
+    let token_ns = (model.bytes_per_token + 512 * MIB) as f64 / GBPS + 290.0 * 2000.0;
+    assert!(near(speed.token_time.iter().map(|part| part.tuned_ns).sum(), token_ns, 0.02));
+    assert!(near(speed.token_time.iter().map(|part| part.portable_ns).sum(), token_ns, 0.02));
+    assert!(near(rate.portable, 1e9 / token_ns, 0.02) && rate.tuned < rate.ceiling);
     assert!(rate.tuned < speed.empty_cache_tokens_per_sec.tuned);
     assert!(speed.products.iter().all(|each| each.basis == Basis::Measured));
     assert_eq!((speed.estimated_share, speed.scaled_share, model.fit.allocated), (0.0, 0.0, Some(true)));
