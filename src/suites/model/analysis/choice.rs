@@ -1,4 +1,4 @@
-//! Which of several models to download.
+//! Chooses which of several models to download.
 
 use serde::Serialize;
 
@@ -8,7 +8,8 @@ use crate::record::Record;
 use crate::record::model::{ModelFacts, ModelRun};
 use crate::suites::model::NOT_A_MODEL;
 
-/// The model with the most parameters, and then the most bits, that is within the budget and fast enough.
+/// The largest model that is within the budget and fast enough. Size is judged by parameters, and then by
+/// bits.
 ///
 /// ```
 /// fn chosen(report: &ridgepoint::Report) -> Option<&str> {
@@ -20,17 +21,17 @@ use crate::suites::model::NOT_A_MODEL;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ModelChoice {
-    /// Its place in `models`; null when none will do.
+    /// The chosen model's index in `models`, or null when none is suitable.
     pub model: Option<usize>,
-    /// The place of its first file among those that were given.
+    /// The index of its first file among those that were given.
     pub input: Option<u32>,
     /// The choice in a sentence.
     pub message: String,
-    /// For each model, why it will not do; null where it will.
+    /// For each model, the reason that it is unsuitable, or null if it is suitable.
     pub objections: Vec<Option<String>>,
 }
 
-/// `None` when there is nothing to choose by, or the run is unfinished.
+/// Returns `None` when the user set no requirement, or when the run is unfinished.
 pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelChoice> {
     let run = record.model.as_ref().filter(|_| record.complete)?;
     let mut terms = Vec::new();
@@ -44,7 +45,7 @@ pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelC
 
     let objections: Vec<_> =
         run.headers.iter().zip(models).map(|(header, model)| objection(run, header, model)).collect();
-    // Reversed, so that the first of equals wins.
+    // `max_by_key` returns the last of equal models, so they are reversed to make the first one win.
     let fitting = (0..models.len()).rev().filter(|&index| objections[index].is_none());
     let best = fitting.max_by_key(|&index| (models[index].parameters, models[index].weight_bytes));
     let message = match (best.map(|index| &models[index]), models) {
@@ -66,7 +67,8 @@ pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelC
     Some(ModelChoice { model: best, input: best.map(|index| run.headers[index].input), message, objections })
 }
 
-/// Speed is judged by the portable kernels, as an engine is seldom tuned for the visitor's GPU.
+/// Returns the reason that a model is unsuitable. Speed is judged by the portable kernels, because an engine
+/// is seldom tuned for the visitor's GPU.
 fn objection(run: &ModelRun, header: &ModelFacts, model: &ModelAnalysis) -> Option<String> {
     if header.caveats.iter().any(|caveat| caveat.code == NOT_A_MODEL) {
         return Some("it is not a language model".to_owned());

@@ -18,19 +18,19 @@ use crate::record::model::{ModelFacts, ModelRun};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ModelFit {
-    /// Weights and KV cache. An engine needs working buffers on top of these.
+    /// The size of the weights and the KV cache. An engine needs working buffers on top of these.
     pub total_bytes: u64,
     /// The size of its largest tensor.
     pub largest_tensor_bytes: u64,
     /// The tensors that an engine must split to bind, largest first.
     pub oversized: Vec<OversizedTensors>,
-    /// Null when no budget was given. Browsers do not tell how much GPU memory is free.
+    /// This is null when no budget was given. Browsers do not report how much GPU memory is free.
     pub within_budget: Option<bool>,
     /// Whether a trial allocation of `totalBytes` succeeded; null when none was made.
     pub allocated: Option<bool>,
 }
 
-/// Tensors of one size that is past the device's largest binding.
+/// Tensors of one size that is too large for the device's largest binding.
 ///
 /// ```
 /// fn show(tensors: &ridgepoint::OversizedTensors) {
@@ -42,11 +42,11 @@ pub struct ModelFit {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct OversizedTensors {
-    /// The name of the first.
+    /// The name of the first of these tensors.
     pub name: String,
     /// How many there are.
     pub count: u32,
-    /// The size of each.
+    /// The size of each tensor.
     pub bytes: u64,
     /// The fewest bindings that hold one.
     pub bindings: u64,

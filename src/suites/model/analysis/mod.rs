@@ -55,23 +55,24 @@ pub struct ModelAnalysis {
     pub bits_per_weight: f64,
     /// The weight bytes that one token reads. It also reads the cache.
     pub bytes_per_token: u64,
-    /// At the chosen context. Null when the header does not give the shape of attention.
+    /// The size of the KV cache at the chosen context. It is null when the header does not give the shape of
+    /// attention.
     pub kv_cache_bytes: Option<u64>,
-    /// True where engines differ in what they keep. A warning says how.
+    /// True where engines differ in what they cache. A warning says how.
     pub kv_cache_approximate: bool,
     /// How it stands against the device's limits and the budget.
     pub fit: ModelFit,
-    /// With the context full. Null until a run on a device is complete.
+    /// The speed of decoding with the context full. It is null until a run on a device is complete.
     pub decode_tokens_per_sec: Option<TokensPerSec>,
-    /// Of a prompt of 512 tokens, or of the context if that is shorter.
+    /// The speed of reading a prompt of 512 tokens, or of the whole context if that is shorter.
     pub prefill_tokens_per_sec: Option<TokensPerSec>,
-    /// What the speeds are made of.
+    /// The breakdown of a decoded token's time.
     pub(crate) speed: Option<ModelSpeed>,
 }
 
 pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
     let Some(run) = &record.model else { return Vec::new() };
-    // Part of a run would scale most products from the few that were timed.
+    // An unfinished run gives no speeds, because most products would be scaled from the few that were timed.
     let rates = Rates::of(record).filter(|_| record.complete);
     let one = |(model, index): (&ModelFacts, u32)| {
         let (parameters, weight_bytes) =
@@ -118,12 +119,12 @@ pub(crate) fn warnings(record: &Record, models: &[ModelAnalysis]) -> Vec<Warning
         let prefix = if models.len() > 1 { format!("{}: ", facts.name) } else { String::new() };
         let warning =
             move |(code, message)| Warning { code, message: format!("{prefix}{message}"), derived: true };
-        doubts(run, facts, model).into_iter().map(warning)
+        warning_texts(run, facts, model).into_iter().map(warning)
     };
     run.headers.iter().zip(models).flat_map(of_model).collect()
 }
 
-fn doubts(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Vec<(String, String)> {
+fn warning_texts(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Vec<(String, String)> {
     let mut all: Vec<_> =
         facts.caveats.iter().map(|caveat| (caveat.code.clone(), caveat.message.clone())).collect();
     let mut warn = |code: &str, message: String| all.push((code.to_owned(), message));

@@ -1,11 +1,11 @@
-//! The time of any product or attention, from the ones that were timed.
+//! Estimates the time of any product or attention from the ones that were timed.
 
 use std::ops::{Add, Mul};
 
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
 use crate::suites::model::{AttentionShape, Matrix};
 
-/// Nanoseconds by our fastest kernels, and by the portable float ones.
+/// A time in nanoseconds with our fastest kernels, and with the portable float ones.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Times {
     pub tuned: f64,
@@ -44,7 +44,7 @@ impl Mul<f64> for Times {
     }
 }
 
-/// How a time was come by, surest first.
+/// Where a time comes from. The most reliable source is first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RateSource {
     Timed,
@@ -71,17 +71,18 @@ impl<'a> Rates<'a> {
         })
     }
 
-    /// The time of `flops` of the work that was measured. Its dispatches cost the same at any size.
+    /// Scales a measured time to `flops` of the same work. The cost of its dispatches does not scale.
     fn scaled(&self, (measurement, times): &(&Measurement, Times), flops: f64) -> Times {
         let dispatches_ns = self.dispatch_ns * f64::from(measurement.best.launch.dispatches);
         times.map(|time| {
-            // In a short launch, what is left after the dispatch is mostly noise.
+            // In a short launch, what is left after the dispatches is mostly noise, so they count for at most
+            // half.
             let fixed = dispatches_ns.min(time / 2.0);
             fixed + (time - fixed) * (flops / measurement.flops)
         })
     }
 
-    /// One of a matrix's products, from the nearest that was timed.
+    /// Estimates the time of one of a matrix's products from the most similar product that was timed.
     pub fn product(&self, matrix: &Matrix) -> Option<(Times, RateSource)> {
         let [_, columns, depth] = matrix.dimensions;
         let flops = Matrix { count: 1.0, ..matrix.clone() }.flops();
@@ -95,7 +96,8 @@ impl<'a> Rates<'a> {
         });
         let ((other_format, other_shape, ..), nearest) = candidates.min_by_key(|(rank, _)| *rank)?;
         if other_format || !matrix.has_kernel() {
-            // Fewer bits are no quicker to decode, and more take at least their time to read.
+            // A format with fewer bits is no quicker to decode, and one with more bits takes at least its
+            // time to read.
             let read_ns = Matrix { count: 1.0, ..matrix.clone() }.bytes() / self.gbps;
             return Some((
                 self.scaled(nearest, flops).map(|time| time.max(read_ns)),
@@ -108,7 +110,8 @@ impl<'a> Rates<'a> {
         })
     }
 
-    /// One layer's attention over `bytes` of cache. It takes no less than reading them does.
+    /// Estimates one layer's attention over `bytes` of cache. It takes at least as long as reading those
+    /// bytes.
     pub fn attention(&self, shape: &AttentionShape, bytes: u64) -> Times {
         let prefix = shape.id_prefix();
         let distance = |each: &Measurement| (each.flops / shape.flops()).ln().abs().to_bits();

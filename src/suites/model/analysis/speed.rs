@@ -1,4 +1,4 @@
-//! Tokens a second, from the times of a token's parts.
+//! Works out tokens per second from the times of a token's parts.
 
 use std::collections::BTreeMap;
 
@@ -22,17 +22,18 @@ use crate::suites::model::AttentionShape;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TokensPerSec {
-    /// What the device's roofs allow: bandwidth for decoding, and f32 arithmetic too for a prompt. Derived.
+    /// The speed that the device's roofs allow. It is derived from bandwidth, and for a prompt also from f32
+    /// arithmetic.
     pub ceiling: f64,
-    /// By our fastest kernels on this device. Estimated from their measured times.
+    /// The speed with our fastest kernels on this device. It is estimated from their measured times.
     pub tuned: f64,
-    /// By our float kernels that run on any device. Estimated from their measured times.
+    /// The speed with our float kernels that run on any device. It is estimated from their measured times.
     pub portable: f64,
 }
 
 impl TokensPerSec {
     fn of(tokens: f64, least_ns: f64, times: Times) -> Self {
-        // A warm cache can beat the roof on one matrix, and would not on the whole model.
+        // Speeds are capped at the ceiling. A cache can let one matrix beat the roof, but not a whole model.
         let rate = |time_ns: f64| ratio(tokens * 1e9, time_ns.max(least_ns));
         Self { ceiling: rate(0.0), tuned: rate(times.tuned), portable: rate(times.portable) }
     }
@@ -42,19 +43,20 @@ impl TokensPerSec {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ModelSpeed {
-    /// Decoding at the start of a conversation, with nothing in the cache.
+    /// The speed of decoding at the start of a conversation, with nothing in the cache.
     pub empty_cache_tokens_per_sec: TokensPerSec,
     /// Where a decoded token's time goes.
     pub token_time: Vec<TokenPart>,
     /// A token's matrix products, slowest first.
     pub products: Vec<TokenProducts>,
-    /// Their time together, by the fastest kernels.
+    /// The total time of those products with the fastest kernels.
     pub products_ns: f64,
-    /// The measured time of really running them all in order; null without a trial run.
+    /// The measured time of really running them all in order. It is null without a trial run.
     pub trial_run_ns: Option<f64>,
     /// The share of a token's weight bytes whose format had no kernel, and was timed as another.
     pub estimated_share: f64,
-    /// The share whose time was scaled from another shape, as on a slow device.
+    /// The share of a token's weight bytes whose time was scaled from another shape, as happens on a slow
+    /// device.
     pub scaled_share: f64,
 }
 
@@ -87,11 +89,11 @@ pub(crate) enum Part {
 pub(crate) struct TokenProducts {
     pub role: Role,
     pub format: String,
-    /// `[M, N, K]`.
+    /// The dimensions are `[M, N, K]`: output rows, activation columns and input length.
     pub dimensions: [u64; 3],
-    /// How many a token runs.
+    /// How many of these products one token runs.
     pub count: f64,
-    /// The time of one.
+    /// The time of one product with the fastest kernel.
     pub tuned_ns: f64,
     pub portable_ns: f64,
     pub basis: Basis,
@@ -171,7 +173,8 @@ pub(crate) fn prefill(run: &ModelRun, model: &ModelFacts, rates: &Rates) -> Opti
         flops += matrix.flops();
         bytes += matrix.bytes();
     }
-    // A token of the prompt attends to half of it on average. That is matrix work, taken at the products' rate.
+    // On average, a token of the prompt attends to half of it. That is matrix work, so it is timed at the
+    // products' rate.
     let attention = model.cache_layers().iter().map(|layers| {
         AttentionShape::of(layers, tokens.div_ceil(2)).flops() * f64::from(tokens) * f64::from(layers.count)
     });
