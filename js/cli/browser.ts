@@ -6,9 +6,12 @@ import puppeteer, { type Browser, type LaunchOptions, type Page } from 'puppetee
 import { failure, messageOf } from '../errors.js';
 import type { BrowserName, Installed } from './installed.js';
 
-/** With its GPU flags and no usable GPU, Chromium never answers. A working one answers in a second or two. */
+/**
+ * Chromium never answers if it has its GPU flags and no usable GPU. With a working GPU, it answers in a
+ * second or two.
+ */
 export const ADAPTER_DEADLINE_MS = 15_000;
-/** The protocol's own time limit would end a long run. */
+/** This replaces the protocol's default time limit, which would end a long run. */
 export const PROTOCOL_TIMEOUT_MS = 3_600_000;
 
 const QUIET = [
@@ -24,7 +27,9 @@ const ON_VULKAN = [
   '--disable-vulkan-surface',
   '--ignore-gpu-blocklist',
 ];
-/** An unrounded clock, the adapter's full name, and f16 where Chromium withholds it. */
+/**
+ * These flags give an unrounded clock, the adapter's full name, and f16 where Chromium normally withholds it.
+ */
 const UNLOCKED = [
   '--enable-unsafe-webgpu',
   '--enable-webgpu-developer-features',
@@ -33,14 +38,17 @@ const UNLOCKED = [
 const ON_SOFTWARE = ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
 const FIREFOX_PREFS = { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true };
 
-/** Linux shows its GPUs as device files, which saves waiting out the deadline on a machine that has none. */
+/**
+ * Linux shows its GPUs as device files. Checking for them avoids waiting out the deadline on a machine with
+ * none.
+ */
 function mayHaveGpu(): boolean {
   return (
     process.platform !== 'linux' || readdirSync('/dev').some((name) => /^(dri|dxg|nvidia\d+)$/.test(name))
   );
 }
 
-/** The ways to start a browser, best first. */
+/** Lists the ways to start a browser, with the best first. */
 function attempts({ name }: Installed, stock: boolean): LaunchOptions[] {
   if (name === 'firefox') return [{ browser: 'firefox', extraPrefsFirefox: FIREFOX_PREFS }];
   // Chromium refuses to start as root with its sandbox on.
@@ -53,14 +61,17 @@ function attempts({ name }: Installed, stock: boolean): LaunchOptions[] {
   return [...(mayHaveGpu() ? [onGpu] : []), ON_SOFTWARE].map((args) => ({ args: [...common, ...args] }));
 }
 
-/** What to ask a WebDriver server for. Its system is not known here, so flags that depend on that are the user's to give. */
+/**
+ * Returns the capabilities to ask a WebDriver server for. Its operating system is not known here, so the user
+ * must give any flags that depend on it.
+ */
 export function capabilitiesOf(name: BrowserName | undefined, stock: boolean): object {
   if (name === 'firefox') return { browserName: 'firefox', 'moz:firefoxOptions': { prefs: FIREFOX_PREFS } };
   const args = [...QUIET, '--enable-gpu', ...(stock ? [] : UNLOCKED)];
   return { browserName: 'chrome', 'goog:chromeOptions': { args } };
 }
 
-/** Gives up on `work`, which goes on. */
+/** Rejects if `work` takes longer than `ms`. The work itself is not stopped. */
 export function within<T>(ms: number, work: Promise<T>): Promise<T> {
   const late = delay(ms, undefined, { ref: false }).then(() =>
     Promise.reject(new Error('it did not answer in time')),
@@ -73,7 +84,10 @@ export interface Opened {
   page: Page;
 }
 
-/** A browser at `url`, with an adapter. `onLaunch` learns of each browser as it starts, to close it on a signal. */
+/**
+ * Starts a browser that has an adapter, and opens `url`. `onLaunch` is called with each browser as it starts,
+ * so that the caller can close it on a signal.
+ */
 export async function openBrowser(
   installed: Installed,
   url: string,
@@ -118,7 +132,7 @@ export async function needAdapter(page: Page): Promise<void> {
     throw new Error('it offers no adapter');
 }
 
-/** A browser whose GPU process hangs does not close when asked. */
+/** Closes a browser. One whose GPU process hangs does not close when asked, so it is killed after a wait. */
 export async function closeBrowser(browser: Browser): Promise<void> {
   const closing = browser.close().catch(() => {});
   await Promise.race([closing, delay(3000, undefined, { ref: false })]);

@@ -1,4 +1,4 @@
-// The commands that capture a running app, and take a capture apart.
+// The commands that capture a running app, and export a trace or kernel specs from a capture.
 
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -20,7 +20,7 @@ const DEFAULT_SECONDS = 10;
 const MOST_SECONDS = 3000;
 /** The recorder waits 15 s for the GPU. A thread that takes longer is stuck in the app's own code. */
 const ANSWER_MS = 20_000;
-/** An app that fails in every frame would bury the report. */
+/** Only a few errors are shown, because an app that fails in every frame would bury the report. */
 const MOST_ERRORS_SHOWN = 5;
 const STOP = `globalThis[Symbol.for('ridgepoint.stop')]?.()`;
 
@@ -38,7 +38,10 @@ function seconds(text: string): number {
   return value;
 }
 
-/** Lends `use` the app's address. A file's folder is served on loopback, since modules do not load from files. */
+/**
+ * Calls `use` with the app's address. A file's folder is served on loopback, because modules do not load from
+ * files.
+ */
 async function withAddress<T>(app: string, use: (url: string) => Promise<T>): Promise<T> {
   if (/^https?:\/\//i.test(app)) {
     expect(URL.canParse(app), `${app} is not a valid address.`);
@@ -95,7 +98,7 @@ async function watch(page: Page, url: string, flags: CaptureFlags): Promise<Reco
   page.on('pageerror', (error) => {
     if (errors++ < MOST_ERRORS_SHOWN) console.error(`The app threw: ${printable(messageOf(error))}`);
   });
-  // An open dialog would stop the page for good.
+  // An open dialog would block the page forever.
   page.on('dialog', (dialog) => void dialog.dismiss().catch(() => {}));
   const crashed = new Promise((resolve) => page.once('error', resolve));
   const refuse = (cause: string) => failure('bad-input', `Cannot open ${url}: ${cause}.`);

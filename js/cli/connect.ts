@@ -1,4 +1,4 @@
-// A tab of our own in a browser elsewhere. The browser is left as it was found.
+// Opens a tab of our own in a browser that runs elsewhere. The browser is left as it was found.
 
 import type { HTTPRequest, Page } from 'puppeteer-core';
 import { failure, messageOf } from '../errors.js';
@@ -21,7 +21,7 @@ async function relay(request: HTTPRequest): Promise<void> {
   });
 }
 
-/** Failed fetches and sockets keep their reason one level down. */
+/** Finds the reason for a failure. Failed fetches and sockets keep it in a nested `cause` or `error`. */
 function causeOf(thrown: unknown): string {
   const { name, cause, error } = Object(thrown) as { name?: string; cause?: unknown; error?: unknown };
   if (name === 'TimeoutError') return 'it did not answer in time';
@@ -34,7 +34,7 @@ function causeOf(thrown: unknown): string {
     : words.replace(/\.$/, '');
 }
 
-/** A page at `url`, with an adapter. */
+/** Opens `url` in the browser at an endpoint, and checks that it has an adapter. */
 export async function connectedPage(
   endpoint: URL,
   url: string,

@@ -23,7 +23,7 @@ function deciding(command: Command): Command {
   return withOutputFlags(command).addOption(markdown);
 }
 
-/** In a file, the baseline is a path from the contract's own folder. */
+/** Reads a contract. In a file, its baseline is a path relative to the contract's own folder. */
 async function openContract(path: string, baselinePath: string | undefined): Promise<Contract> {
   const contract = (await readJson(path)) as Omit<Contract, 'baseline'> & { baseline?: Report | string };
   expect(

@@ -1,4 +1,4 @@
-// The user's files.
+// Reads and writes the user's files.
 
 import { accessSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { open, readFile } from 'node:fs/promises';
@@ -7,10 +7,12 @@ import { getSystemErrorMap } from 'node:util';
 import { failure, messageOf } from '../errors.js';
 import type { SlicedFile } from '../generated/ridgepoint.js';
 
-/** Past the limit of every kind of text that is read, each of which is then stated by its own reader. */
+/**
+ * This is above the size limit of every kind of text file, so each kind's own reader reports its own limit.
+ */
 const MOST_TEXT_BYTES = 2 ** 27;
 
-/** Runs `work` on a path, and words a failure for the user. */
+/** Runs `work` on a path, and turns a failure into a message for the user. */
 export async function onPath<T>(verb: string, path: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
@@ -28,7 +30,7 @@ export function readText(path: string): Promise<string> {
   });
 }
 
-/** Lends `use` a file of any size, to be read in slices. */
+/** Opens a file of any size, and calls `use` to read it in slices. */
 export async function withSlices<T>(path: string, use: (file: SlicedFile) => Promise<T>): Promise<T> {
   const handle = await onPath('read', path, () => open(path));
   try {
@@ -43,7 +45,7 @@ export async function withSlices<T>(path: string, use: (file: SlicedFile) => Pro
   }
 }
 
-/** Fails now, not after a minute of measuring. */
+/** Checks that a path can be written, so that the command fails now and not after a minute of measuring. */
 export function checkWritable(path: string): Promise<void> {
   return onPath('write', path, () => {
     if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error('it is a folder');
@@ -51,7 +53,7 @@ export function checkWritable(path: string): Promise<void> {
   });
 }
 
-/** Whole or not at all. It blocks, so that no signal handler can end the process halfway. */
+/** Writes a file whole or not at all. It blocks, so that no signal handler can end the process halfway. */
 export function writeAtomically(path: string, text: string): Promise<void> {
   return onPath('write', path, () => {
     // Renaming over a device, a pipe or a link would replace it.

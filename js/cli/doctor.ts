@@ -67,7 +67,8 @@ export function addDoctor(program: Command): void {
       for (const endpoint of flags.connect ?? []) browsers.push(await examineAt(endpoint, flags));
       for (const browser of flags.connect ? [] : flags.browser ? [flags.browser] : BROWSERS)
         browsers.push(await examine(browser, flags.stock));
-      // Any installed browser will do, but each endpoint was asked for by name.
+      // One working installed browser is enough, but every endpoint must work, because the user named each
+      // one.
       const working = browsers.filter(({ environment }) => environment).length;
       if (working < (flags.connect?.length ?? 1)) process.exitCode = EXIT.noGpu;
       await emit({ browsers }, () => browsers.map(describe).join('\n'), flags);

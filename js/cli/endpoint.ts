@@ -5,25 +5,25 @@ import puppeteer, { type Browser, type ConnectionTransport } from 'puppeteer-cor
 import { NodeWebSocketTransport } from 'puppeteer-core/internal/node/NodeWebSocketTransport.js';
 import { PROTOCOL_TIMEOUT_MS, within } from './browser.js';
 
-/** Long enough for a phone over adb, or a server on another continent. */
+/** This is long enough for a phone over adb, or for a server on another continent. */
 const ANSWER_MS = 15_000;
 /** A grid holds a request until one of its machines is free, by default for five minutes. */
 const QUEUE_MS = 330_000;
 
-/** Takes note of something to undo at the end, last first. */
+/** Registers something to undo at the end. The last one registered is undone first. */
 export type Defer = (undo: () => unknown) => void;
 
-/** An address as a URL. A bare `host:port` is HTTP. */
+/** Parses an address as a URL. A bare `host:port` is taken to be HTTP. */
 export function endpointOf(text: string): URL {
   const address = /^\s*[a-z]+:\/\//i.test(text) ? text.trim() : `http://${text.trim()}`;
   const url = URL.canParse(address) ? new URL(address) : undefined;
-  // Read as a URL, a port alone would be an IP address.
+  // A port alone is refused, because a URL parser would read it as an IP address.
   if (!url || !/^(http|ws)s?:$/.test(url.protocol) || /^\s*\d+\s*$/.test(text))
     throw new InvalidArgumentError('An endpoint is host:port, or an http, https, ws or wss address.');
   return url;
 }
 
-/** The rest of an address can hold a password or a token. */
+/** Names an endpoint by its host alone, because the rest of an address can hold a password or a token. */
 export const nameOf = (endpoint: URL): string => endpoint.host;
 
 function headersFor({ username, password }: URL): Record<string, string> {
@@ -47,8 +47,9 @@ async function ask(endpoint: URL, path: string, init: RequestInit = {}, ms = ANS
 }
 
 /**
- * Puppeteer begins by making a session and ends by ending it. A session that exists is not ours to end, and
- * refuses to be made twice, so those commands are answered here.
+ * Wraps the socket of a session that already exists. Puppeteer always creates a session first and ends it
+ * last. An existing session cannot be created again and is not ours to end, so those commands are answered
+ * here.
  */
 function joined(socket: ConnectionTransport): ConnectionTransport {
   const answers = new Map<string, object>([
@@ -74,7 +75,7 @@ async function overSocket(address: URL, headers: Record<string, string>, defer: 
   const connecting = puppeteer.connect({
     transport: existing ? joined(socket) : socket,
     protocol: bidi ? 'webDriverBiDi' : 'cdp',
-    // Leaves the size of the browser's other tabs alone.
+    // This leaves the size of the browser's other tabs unchanged.
     defaultViewport: null,
     protocolTimeout: PROTOCOL_TIMEOUT_MS,
   });
@@ -99,15 +100,16 @@ async function newSession(endpoint: URL, capabilities: object, defer: Defer): Pr
 }
 
 async function socketOf(endpoint: URL, capabilities: object, defer: Defer): Promise<URL> {
-  // Asked even of a socket's address: unlike a socket's handshake, this can be given up on.
+  // This request is made even for a socket's address, because it can time out and a socket's handshake
+  // cannot.
   const { webSocketDebuggerUrl } = await ask(endpoint, '/json/version');
   if (endpoint.protocol.startsWith('ws')) return endpoint;
-  // A browser names its own port, and not the one that was forwarded to it.
+  // A browser reports its own port and not the one that was forwarded to it, so only the path is used.
   const beside = (path: string) => new URL(path, endpoint.origin.replace(/^http/, 'ws'));
   if (webSocketDebuggerUrl) return beside(webSocketDebuggerUrl.replace(/^wss?:\/\/[^/]+/, ''));
   if ((await ask(endpoint, '/status')).value?.ready !== undefined)
     return new URL(await newSession(endpoint, capabilities, defer));
-  // Firefox's own port answers nothing but this.
+  // Firefox's own debugging port answers only at this path.
   return beside('/session');
 }
 

@@ -72,7 +72,7 @@ export function locate(name: BrowserName): Installed | undefined {
   return path === undefined ? undefined : { name, path };
 }
 
-/** The browser that was asked for, or else the first there is. */
+/** Returns the browser that was asked for, or else the first one that is installed. */
 export function choose(wanted: BrowserName | undefined): Installed {
   const names = wanted ? [wanted] : BROWSERS;
   for (const name of names) {

@@ -12,7 +12,7 @@ import type { BrowserFlags } from './remote.js';
 
 type Flags = BrowserFlags & OutputFlags;
 
-/** A run that loses its device still saves what it had, beside the file asked for. */
+/** If a run loses its device, saves its partial report beside the file that was asked for. */
 async function keepingPart(running: Promise<Report>, out: string | undefined): Promise<Report> {
   return running.catch(async (thrown: unknown) => {
     const error = normalized(thrown);
@@ -30,8 +30,8 @@ function numbered(path: string | undefined, number: number): string | undefined 
 }
 
 /**
- * Measures, prints and saves, and gives the first report. Browsers take turns, as two may share a GPU, and one
- * that fails costs the others nothing.
+ * Measures, prints and saves, and returns the first report. Browsers run one at a time, because two may share
+ * a GPU. If one fails, the others still run.
  */
 export async function onEachBrowser<F extends Flags>(
   flags: F,
@@ -59,7 +59,7 @@ export async function onEachBrowser<F extends Flags>(
       if (out !== undefined) await writeAtomically(out, `${JSON.stringify(report)}\n`);
     } catch (thrown) {
       const { code, message } = normalized(thrown);
-      // The next browser would refuse it too.
+      // Bad input ends the command, because the next browser would refuse it too.
       if (code === 'bad-input' && reports.length === 0) throw thrown;
       failures.push({ endpoint: name, code, message });
       console.error(`ridgepoint: ${printable(message)}`);

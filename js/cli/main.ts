@@ -45,13 +45,13 @@ addProfiles(program);
 addServe(program);
 
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader that has seen enough, such as `head`, is no failure.
+  // It is not a failure when a reader such as `head` closes the pipe early.
   if (error.code === 'EPIPE') process.exit();
   console.error(`ridgepoint: Cannot write the output: ${error.message}.`);
   process.exit(EXIT.badInput);
 });
 
-// `device` is the default command, and would take a misspelt one for its own argument.
+// `device` is the default command, so without this check a misspelt command would be taken as its argument.
 program.hook('preSubcommand', () => {
   const [word = '-'] = process.argv.slice(2);
   const names = program.commands.map((command) => command.name());

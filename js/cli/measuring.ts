@@ -64,7 +64,7 @@ function shape(text: string): Dimensions {
   return [m, n, k];
 }
 
-/** `0.05` or `5%`. */
+/** Parses a share that is written as `0.05` or as `5%`. */
 export function share(text: string): number {
   const [, digits, percent] = /^\s*(\d*\.?\d+(?:e-?\d+)?)\s*(%?)\s*$/i.exec(text) ?? [];
   if (digits === undefined) throw new InvalidArgumentError('Give a share such as 0.05 or 5%.');

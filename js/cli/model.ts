@@ -19,7 +19,9 @@ function number(text: string): number {
   return Number(text);
 }
 
-/** `6GiB` or `800 MB`. A bare number is refused, as it could mean either bytes or gigabytes. */
+/**
+ * Parses a size such as `6GiB` or `800 MB`. A bare number is refused, as it could mean bytes or gigabytes.
+ */
 function size(text: string): number {
   const [, digits, prefix, binary] = /^\s*(\d*\.?\d+)\s*(?:([kmgt])(i?)b?|b)\s*$/i.exec(text) ?? [];
   if (digits === undefined)
@@ -31,7 +33,8 @@ function size(text: string): number {
 async function model(sources: string[], flags: ModelFlags): Promise<void> {
   const { context, kvType, memory: memoryBudget, minSpeed, trialAllocation, trialRun, only } = flags;
   const question = { context, kvType, memoryBudget };
-  // Headers are read here and not in the browser, so CORS has no say and a bad file costs no launch.
+  // Headers are read here and not in the browser, so CORS does not apply and a bad file fails before a
+  // browser starts.
   const inspected = await inspectModel(sources, question);
   if (flags.inspect) {
     if (flags.save !== undefined) await storeOrWarn(flags.save, inspected);

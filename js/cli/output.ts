@@ -18,12 +18,15 @@ export function withOutputFlags(command: Command): Command {
     .option('--out <file>', 'also save the JSON');
 }
 
-/** Text from a file must not steer the terminal. */
+/** Replaces control characters, so that text from a file cannot control the terminal. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, ' ');
 }
 
-/** Prints a value as JSON or as `text`, and then saves it: a failed save must not cost the result. */
+/**
+ * Prints a value as JSON or as `text`, and then saves it. Printing comes first, so a failed save loses
+ * nothing.
+ */
 export async function emit(
   value: unknown,
   text: () => string | Promise<string>,
@@ -40,7 +43,7 @@ export async function emitReport(report: Report, flags: OutputFlags): Promise<vo
   await emit(report, () => reportText(report), flags);
 }
 
-/** One line that is written over on a terminal, and a line a step in a log. */
+/** Shows progress. On a terminal it rewrites one line, and in a log it writes a line for each step. */
 export function showProgress({ done, total, label }: Omit<Progress, 'report'>): void {
   const line = done < total ? `[${done + 1}/${total}] ${printable(label)}` : '';
   if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${line}`);

@@ -10,7 +10,7 @@ import { pathOfProfile, profileFolder, removeProfile, storedProfiles, storeProfi
 function table(profiles: SavedProfile[]): string {
   if (profiles.length === 0) return `No profiles are saved in ${profileFolder()}.`;
   const rows = profiles.map(({ name, kind, createdAt, adapter, browser, version }) => {
-    // A date beyond the calendar gives null.
+    // `toJSON` returns null for a date that is out of range.
     const date = (new Date(createdAt).toJSON() as string | null)?.slice(0, 16).replace('T', ' ');
     return [name, kind, date ?? '–', adapter, browser, version].map((cell) => cell.replaceAll('\n', ' '));
   });

@@ -40,7 +40,7 @@ export function withBrowserFlags(command: Command): Command {
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-/** How long each step of tidying up may take, when the other end has gone quiet. */
+/** Each clean-up step may take at most this long, in case the other end has stopped answering. */
 const UNDO_MS = 10_000;
 
 async function openPage(flags: BrowserFlags, url: string, defer: Defer): Promise<Page> {
@@ -58,7 +58,10 @@ async function openPage(flags: BrowserFlags, url: string, defer: Defer): Promise
   return opened.page;
 }
 
-/** Lends `use` a page that can import the package. No browser or tab that it opens outlives it, even on Ctrl-C. */
+/**
+ * Calls `use` with a page that can import the package. Every browser and tab that it opens is closed
+ * afterward, even on Ctrl-C.
+ */
 export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Promise<T>): Promise<T> {
   const { url, server } = await serveFolder(fileURLToPath(new URL('.', import.meta.url)), 0);
   const undos: (() => unknown)[] = [];
@@ -84,10 +87,10 @@ export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Prom
 
 export type Method = Exclude<keyof Package.Profiler, 'dispose'>;
 
-/** Typed arrays cross as plain arrays under this key. */
+/** Typed arrays are sent to the page as plain arrays under this key. */
 const FLOATS = '$float32';
 
-/** Runs in the page, so it can use nothing from this file. */
+/** This function runs in the page, so it cannot use anything else from this file. */
 async function callInPage(method: Method, json: string, floats: string): Promise<string> {
   const { createProfiler } = (await import(new URL('index.js', location.href).href)) as typeof Package;
   const revive = (_: string, value: unknown) =>

@@ -4,7 +4,7 @@ import open from 'open';
 import { failure, messageOf } from '../errors.js';
 import { serveFolder } from './server.js';
 
-/** A browser keeps a page's saved work by port, so the same one is tried each time. */
+/** A browser keeps a page's saved work separately for each port, so the same port is tried each time. */
 const USUAL_PORT = 7417;
 
 function port(text: string): number {

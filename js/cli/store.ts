@@ -1,4 +1,4 @@
-// Named reports, each a plain report file in one folder.
+// Stores named reports, each as a plain report file in one folder.
 
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -10,7 +10,10 @@ import { onPath, writeAtomically } from './disk.js';
 import { printable } from './output.js';
 
 const SUFFIX = '.json';
-/** What some system forbids in a file's name, the escape itself, a hiding dot, and Windows' device names. */
+/**
+ * Matches what must be escaped in a file's name: characters that some system forbids, the escape character
+ * itself, a leading dot, which hides a file, and Windows' device names.
+ */
 const UNSAFE = /[%/\\:*?"<>|]|^\.|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))./gi;
 
 export interface Stored {
@@ -55,7 +58,10 @@ export async function storeProfile(name: string, report: Report): Promise<void> 
   await writeAtomically(path, `${JSON.stringify(report)}\n`);
 }
 
-/** For the end of a run, whose result must not be lost to a full disk. */
+/**
+ * Stores a report at the end of a run. A failure is only a warning, so that a full disk does not lose the
+ * result.
+ */
 export async function storeOrWarn(name: string, report: Report): Promise<void> {
   await storeProfile(name, report).catch((thrown: unknown) => warn(notSaved(name, thrown).message));
 }

@@ -1,10 +1,10 @@
-//! What makes two runs' devices the same one, as far as a browser tells.
+//! Decides whether two runs were made on the same device, as far as a browser reveals it.
 
 use serde::{Deserialize, Serialize};
 
 use crate::record::{Environment, Warning};
 
-/// What makes two runs' devices the same one, as far as a browser tells.
+/// The adapter and the browser of a run. Two runs count as being on the same device when these are equal.
 ///
 /// ```
 /// fn adapter(contract: &ridgepoint::Contract) -> Option<&str> {
@@ -29,7 +29,7 @@ impl Identity {
         let mut names = vec![description.as_str(), vendor, architecture, device];
         names.retain(|name| !name.is_empty());
         let system = user_agent.split(['(', ')']).nth(1).unwrap_or("unknown system");
-        // Firefox repeats its full version there.
+        // Firefox repeats its full version after the system, and a minor update must not change the identity.
         let system = system.split("; rv:").next().unwrap_or(system);
         Self {
             adapter: if names.is_empty() { environment.adapter_name() } else { names.join(" ") } + kind,
@@ -37,7 +37,8 @@ impl Identity {
         }
     }
 
-    /// How this one, of the `earlier` file, differs from a report's.
+    /// Returns a warning for each way in which this identity differs from a report's. `earlier` says where
+    /// this one comes from, such as "base" or "contract".
     pub(crate) fn differences(&self, earlier: &str, report: &Self) -> Vec<Warning> {
         let parts = [
             ("different-device", &self.adapter, &report.adapter),

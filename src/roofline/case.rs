@@ -1,4 +1,4 @@
-//! One measurement's figures, and its place on the roofline.
+//! Works out one measurement's rates, and its place on the roofline.
 
 use serde::Serialize;
 
@@ -14,13 +14,13 @@ use crate::record::{Environment, Measurement, Subject};
 pub(crate) struct CaseAnalysis {
     pub id: String,
     pub time: TimeSummary,
-    /// Declared bytes over the median time.
+    /// The declared bytes divided by the median time, in GB/s.
     pub gbps: f64,
-    /// Declared operations over the median time.
+    /// The declared operations divided by the median time, in GFLOP/s.
     pub gflops: f64,
     pub stats: KernelStats,
     pub metrics: KernelMetrics,
-    /// Null for a case that is not a kernel on the roofline, or when there are no roofs.
+    /// This is null for a case that is not a kernel on the roofline, or when there are no roofs.
     pub roofline: Option<RooflineAnalysis>,
     /// The roofs that it was judged against.
     pub roofs: Option<RooflineModel>,
@@ -53,7 +53,8 @@ impl CaseAnalysis {
             flops,
         };
 
-        // The verdict goes by the median, as the roofs do: one stalled sample would move the mean.
+        // The kernel is placed by its median, as the roofs are, because one stalled sample would move the
+        // mean.
         let (bandwidth_gbps, flops) = rates(time.median_ns);
         let typical =
             KernelStats { average_time: duration(time.median_ns), bandwidth_gbps, flops, ..stats.clone() };
@@ -80,7 +81,7 @@ impl CaseAnalysis {
     }
 }
 
-/// Whether it is judged by the roofs. The rest make the roofs, or do not run on the cores.
+/// Whether a case is placed on the roofline. Other cases measure the roofs, or do not run on the GPU's cores.
 fn is_placed(subject: &Subject) -> bool {
     use Subject::*;
     matches!(

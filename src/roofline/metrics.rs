@@ -1,4 +1,4 @@
-//! A kernel's figures.
+//! The statistics and headline metrics of a kernel.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub struct KernelStats {
     pub name: String,
     /// How many launches were timed.
     pub launch_count: u64,
-    /// Their time together.
+    /// The total time of those launches.
     #[serde(rename = "totalTimeNs", serialize_with = "as_nanos")]
     #[cfg_attr(test, schemars(with = "f64"))]
     pub total_time: Duration,
@@ -42,9 +42,9 @@ pub struct KernelStats {
     pub invocations: u64,
     /// Workgroup memory that each of its workgroups holds.
     pub workgroup_memory_bytes: u32,
-    /// Declared bytes over time, in GB/s.
+    /// The declared bytes divided by the time, in GB/s.
     pub bandwidth_gbps: f64,
-    /// Declared operations over time, in FLOP/s.
+    /// The declared operations divided by the time, in FLOP/s.
     pub flops: f64,
 }
 
@@ -53,17 +53,17 @@ pub struct KernelStats {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct KernelMetrics {
-    /// The median time of a launch. Measured.
+    /// The median time of a launch. It is measured.
     #[serde(rename = "executionTimeNs", serialize_with = "as_nanos")]
     #[cfg_attr(test, schemars(with = "f64"))]
     pub execution_time: Duration,
-    /// GB/s, derived from the declared bytes.
+    /// The bandwidth in GB/s. It is derived from the declared bytes.
     pub memory_bandwidth: f64,
-    /// Percent, estimated: WebGPU has no hardware counters. It is the invocations launched over the number
-    /// that saturate the device (at most 1), times the share of subgroup lanes that a workgroup fills.
-    /// 0 when saturation was not measured.
+    /// The occupancy in percent. It is estimated, because WebGPU has no hardware counters. It is the
+    /// invocations launched divided by the number that saturate the device (at most 1), times the share of
+    /// subgroup lanes that a workgroup fills. It is 0 when saturation was not measured.
     pub occupancy: f64,
-    /// FLOP/s, derived from the declared operations.
+    /// The rate of arithmetic in FLOP/s. It is derived from the declared operations.
     pub flops: f64,
 }
 
@@ -75,9 +75,10 @@ pub(crate) fn duration(nanoseconds: f64) -> Duration {
     Duration::from_nanos(nanoseconds.round() as u64)
 }
 
-/// The share of its subgroups' lanes that a workgroup fills; 1 where the browser does not tell their size.
+/// Returns the share of its subgroups' lanes that a workgroup fills, or 1 if the browser does not report
+/// their size.
 pub(crate) fn lane_use(workgroup_size: u32, environment: &Environment) -> f64 {
-    // A driver that can choose a size has no reason to waste lanes, so the least is assumed.
+    // A driver that can choose a subgroup size has no reason to waste lanes, so the smallest size is assumed.
     let lanes = environment.subgroup_sizes.map_or(1, |[least, _]| least.max(1));
     ratio(workgroup_size.into(), f64::from(workgroup_size.div_ceil(lanes)) * f64::from(lanes))
 }

@@ -32,13 +32,14 @@ pub struct RooflineModel {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RooflineAnalysis {
-    /// FLOP for each byte.
+    /// The kernel's FLOP for each byte that it reads or writes.
     pub arithmetic_intensity: f32,
     /// The lower of the two roofs at this intensity.
     pub achievable_gflops: f32,
-    /// What the kernel reached.
+    /// The rate that the kernel reached.
     pub actual_gflops: f32,
-    /// Percent of what is achievable. Above 100 points to a cache or a wrong declared cost.
+    /// The kernel's rate as a percentage of what is achievable. A value above 100 points to a cache or to a
+    /// wrong declared cost.
     pub efficiency: f32,
     /// Whether it lies strictly left of the ridge point.
     pub is_memory_bound: bool,
@@ -61,7 +62,7 @@ pub enum Bottleneck {
 }
 
 impl RooflineModel {
-    /// A model from a bandwidth in GB/s and an arithmetic rate in GFLOP/s.
+    /// Makes a model from a bandwidth in GB/s and an arithmetic rate in GFLOP/s.
     pub fn new(bandwidth: f32, compute: f32) -> Self {
         Self { peak_memory_bandwidth_gbps: bandwidth, peak_compute_gflops: compute }
     }
@@ -71,7 +72,7 @@ impl RooflineModel {
         narrow(ratio(self.peak_compute_gflops.into(), self.peak_memory_bandwidth_gbps.into()))
     }
 
-    /// Places a kernel. One with no arithmetic is judged on its bandwidth.
+    /// Places a kernel under the roofs. A kernel with no arithmetic is judged on its bandwidth.
     pub fn analyze_kernel(&self, stats: &KernelStats, arithmetic_intensity: f32) -> RooflineAnalysis {
         let intensity = narrow(arithmetic_intensity.into());
         let achievable_gflops = (self.peak_memory_bandwidth_gbps * intensity).min(self.peak_compute_gflops);
@@ -99,7 +100,7 @@ impl RooflineModel {
     }
 }
 
-/// The nearest f32 that is finite and not negative.
+/// Returns the nearest f32 that is finite and not negative.
 pub(crate) fn narrow(value: f64) -> f32 {
     if value > 0.0 { (value as f32).min(f32::MAX) } else { 0.0 }
 }

@@ -1,4 +1,4 @@
-//! A device's roofs and launch costs, from the cases that measure them.
+//! Works out a device's roofs and launch costs from the cases that measure them.
 
 use serde::Serialize;
 
@@ -7,7 +7,8 @@ use super::model::narrow;
 use crate::base::stats::ratio;
 use crate::record::{Arithmetic, Cache, Measurement, Record, Subject, ids};
 
-/// A working set that reads this much faster than the level below it has reached another cache.
+/// A working set that reads this many times faster than the next larger ones is taken to fit in another
+/// cache.
 const NEW_LEVEL: f64 = 1.4;
 /// The share of the best rate at which a device counts as full.
 const SATURATED: f64 = 0.9;
@@ -20,7 +21,8 @@ pub(crate) struct Roofline {
     pub model: RooflineModel,
     /// Where the main-memory and f32 roofs meet, in FLOP for each byte.
     pub ridge_point: f32,
-    /// Where the intensity sweep's own two limits meet: its best arithmetic rate over its best bandwidth.
+    /// The ridge point as the intensity sweep measured it: its best arithmetic rate divided by its best
+    /// bandwidth.
     pub measured_knee: Option<f64>,
     /// Main memory, then each cache level that the working-set curve shows, outermost first.
     pub memory_roofs: Vec<MemoryRoof>,
@@ -37,9 +39,9 @@ pub(crate) struct Roofline {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct MemoryRoof {
-    /// For a cache, the middle rate of its working sets.
+    /// The bandwidth. For a cache, it is the median rate of the working sets that fit in it.
     pub gbps: f64,
-    /// The largest working set that was seen to read this fast; null for main memory.
+    /// The largest working set that was seen to read this fast. It is null for main memory.
     pub up_to_bytes: Option<u64>,
 }
 
@@ -50,7 +52,7 @@ pub(crate) struct ComputeRoof {
     pub gflops: f64,
 }
 
-/// What `point` makes of each measurement of a subject, ordered by its first part.
+/// Maps each measurement of a subject to a point, and sorts the points by their first value.
 fn curve<T>(
     record: &Record,
     subject: &Subject,
@@ -114,13 +116,15 @@ impl Roofline {
         })
     }
 
-    /// The roofs that a measurement is judged against: its own arithmetic's, and a cache's if it ran in one.
+    /// Returns the roofs that a measurement is judged against. They are the roof of its own type of
+    /// arithmetic and, if its data fitted in a cache, that cache's roof.
     pub fn model_for(&self, measurement: &Measurement) -> RooflineModel {
         let holds = |roof: &&MemoryRoof| {
             measurement.cache == Cache::Warm
                 && roof.up_to_bytes.is_some_and(|bytes| measurement.working_set_bytes <= bytes)
         };
-        // A level's smaller sets spill less from the cache inside it, so the nearest one below may be faster still.
+        // Within one cache level, smaller working sets hit the next inner cache more often. So the nearest
+        // smaller set may be faster than the level's roof, and the higher rate is used.
         let nearest = self.sets.iter().rfind(|(bytes, _)| *bytes <= measurement.working_set_bytes as f64);
         let memory = self
             .memory_roofs
@@ -139,20 +143,21 @@ impl Roofline {
     }
 }
 
-/// What it costs to reach the GPU, each part apart from the ones inside it.
+/// The costs of sending work to the GPU. A pass's cost excludes its dispatch, and a submit's excludes its
+/// pass.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LaunchCosts {
-    /// One more dispatch in a pass.
+    /// The cost of one more dispatch in a pass.
     pub dispatch_ns: Option<f64>,
     /// What a pass adds to the dispatch in it.
     pub pass_ns: Option<f64>,
     /// What a submit adds to the pass in it, when submits follow each other with no wait.
     pub submit_ns: Option<f64>,
-    /// From submit to completion.
+    /// The time from a submit until the page learns that it is complete.
     pub round_trip_ns: Option<f64>,
-    /// Copying four bytes out and mapping them.
+    /// The time to copy four bytes out of a buffer and map them.
     pub readback_ns: Option<f64>,
 }
 

@@ -6,12 +6,13 @@ use crate::base::table::{Column, figures, or_dash, row, spelt, words};
 use crate::base::units::{Gbps, Gflops, Nanos, Share};
 use crate::record::{CheckStatus, Measurement};
 
-/// A median with its uncertainty.
+/// Formats a median with its uncertainty.
 pub(crate) fn timed(case: &CaseAnalysis) -> String {
     format!("{} ±{:.1}%", Nanos(case.time.median_ns), case.time.uncertainty() * 100.0)
 }
 
-/// A row for each measurement that `keep` accepts, `width` cells long. One with no speed says why.
+/// Makes a row of `width` cells for each measurement that `keep` accepts. A row with no speed gives the
+/// reason.
 pub(crate) fn rows(
     analysed: AnalysedRecord,
     width: usize,
@@ -32,7 +33,8 @@ pub(crate) fn rows(
     analysed.record.measurements.iter().filter(|measurement| keep(measurement)).map(row).collect()
 }
 
-/// The columns of a kernel on the roofline. `by_bytes` is the basis of what rests on its bytes.
+/// Returns the columns of a kernel on the roofline. `by_bytes` is the basis of the figures that depend on its
+/// bytes.
 pub(crate) fn placed_columns(by_bytes: Basis, last: &'static str) -> [Column; 8] {
     [
         words("Kernel"),

@@ -1,15 +1,18 @@
-//! The ratio of two times, and how sure it is. All of it is in logarithms, where a ratio is a difference.
+//! Estimates the ratio of two times, and its interval. The work is done in logarithms, where a ratio becomes
+//! a difference.
 
 use crate::base::stats::{mean, median};
 use crate::record::Timing;
 
-/// The chance that any interval in a comparison misses. Half the 1% that is promised, as noise is not normal.
+/// The chance that any interval in a comparison misses the true ratio. It is half the documented 1%, because
+/// real noise is not normally distributed.
 const MISS: f64 = 0.005;
-/// A sample counts as no further from the median than this many deviations, so that a stall cannot decide.
+/// A sample further than this many deviations from the median is moved in to that distance, so that one stall
+/// cannot decide the result.
 const FENCE: f64 = 4.0;
-/// The standard deviation of normal noise, over its median absolute deviation.
+/// For normal noise, the standard deviation is this many times the median absolute deviation.
 const PER_MAD: f64 = 1.4826;
-/// The margin where the samples say nothing: a factor of a thousand.
+/// The largest margin, used when there are too few samples. It is the logarithm of a factor of a thousand.
 const WIDEST: f64 = 6.9;
 
 /// An estimate, with the variance of its error.
@@ -21,7 +24,7 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
-    /// From separate runs, by Welch's rule.
+    /// Estimates the ratio from two separate runs, by Welch's method.
     pub fn separate(base: &Timing, head: &Timing) -> Self {
         let [base, head] = [base, head].map(logarithms).map(|(values, step)| Self::of(values, step));
         let variance = base.variance + head.variance;
@@ -29,15 +32,17 @@ impl Estimate {
         Self { value: head.value - base.value, variance, freedom: 1.0 / (share(base) + share(head)) }
     }
 
-    /// From samples taken in turns. Whatever slows both of a pair drops out of its difference.
+    /// Estimates the ratio from samples that were taken in turns. Whatever slows both of a pair cancels out.
     pub fn paired(base: &Timing, head: &Timing) -> Self {
         let [(base, base_step), (head, head_step)] = [base, head].map(logarithms);
-        // One side can finish warming up before the other, but they stop together.
+        // Samples are paired from the end, because one side can finish warming up first, but both stop
+        // together.
         let differences = head.iter().rev().zip(base.iter().rev()).map(|(head, base)| head - base);
         Self::of(differences.collect(), base_step.hypot(head_step))
     }
 
-    /// A mean, since a median of rounded readings is itself rounded, where a mean sees between the steps.
+    /// Estimates by the mean. A median of rounded readings is itself rounded, but a mean can fall between
+    /// steps.
     fn of(mut values: Vec<f64>, step: f64) -> Self {
         let (middle, deviation) = middle_and_deviation(&values);
         let reach = (FENCE * deviation).max(2.0 * step);
@@ -48,31 +53,35 @@ impl Estimate {
         let spread = values.iter().map(|each| (each - value).powi(2)).sum::<f64>() / (count - 1.0);
         // Equal readings do not mean no noise: rounding alone scatters them by up to half a step.
         let spread = spread.max(step * step / 4.0).max(f64::EPSILON);
-        // A sample that was pulled in tells less than it seems to.
+        // A sample that was moved in carries less information, so the variance grows with the number of
+        // those.
         Self { value, variance: spread * count / (inside * inside), freedom: count - 1.0 }
     }
 
-    /// Half the width of an interval that holds along with those of the other `cases`.
+    /// Returns half the width of the interval. It is widened so that the intervals of all `cases` hold
+    /// together.
     pub fn margin(&self, cases: usize) -> f64 {
         let margin = student(MISS / 2.0 / cases as f64, self.freedom) * self.variance.sqrt();
         if self.freedom >= 1.0 { margin.min(WIDEST) } else { WIDEST }
     }
 }
 
-/// The median, and a standard deviation that outliers do not move.
+/// Returns the median, and an estimate of the standard deviation that outliers do not move.
 pub(crate) fn middle_and_deviation(values: &[f64]) -> (f64, f64) {
     let middle = median(values).unwrap_or(0.0);
     let distances: Vec<f64> = values.iter().map(|value| (value - middle).abs()).collect();
     (middle, PER_MAD * median(&distances).unwrap_or(0.0))
 }
 
-/// The samples and the clock's step. A slope can read zero, which has no logarithm.
+/// Returns the logarithms of the samples, and the clock's step as a share of their median. A slope can read
+/// zero, which has no logarithm, so samples are raised to at least 1% of the median.
 fn logarithms(timing: &Timing) -> (Vec<f64>, f64) {
     let middle = median(&timing.samples_ns).unwrap_or(0.0);
     (timing.samples_ns.iter().map(|ns| ns.max(middle / 100.0).ln()).collect(), timing.resolution_ns / middle)
 }
 
-/// What Student's t exceeds with this chance: Hastings's normal quantile, through Peizer and Pratt's map.
+/// Returns the value that Student's t exceeds with this chance. It takes Hastings's approximation of the
+/// normal quantile, and transforms it by Peizer and Pratt's formula.
 fn student(chance: f64, freedom: f64) -> f64 {
     let root = (-2.0 * chance.ln()).sqrt();
     let normal = root - (2.30753 + 0.27061 * root) / (1.0 + (0.99229 + 0.04481 * root) * root);

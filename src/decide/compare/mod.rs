@@ -1,4 +1,4 @@
-//! Whether each case got faster or slower.
+//! Decides whether each case got faster or slower from one run to another.
 
 mod drift;
 mod interval;
@@ -71,11 +71,12 @@ pub struct CaseComparison {
     pub base_ns: f64,
     /// The median time of a launch in the head. It is measured.
     pub head_ns: f64,
-    /// Head time over base time. Derived from all the samples, so it can differ a little from the medians' ratio.
+    /// The head's time divided by the base's. It is derived from all the samples, so it can differ a little
+    /// from the ratio of the medians.
     pub ratio: f64,
     /// The least and the greatest that the ratio may be.
     pub interval: [f64; 2],
-    /// How much of the interval, each way, allows for drift between runs. Estimated.
+    /// The part of the interval, on each side, that allows for drift between runs. It is estimated.
     pub drift: f64,
     /// True when the runs gave a built-in case different sizes, and the ratio is of time for equal work.
     pub rescaled: bool,
@@ -120,7 +121,8 @@ impl Change {
 /// The base and the head of one case.
 type Pair<'a> = (&'a Measurement, &'a Measurement);
 
-/// Whether its size was chosen to suit the device, so that only its rate carries over to another run.
+/// Whether a case's size was chosen to suit the device, so that only its rate can be compared with another
+/// run.
 pub(crate) fn is_sized_to_fit(record: &Record, measurement: &Measurement) -> bool {
     let built_in = record.kind == RunKind::Device || measurement.subject.is_about_the_device();
     built_in && measurement.work() > 0.0
@@ -163,7 +165,8 @@ impl Comparison {
         comparison.conclude(base.environment.software || head.environment.software)
     }
 
-    /// Compares the two kernels of a run in which they took turns, by the state of the caches.
+    /// Compares the two kernels of a run in which they took turns. Cold is matched with cold, and warm with
+    /// warm.
     pub(crate) fn against(record: &Record) -> Option<Self> {
         record.measurements.iter().find(|each| each.id.starts_with(BASE))?;
         let threshold = record.threshold.filter(|&share| check_share("", Some(share)).is_ok());
@@ -267,7 +270,7 @@ fn timed<'a>(record: &'a Record, prefix: &str) -> Vec<&'a Measurement> {
         .collect()
 }
 
-/// The counts that are not zero, in words.
+/// Lists the counts that are not zero, as in "2 slower, 5 the same".
 pub(crate) fn tally(counts: &[(usize, &str)]) -> String {
     let said: Vec<String> = counts
         .iter()

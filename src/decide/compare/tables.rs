@@ -1,4 +1,4 @@
-//! The tables of a comparison. What fails comes first.
+//! The tables of a comparison. Failures are listed first.
 
 use super::{CaseComparison, Change, Comparison};
 use crate::base::table::Basis::{Derived, Measured};
@@ -34,7 +34,7 @@ pub(crate) fn comparison(comparison: &Comparison) -> Vec<Section> {
         .collect()
 }
 
-/// The table of a kernel against the base that it took turns with.
+/// Returns the table that compares a kernel with the base that it took turns with.
 pub(crate) fn against(comparison: &Comparison) -> Section {
     changes("against", "Against the base", comparison)
 }

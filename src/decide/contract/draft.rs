@@ -1,4 +1,4 @@
-//! A contract that a report keeps, with room to spare.
+//! Drafts a contract that a given report meets with some room to spare.
 
 use super::{Bound, Contract};
 use crate::base::error::{Error, Result};
@@ -9,7 +9,7 @@ use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, RunKind, Subject, ids};
 use crate::report::Report;
 
-/// Several times the drift between runs on an idle GPU.
+/// This is several times the drift between runs on an idle GPU.
 const DEFAULT_TOLERANCE: f64 = 0.1;
 
 impl Contract {
@@ -54,10 +54,10 @@ impl Contract {
     }
 }
 
-/// To four digits, for people to read, in the direction that the report still keeps.
+/// Rounds to four digits for people to read. `outward` rounds in the direction that loosens the limit.
 fn rounded(value: f64, outward: fn(f64) -> f64) -> f64 {
     let power = if value > 0.0 { value.log10().floor() as i32 - 3 } else { 0 };
-    // Only whole powers of ten are exact.
+    // Negative powers of ten are not exact in binary, so a small value is multiplied by a positive power.
     let unit = 10f64.powi(power.abs());
     if power < 0 { outward(value * unit) / unit } else { outward(value / unit) * unit }
 }

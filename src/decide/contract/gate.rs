@@ -1,4 +1,4 @@
-//! Holds a report to a contract.
+//! Checks a report against a contract.
 
 use serde::Serialize;
 
@@ -10,7 +10,8 @@ use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, Record, Warning};
 use crate::report::Report;
 
-/// Patterns multiply bounds by cases. This is every limit on each of some thousands of cases.
+/// A bound with a pattern gives findings for many cases. This allows every kind of limit on some thousands of
+/// cases.
 const MOST_FINDINGS: usize = 50_000;
 
 /// The outcome of holding a report to a contract.
@@ -52,11 +53,11 @@ pub struct Finding {
     pub rule: Rule,
     /// The limit, as the contract gives it.
     pub limit: f64,
-    /// In the limit's unit; null when it is missing or wrong.
+    /// The measured value, in the limit's unit. It is null when the figure is missing or the output is wrong.
     pub actual: Option<f64>,
     /// Whether the limit was kept.
     pub status: FindingStatus,
-    /// What the figures do not say, or nothing.
+    /// An explanation of the finding. It is empty when the figures need none.
     pub note: String,
 }
 
@@ -80,7 +81,7 @@ pub enum FindingStatus {
     Missing,
     /// The case's output was wrong. This fails.
     Wrong,
-    /// The limit is on speed, and is from another device or browser.
+    /// The limit is on speed, and was set for another device or browser, so it does not apply.
     Waived,
 }
 
@@ -142,11 +143,11 @@ impl Gate {
 }
 
 impl GateCheck<'_> {
-    /// The cases that a bound is about, with those that should have been measured and were not.
+    /// Lists the cases that a bound covers, including those that should have been measured and were not.
     fn cases<'a>(&'a self, bound: &'a Bound) -> Vec<&'a str> {
         let record = &self.report.record;
         let mut ids: Vec<&str> = record.measurements.iter().map(|each| each.id.as_str()).collect();
-        // A pattern does not ask for what this device could never run.
+        // A skipped case counts as missing, unless this device could never have run it.
         let failed = record.skipped.iter().filter(|skip| skip.code != ErrorCode::Unsupported);
         ids.extend(failed.map(|skip| skip.id.as_str()));
         ids.retain(|id| bound.covers(id));
@@ -221,7 +222,8 @@ impl GateCheck<'_> {
         Ok((actual, standing(binding, kept), String::new()))
     }
 
-    /// Broken only when the whole interval is beyond the limit, so that noise cannot fail a build.
+    /// Checks a limit on regression. It is broken only when the whole interval is beyond the limit, so that
+    /// noise cannot fail a build.
     fn regression(&self, id: &str, limit: f64) -> Option<(f64, FindingStatus, String)> {
         let comparison = self.comparison.as_ref()?;
         let result = comparison.results.iter().find(|result| result.id == id)?;

@@ -1,4 +1,4 @@
-//! The table of a contract's outcome. What fails comes first.
+//! The table of a contract's outcome. Failures are listed first.
 
 use super::{Finding, Gate, Rule};
 use crate::base::table::Basis::{Derived, Measured};

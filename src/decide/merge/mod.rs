@@ -13,7 +13,7 @@ use crate::record::{CheckStatus, Measurement};
 use crate::report::Report;
 pub use sweep::{MergedSetting, MergedSweep};
 
-/// A table has a column for each, and a large device lab has some dozens.
+/// A table has a column for each device. This is well above the few dozen that a large device lab has.
 pub(crate) const MOST_REPORTS: usize = 256;
 
 /// Reports from many devices, side by side.
@@ -27,7 +27,7 @@ pub(crate) const MOST_REPORTS: usize = 256;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Merged {
-    /// Reports from one adapter and browser share a place, unless they measured the same thing.
+    /// Reports from one adapter and browser count as one device, unless they measured the same case.
     pub devices: Vec<MergedDevice>,
     /// Every case that any report has.
     pub cases: Vec<MergedCase>,
@@ -50,7 +50,7 @@ pub struct MergedDevice {
     pub identity: Identity,
     /// True when the adapter runs on the CPU.
     pub software: bool,
-    /// The places of its reports in the list that was given.
+    /// The indices of its reports in the list that was given.
     pub reports: Vec<usize>,
 }
 
@@ -67,7 +67,7 @@ pub struct MergedDevice {
 pub struct MergedCase {
     /// The case's id.
     pub id: String,
-    /// One for each device; null where it was not measured.
+    /// There is one cell for each device. It is null where the case was not measured.
     pub cells: Vec<Option<MergedCell>>,
 }
 
@@ -93,7 +93,7 @@ pub struct MergedCell {
     pub gflops: Option<f64>,
     /// True when its size was chosen to suit the device, so that only its rates can be compared.
     pub sized_to_fit: bool,
-    /// A sweep's setting's time for equal work, over the winner's.
+    /// For a sweep's setting, its time for equal work divided by the fastest setting's.
     #[serde(skip)]
     relative: Option<f64>,
 }
@@ -138,7 +138,7 @@ fn devices(reports: &[Report]) -> Vec<MergedDevice> {
     let mut devices: Vec<MergedDevice> = Vec::new();
     for (place, Report { record, .. }) in reports.iter().enumerate() {
         let identity = Identity::of(&record.environment);
-        // Every run measures the roofs, so those repeat harmlessly in a report that is about something else.
+        // Every run measures the roofs, so they do not count as a repeat unless a report holds nothing else.
         let own = |each: &&Measurement| !each.subject.is_about_the_device();
         let repeats = |&earlier: &usize| {
             let mut own = record.measurements.iter().filter(own).peekable();

@@ -1,4 +1,4 @@
-//! Which setting of a sweep to ship to each device, and which to ship to them all.
+//! Finds the best setting of a sweep for each device, and the best single setting for them all.
 
 use serde::Serialize;
 
@@ -21,7 +21,8 @@ pub struct MergedSweep {
     pub name: String,
     /// The fastest setting on each device, as in `WG=64,TILE=8`; null where none has a time.
     pub best: Vec<Option<String>>,
-    /// The setting that loses least on the device where it loses most; null when none is right on them all.
+    /// The setting whose worst slowdown on any device is the smallest. It is null when no setting is right on
+    /// every device.
     pub best_worst_case: Option<String>,
     /// Every setting that any device tried.
     pub settings: Vec<MergedSetting>,
@@ -42,13 +43,15 @@ pub struct MergedSetting {
     pub id: String,
     /// Its params, as in `WG=64,TILE=8`.
     pub setting: String,
-    /// On each device, its time for equal work over the best setting's; null where it has no time. Derived.
+    /// For each device, the setting's time for equal work divided by the best setting's, or null where it has
+    /// no time. It is derived.
     pub relative: Vec<Option<f64>>,
-    /// The greatest of those; null when it has no time on some device that ran the sweep.
+    /// The greatest value in `relative`. It is null when the setting has no time on some device that ran the
+    /// sweep.
     pub worst: Option<f64>,
 }
 
-/// The kernel and the setting in a sweep's id.
+/// Splits the id of a sweep's case into the kernel's name and the setting.
 fn parts(case: &MergedCase) -> Option<(&str, &str)> {
     case.id.strip_prefix(ids::TUNE)?.rsplit_once('/')
 }
@@ -65,7 +68,7 @@ pub(crate) fn all(cases: &[MergedCase], devices: usize) -> Vec<MergedSweep> {
     sweeps
 }
 
-/// The place of the least figure.
+/// Returns the index of the least value.
 fn least(figures: &[Option<f64>]) -> Option<usize> {
     let present = figures.iter().enumerate().filter_map(|(place, figure)| Some((place, (*figure)?)));
     present.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)

@@ -1,4 +1,4 @@
-//! The tables of many devices. A device's name is too long for a column, so its number stands there.
+//! The tables of many devices. A device's name is too long for a column's title, so devices are numbered.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! What a job would cost on each side, from the sizes that were measured.
+//! Estimates what a job would cost on the GPU and on the CPU, from the sizes that were measured.
 
 use serde::Serialize;
 
@@ -8,7 +8,8 @@ use crate::base::units::US;
 use crate::record::{Measurement, Method, Record, ids};
 use crate::suites::device::samples::{ComputeProfileSamples, SampledCase, SampledCases};
 
-/// No estimate for another size is surer than this share, however steady its samples were.
+/// An estimate for another size is taken to be uncertain by at least this share, however steady the samples
+/// were.
 const MODEL_ERROR: f64 = 0.1;
 
 /// A job's estimated time on one side, in nanoseconds.
@@ -33,9 +34,10 @@ pub struct JobCost {
     pub compute_ns: f64,
 }
 
-/// Time by work: straight from zero through each measured point, and on at the last one's rate.
+/// Time as a function of work. It runs in straight lines from zero through each measured point, and continues
+/// at the last point's rate.
 struct Curve {
-    /// Work and time.
+    /// Each point is an amount of work and its time.
     points: Vec<(f64, f64)>,
     /// The least and greatest factor by which its times may be off.
     range: [f64; 2],
@@ -46,7 +48,7 @@ fn range(time: &TimeSummary) -> [f64; 2] {
     [low.min(1.0 - MODEL_ERROR), high.max(1.0 + MODEL_ERROR)]
 }
 
-/// The times behind samples of a rate, as the case that they came from could resolve them.
+/// Turns samples of a rate back into times, with the clock resolution of the case that they came from.
 fn times_of(per_tick: &[u64], (case, items): SampledCase) -> Option<TimeSummary> {
     let times: Vec<f64> = per_tick.iter().map(|&rate| items / rate as f64 * US).collect();
     TimeSummary::of(&times, case.best.timing.resolution_ns)
@@ -71,7 +73,8 @@ impl Curve {
         let waited = |each: &Measurement| if each.best.timing.method == Method::Wall { wait_ns } else { 0.0 };
         let smaller =
             record.measurements.iter().filter(|each| each.subject == largest.subject && each.bytes < bytes);
-        // A transfer that is lost in its wait tells nothing of the rate. The largest still gives a bound.
+        // A transfer that takes little longer than its wait says nothing about the rate, so it is left out.
+        // The largest is always kept, because it still gives a bound.
         let telling = |each: &Measurement| {
             let time_ns = each.median_ns().filter(|&time_ns| time_ns > 2.0 * waited(each))?;
             Some((each.bytes, time_ns - waited(each)))
@@ -110,14 +113,15 @@ impl Curve {
     }
 }
 
-/// One side's kernel for a job, and its sum, which tells how fast it reads.
+/// The speed of the GPU or of the CPU: the curve of its kernel for a job, and the curve of its reduction,
+/// which shows how fast it reads memory.
 struct Processor {
     kernel: Curve,
     reading: Curve,
 }
 
 impl Processor {
-    /// Fails with the id, among `ids`, of a job that `curve` has no times for.
+    /// If `curve` has no times for a job that is needed, this fails with that job's id from `ids`.
     fn of(
         kind: JobKind,
         ids: [&'static str; 3],
@@ -127,7 +131,8 @@ impl Processor {
         Ok(Self { kernel: needed(kind)?, reading: needed(JobKind::Reduction)? })
     }
 
-    /// A thin matmul takes longer to read than to multiply.
+    /// Returns the longer of the times to compute and to read. A thin matmul takes longer to read than to
+    /// multiply.
     fn time_ns(&self, flops: f64, input_bytes: f64) -> f64 {
         self.kernel.at(flops).max(self.reading.at(input_bytes / 4.0))
     }
@@ -135,9 +140,10 @@ impl Processor {
 
 pub(super) struct Costs {
     wait: Curve,
-    /// What a wait adds, by how long the GPU is busy in it.
+    /// The extra delay of a wait, as a function of how long the GPU is busy during it.
     lateness: Curve,
-    /// A matmul too small to fill the GPU still walks its K one step after another. This is one step.
+    /// A matmul that is too small to fill the GPU still takes its K steps one after another. This is the time
+    /// of one.
     step_ns: f64,
     upload: Curve,
     download: Curve,
@@ -145,7 +151,7 @@ pub(super) struct Costs {
     cpu: Processor,
 }
 
-/// Both sides' costs.
+/// A job's estimated cost on each side.
 pub(super) struct Weighed {
     pub gpu: JobCost,
     pub cpu: JobCost,
@@ -172,7 +178,7 @@ impl Costs {
             }
             JobKind::Matmul => Curve::of_kernel(&samples.matmul_ops_per_tick, cases.matmul, 2.0),
         };
-        // A wait is either prompt or late, so its mean tells more than its median.
+        // A wait is either prompt or late, so its mean predicts its cost better than its median does.
         let small_jobs = ids::SMALL_JOB_SIDES.into_iter().filter_map(|side| {
             let [busy, waited] = ids::small_job(side).map(|id| record.measurement(&id)?.best.summary());
             Some((f64::from(side), busy?.median_ns, waited?.mean_ns))
@@ -198,7 +204,7 @@ impl Costs {
         })
     }
 
-    /// The costs of a job whose arrays are each `scale` times as large.
+    /// Estimates the costs of a job whose arrays are each `scale` times as large.
     pub fn weigh(&self, job: &Job, scale: f64) -> Weighed {
         let (load, (data, result)) = (job.load(scale), job.places());
         let given = |holds: bool, amount: f64| if holds { amount } else { 0.0 };

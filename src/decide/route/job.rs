@@ -1,10 +1,10 @@
-//! A job that could run on either side.
+//! Describes a job that could run on either the GPU or the CPU.
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 
-/// 64 GiB of floats in one array, which no browser holds.
+/// An array of this many floats takes 64 GiB, which no browser can hold.
 pub(super) const MOST_ELEMENTS: f64 = (1u64 << 34) as f64;
 
 /// Work on arrays of f32.
@@ -44,11 +44,11 @@ pub struct Job {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum JobKind {
-    /// Two arrays in, one out, and little arithmetic.
+    /// It reads two arrays and writes one, with little arithmetic.
     Elementwise,
-    /// One array in, one number out.
+    /// It reads one array and writes one number.
     Reduction,
-    /// M × K times K × N.
+    /// It multiplies an M × K matrix by a K × N one.
     Matmul,
 }
 
@@ -90,12 +90,12 @@ pub enum JobSize {
     Dimensions([u64; 3]),
 }
 
-/// What a job asks of a device.
+/// The arithmetic and the memory traffic of a job.
 pub(super) struct Load {
     pub flops: f64,
     pub input_bytes: f64,
     pub output_bytes: f64,
-    /// Steps that must follow each other.
+    /// The number of steps that cannot run in parallel.
     pub serial_steps: f64,
 }
 
@@ -120,10 +120,10 @@ impl Job {
         (data, self.result.unwrap_or(data))
     }
 
-    /// Its sides, when each of its arrays is `scale` times as large.
+    /// Returns the job's three dimensions, when each of its arrays is `scale` times as large.
     fn sides(&self, scale: f64) -> [f64; 3] {
         match self.dimensions {
-            // A vector stays a vector.
+            // A side of 1 is not scaled, so that a vector stays a vector.
             Some(sides) => sides.map(|side| if side == 1 { 1.0 } else { f64::from(side) * scale.sqrt() }),
             None => [self.elements.unwrap_or(0) as f64 * scale, 1.0, 1.0],
         }

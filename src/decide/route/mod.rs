@@ -18,7 +18,8 @@ use costs::{Costs, Weighed};
 use job::MOST_ELEMENTS;
 
 const DAY_MS: f64 = 86_400_000.0;
-/// Drivers update about monthly, and a browser does not tell their version.
+/// Drivers update about monthly and a browser does not reveal their version, so a profile expires after a
+/// month.
 const DEFAULT_MAX_AGE_MS: f64 = 30.0 * DAY_MS;
 
 /// Where a job is done sooner, and why.
@@ -73,7 +74,7 @@ pub enum RouteReason {
     SoftwareAdapter,
 }
 
-/// Where and when a job is to run, which decides whether a profile still speaks for it.
+/// Where and when a job is to run, which decides whether a profile still applies.
 ///
 /// ```
 /// let mut options = ridgepoint::RouteOptions::default();
@@ -126,7 +127,7 @@ impl Route {
     }
 }
 
-/// Why a profile does not speak for this device at this time.
+/// Returns the reason that a profile does not apply to this device at this time, if there is one.
 fn distrust(record: &Record, options: &RouteOptions, now_ms: f64) -> Option<(RouteReason, String)> {
     if record.environment.software {
         return Some((
@@ -144,7 +145,8 @@ fn distrust(record: &Record, options: &RouteOptions, now_ms: f64) -> Option<(Rou
         return Some((RouteReason::OtherDevice, message));
     }
     let (age_ms, most_ms) = (now_ms - record.created_at, options.max_age_ms.unwrap_or(DEFAULT_MAX_AGE_MS));
-    // Clocks disagree a little, but a date far ahead would keep a profile fresh for ever.
+    // A date up to a day ahead is allowed, as clocks disagree. One far ahead would keep a profile fresh
+    // forever.
     (!(-DAY_MS..=most_ms).contains(&age_ms)).then(|| {
         let (age, most) = (Figure(age_ms / DAY_MS), Figure(most_ms / DAY_MS));
         (
@@ -154,9 +156,9 @@ fn distrust(record: &Record, options: &RouteOptions, now_ms: f64) -> Option<(Rou
     })
 }
 
-/// The size past which the GPU keeps the lead.
+/// Finds the size above which the GPU is always faster.
 fn crossover(costs: &Costs, job: &Job) -> Option<JobSize> {
-    /// Halvings of a factor of two, which leave a millionth.
+    /// Bisecting a factor of two this many times finds the size to about one part in a million.
     const ROUNDS: usize = 20;
     let unit = 1.0 / job.largest_array();
     let gpu_leads = |elements: f64| {

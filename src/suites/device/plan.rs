@@ -25,7 +25,8 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     let full = preset == Preset::Full;
     let mut steps: Vec<Step> =
         roofs(scale).into_iter().map(|step| Step { reusable: false, ..step }).collect();
-    // Copy comes before the slower steps, and the finer sweep takes the coarse one's place.
+    // Copy is measured before the slower steps. In a full run, a finer saturation sweep replaces the coarse
+    // one.
     steps.insert(2, streaming("Copy bandwidth", "bandwidth/copy", Operation::Copy, 1));
     if full {
         steps.pop();
@@ -53,7 +54,8 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     steps.into_iter().map(|step| Step { rough: step.rough && !full, ..step }).collect()
 }
 
-/// What the wall clock times. These leave the GPU idle, and any kernel after them would have to warm it again.
+/// Returns the steps that the wall clock times. They go last, because they leave the GPU idle and any kernel
+/// after them would have to warm it up again.
 fn trips(full: bool, scale: &Scale) -> Vec<Step> {
     let mut steps = Vec::new();
     steps.extend((!scale.environment.software).then(|| small_jobs(scale).rough()));
@@ -83,7 +85,7 @@ fn kernels(full: bool) -> Vec<Step> {
         product("Matmul", "matmul/f32", Style::Tiled, Arithmetic::F32),
     ];
     if full {
-        // Both hold a quarter of the stream's bytes, in rows as long as a model's.
+        // Softmax and transpose each take a quarter of the stream's bytes, in rows as long as a model's.
         let rows = |scale: &Scale| (scale.stream_bytes / 16 / 4096) as u32;
         steps.extend([
             streaming("Element-wise multiply", "elementwise/multiply", Operation::Multiply, 4),
@@ -98,8 +100,8 @@ fn kernels(full: bool) -> Vec<Step> {
     steps
 }
 
-/// A wait costs more when the work is not done by the browser's first look: in Chromium, some 2 ms more.
-/// Jobs of three lengths show where that begins.
+/// A wait costs more when the work is not finished the first time that the browser checks, which in Chromium
+/// adds about 2 ms. Jobs of three lengths show where that begins.
 fn small_jobs(scale: &Scale) -> Step {
     let sides = ids::SMALL_JOB_SIDES.into_iter().filter(|&side| side <= scale.matmul_side());
     Step::each("Waiting for small jobs", sides.flat_map(ids::small_job).collect(), |_, id, index| {
@@ -112,7 +114,7 @@ fn small_jobs(scale: &Scale) -> Step {
     })
 }
 
-/// An element-wise kernel on arrays that are each `1 / share` of the stream size.
+/// Makes the step of an element-wise kernel on arrays that are each `1 / share` of the stream size.
 fn streaming(label: &str, id: &str, operation: Operation, share: u64) -> Step {
     Step::one(label, id, move |scale, id| stream::case(id, operation, scale.stream_bytes / share / 4))
 }
@@ -133,7 +135,8 @@ fn intensity() -> Step {
         let bytes = scale.stream_bytes / 2;
         let source = noise.floats("source", bytes / 4).rotating();
         let case = |(id, &steps): (&String, &u32)| {
-            // Far past the knee a launch over the whole buffer would be long, and the bytes no longer matter.
+            // Far past the ridge point, a launch over the whole buffer would be long and its bytes no longer
+            // matter, so it reads less.
             let affordable = scale.invocations() as u64 * u64::from(ROUNDS) * 1024 / u64::from(steps);
             intensity::case(id.clone(), &noise, &source, bytes.min(affordable), steps)
         };

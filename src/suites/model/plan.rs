@@ -15,33 +15,36 @@ use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{Arithmetic, ids};
 use crate::suites::quant::product::{Product, Weights};
 
-/// The portable variant, and the likeliest winners with int8 and with float inputs. Each costs a compile.
+/// A product tries the portable variant, and the likeliest winners with int8 and with float inputs. More
+/// would cost a compile each.
 pub(crate) const VARIANTS: usize = 3;
-/// The portable tile, and the likeliest winner.
+/// A prefill product tries only the portable tile and the likeliest winner.
 const PREFILL_VARIANTS: usize = 2;
-/// Whole blocks of every format, and a prime count of them, so that rows differ. No error is taken from them.
+/// This is a prime number of the largest blocks, so that rows differ when the weights are repeated. It can be
+/// small, because no error is measured on these weights.
 const ENCODED_WEIGHTS: usize = 256 * 127;
-/// For one model and one batch size. Real models have under 20; past this, the lightest are scaled from the rest.
+/// The most shapes that are timed for one model and one batch size. Real models have under 20. Beyond the
+/// limit, the times of the lightest shapes are scaled from the others.
 const MOST_SHAPES: usize = 24;
 const MOST_ATTENTION_SHAPES: usize = 4;
-/// Above the longest rows in use. A longer one is timed in part.
+/// This is above the longest rows in use. A longer row is timed in part.
 const MOST_DEPTH: u64 = 1 << 16;
-/// Arithmetic in one launch, as time at the f32 roof.
+/// A launch holds at most as much arithmetic as takes this long at the f32 roof.
 const LAUNCH_NS: f64 = 10.0 * MS;
-/// A few tiles of rows. With fewer, the time would say nothing of the whole matrix.
+/// At least a few tiles of rows are timed. With fewer, the time would say nothing about the whole matrix.
 const LEAST_ROWS: u64 = 256;
-/// What a software adapter gets through in a few milliseconds.
+/// A software adapter gets through this many weights in a few milliseconds.
 const SOFTWARE_WEIGHTS: u64 = 1 << 17;
 const SOFTWARE_COLUMNS: u64 = 32;
 /// Attention's CPU reference takes about a tenth of a second for this much arithmetic.
 const ATTENTION_FLOPS: f64 = (1u64 << 27) as f64;
 const SOFTWARE_ATTENTION_FLOPS: f64 = (1u64 << 21) as f64;
-/// Six times that of the widest real model.
+/// This is six times the attention arithmetic per position of the widest real model.
 const MOST_FLOPS_A_POSITION: f64 = ATTENTION_FLOPS / 128.0;
-/// Keys and values together. Each then fits the binding that every device offers.
+/// The limit on keys and values together. Each of them then fits in the binding that every device offers.
 const ATTENTION_BYTES: f64 = (128 * MIB) as f64;
 
-/// The roofs that a model's figures rest on.
+/// Returns the steps that measure the roofs which a model's figures depend on.
 pub(crate) fn roofs() -> Vec<Step> {
     let steps = [
         Step::one("Read bandwidth", ids::READ, |scale, id| read::bandwidth(id, scale.stream_bytes)),
@@ -53,7 +56,7 @@ pub(crate) fn roofs() -> Vec<Step> {
     steps.map(|step| Step { reusable: true, ..step }).into()
 }
 
-/// Every case for these models, each once, with a label for each.
+/// Returns every distinct case that these models need, each with a label.
 pub(crate) fn cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>> {
     let mut products = Vec::new();
     for tokens in [1, run.prompt_tokens()] {
@@ -92,7 +95,8 @@ pub(crate) fn cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>
     Ok(cases)
 }
 
-/// The step of a case that is already built. A device short of memory rotates through fewer copies of it.
+/// Makes the step of a case that is already built. A device that is short of memory rotates through fewer
+/// copies.
 pub(crate) fn step(label: String, case: Rc<Case>) -> Step {
     let ids = vec![case.id.clone()];
     let build = move |_: &Scale| Ok(StepCases { cases: vec![Case::clone(&case)], ..StepCases::default() });
@@ -103,17 +107,17 @@ pub(crate) fn product_id(format: &Format, [m, n, k]: [impl std::fmt::Display; 3]
     format!("model/{}/{m}x{n}x{k}", format.name)
 }
 
-/// What to time of a model's products, heaviest first.
+/// Lists the formats and shapes to time for a model's products, with the most arithmetic first.
 fn products_of(model: &ModelFacts, tokens: u32, scale: &Scale) -> Vec<(&'static Format, [u32; 3])> {
     let mut matrices = model.matrices(tokens);
     matrices.retain(|matrix| (matrix.dimensions[1] > 1) == (tokens > 1));
     matrices.sort_by(|a, b| b.flops().total_cmp(&a.flops()));
-    // A software adapter takes a second to compile a tile for each format, so one stands for all.
+    // A software adapter takes a second to compile a tiled kernel for each format, so only one is timed.
     let most = if scale.environment.software && tokens > 1 { 1 } else { MOST_SHAPES };
     matrices.iter().take(most).map(|matrix| (matrix.timed_as, affordable(matrix, scale))).collect()
 }
 
-/// A matrix's own shape, or as much of it as this device can time quickly.
+/// Returns a matrix's own shape, or as much of it as this device can time quickly.
 fn affordable(matrix: &Matrix, scale: &Scale) -> [u32; 3] {
     let [m, n, k] = matrix.dimensions;
     let k = k.min(MOST_DEPTH);
@@ -124,11 +128,13 @@ fn affordable(matrix: &Matrix, scale: &Scale) -> [u32; 3] {
         let by_time = (scale.gflops * LAUNCH_NS) as u64 / (2 * n * k);
         (n, by_memory.min(by_time).max(LEAST_ROWS))
     };
-    // Whole tiles, and the same id from run to run although the measured rate moves.
+    // A power of two gives whole tiles, and keeps the id the same from run to run although the measured rate
+    // varies.
     [if m <= rows { m } else { 1 << rows.ilog2() }, n, k].map(|side| side as u32)
 }
 
-/// The shape with as many positions as can be timed quickly; `None` for one beyond any real model's.
+/// Returns the shape with as many positions as can be timed quickly, or `None` if it is beyond any real
+/// model's.
 fn timed_attention(shape: AttentionShape, scale: &Scale) -> Option<AttentionShape> {
     let one = AttentionShape { positions: 1, ..shape };
     if one.flops() > MOST_FLOPS_A_POSITION || shape.kv_heads > shape.heads {

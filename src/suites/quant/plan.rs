@@ -14,14 +14,15 @@ use crate::formats::codecs::{Family, Format, synthetic};
 use crate::formats::tensor_file::rows::MOST_WEIGHTS;
 use crate::record::{Encoding, ids};
 
-/// Whole blocks of every format, and no multiple of a usual row length, so that rows differ.
+/// This count is a whole number of blocks in every format. It is not a multiple of the usual row lengths, so
+/// the rows differ when the weights are repeated.
 const SYNTHETIC_WEIGHTS: usize = 256 * 2044;
 
 /// The weights whose error is reported.
 pub(crate) struct WeightSource {
     name: String,
     values: Vec<f32>,
-    /// `None` where the values can be cut into rows of any length.
+    /// This is `None` if the values can be cut into rows of any length.
     pub row_length: Option<u64>,
 }
 
@@ -34,7 +35,7 @@ impl WeightSource {
         })
     }
 
-    /// A user's weights. Past [`MOST_WEIGHTS`], evenly spaced rows stand for them all.
+    /// Takes a user's weights. If there are more than [`MOST_WEIGHTS`], only evenly spaced rows are kept.
     pub fn given(name: &str, values: &[f32], row_length: Option<u32>) -> Result<Rc<Self>> {
         if let Some(index) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::bad_input(format!(
@@ -42,7 +43,8 @@ impl WeightSource {
                 values[index]
             )));
         }
-        // With no shape given, rows are as long as divides the weights, up to a usual length.
+        // If no shape is given, the row length is the largest power of two, up to 4,096, that divides the
+        // count.
         let length =
             row_length.map_or(1 << values.len().trailing_zeros().min(12), |length| length.max(1) as usize);
         if values.is_empty() || !values.len().is_multiple_of(length) {
@@ -65,8 +67,8 @@ impl WeightSource {
     }
 }
 
-/// A step for each format on each shape, with its floor if `floors`. An f32 baseline goes first where F32
-/// is not among the formats.
+/// Makes a step for each format on each shape. With `floors`, each step also times just reading the weights.
+/// If F32 is not among the formats, an f32 baseline goes first.
 pub(crate) fn steps(
     formats: &[&'static Format],
     shapes: &[[u32; 3]],
@@ -116,7 +118,8 @@ pub(crate) fn steps(
     steps
 }
 
-/// The shape itself, or an error when it is too large. A baseline that nobody asked for takes fewer rows instead.
+/// Returns the shape, or an error if it needs too much memory. A baseline that the user did not ask for gets
+/// fewer rows in that case.
 fn affordable(format: &Format, [m, n, k]: [u32; 3], asked: bool, scale: &Scale) -> Result<[u32; 3]> {
     let row_bytes = format.bytes_for(k.into()) + u64::from(n) * 4;
     let budget = match (asked, scale.environment.software) {
