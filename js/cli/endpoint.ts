@@ -51,7 +51,7 @@ async function ask(endpoint: URL, path: string, init: RequestInit = {}, ms = ANS
  * last. An existing session cannot be created again and is not ours to end, so those commands are answered
  * here.
  */
-function joined(socket: ConnectionTransport): ConnectionTransport {
+function withExistingSession(socket: ConnectionTransport): ConnectionTransport {
   const answers = new Map<string, object>([
     ['session.status', {}],
     ['session.new', { sessionId: '', capabilities: {} }],
@@ -73,7 +73,7 @@ async function overSocket(address: URL, headers: Record<string, string>, defer: 
   defer(() => socket.close());
   const [bidi, existing] = /\/session(\/.+)?\/?$/.exec(address.pathname) ?? [];
   const connecting = puppeteer.connect({
-    transport: existing ? joined(socket) : socket,
+    transport: existing ? withExistingSession(socket) : socket,
     protocol: bidi ? 'webDriverBiDi' : 'cdp',
     // This leaves the size of the browser's other tabs unchanged.
     defaultViewport: null,

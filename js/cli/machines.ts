@@ -13,7 +13,7 @@ import type { BrowserFlags } from './remote.js';
 type Flags = BrowserFlags & OutputFlags;
 
 /** If a run loses its device, saves its partial report beside the file that was asked for. */
-async function keepingPart(running: Promise<Report>, out: string | undefined): Promise<Report> {
+async function savingPartialReport(running: Promise<Report>, out: string | undefined): Promise<Report> {
   return running.catch(async (thrown: unknown) => {
     const error = normalized(thrown);
     if (error.report && out !== undefined) {
@@ -40,7 +40,7 @@ export async function onEachBrowser<F extends Flags>(
   const endpoints = flags.connect ?? [];
   if (endpoints.length <= 1) {
     if (flags.out !== undefined) await checkWritable(flags.out);
-    const report = await keepingPart(run(flags), flags.out);
+    const report = await savingPartialReport(run(flags), flags.out);
     await emitReport(report, flags);
     return report;
   }
@@ -52,7 +52,7 @@ export async function onEachBrowser<F extends Flags>(
     const [name, out] = [nameOf(endpoint), numbered(flags.out, place + 1)];
     console.error(`Browser ${place + 1} of ${endpoints.length}: ${name}`);
     try {
-      const report = await keepingPart(run({ ...flags, connect: [endpoint] }), out);
+      const report = await savingPartialReport(run({ ...flags, connect: [endpoint] }), out);
       reports.push(report);
       names.push(name);
       if (!flags.json) process.stdout.write(`== ${name} ==\n\n${await reportText(report)}\n`);

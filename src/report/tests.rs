@@ -33,7 +33,7 @@ fn a_quant_profile_follows_from_the_time_and_the_block_layout() {
     assert_eq!(quant.profile.superblocks_per_sec, 229_376.0 * 50_000.0);
     assert_eq!(quant.profile.effective_bandwidth_gbps, 1651.5072);
     assert_eq!(quant.profile.compression_speedup, f32_ns / 20_000.0);
-    assert!(quant.int8_input && quant.float_time_us < quant.portable_time_us);
+    assert!(quant.int8_input && quant.float_time_us.unwrap() < quant.portable_time_us.unwrap());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Estimates how far two runs of the same code may differ. No number of samples within one run would show
 //! this.
 
-use super::interval::middle_and_deviation;
+use super::interval::median_and_deviation;
 use super::{Pair, work_ratio};
 use crate::record::{Measurement, Record, RunKind, Subject, ids};
 
@@ -19,20 +19,20 @@ const RESIZED: f64 = 0.1;
 /// Heat and power limits can shift all the roofs by up to this much. A larger shift is reported as a change.
 const MOST_SHIFT: f64 = 0.1;
 /// With fewer cases about the device than this, their scatter says too little to be used.
-const FEWEST_YARDSTICKS: usize = 5;
+const FEWEST_DEVICE_CASES: usize = 5;
 const DEVIATIONS: f64 = 3.0;
 
 /// Returns the drift to allow between these two runs, as the logarithm of a ratio.
 pub(crate) fn between(base: &Record, head: &Record, pairs: &[Pair]) -> f64 {
     // These built-in kernels are the same in both runs, so any change in their times comes from the device.
-    let yardsticks =
+    let device_cases =
         pairs.iter().filter(|(_, head)| head.subject.is_about_the_device() && !on_the_host(head));
-    let changes: Vec<f64> = yardsticks.filter_map(|&(base, head)| change(base, head)).collect();
-    let (shift, deviation) = middle_and_deviation(&changes);
+    let changes: Vec<f64> = device_cases.filter_map(|&(base, head)| change(base, head)).collect();
+    let (shift, deviation) = median_and_deviation(&changes);
     // When two device profiles are compared, a change in the roofs is the result, so it is not treated as
     // drift.
     let shift = if head.kind == RunKind::Device { 0.0 } else { shift.abs().min(MOST_SHIFT) };
-    let seen = if changes.len() < FEWEST_YARDSTICKS { 0.0 } else { shift + DEVIATIONS * deviation };
+    let seen = if changes.len() < FEWEST_DEVICE_CASES { 0.0 } else { shift + DEVIATIONS * deviation };
     let least = if base.environment.software || head.environment.software { IN_SOFTWARE } else { ON_A_GPU };
     least.max(seen).max(within(base)).max(within(head))
 }

@@ -6,14 +6,14 @@ use crate::record::Timing;
 
 /// The chance that any interval in a comparison misses the true ratio. It is half the documented 1%, because
 /// real noise is not normally distributed.
-const MISS: f64 = 0.005;
+const MISS_CHANCE: f64 = 0.005;
 /// A sample further than this many deviations from the median is moved in to that distance, so that one stall
 /// cannot decide the result.
-const FENCE: f64 = 4.0;
+const OUTLIER_DEVIATIONS: f64 = 4.0;
 /// For normal noise, the standard deviation is this many times the median absolute deviation.
-const PER_MAD: f64 = 1.4826;
+const DEVIATION_PER_MAD: f64 = 1.4826;
 /// The largest margin, used when there are too few samples. It is the logarithm of a factor of a thousand.
-const WIDEST: f64 = 6.9;
+const WIDEST_MARGIN: f64 = 6.9;
 
 /// An estimate, with the variance of its error.
 #[derive(Clone, Copy)]
@@ -44,8 +44,8 @@ impl Estimate {
     /// Estimates by the mean. A median of rounded readings is itself rounded, but a mean can fall between
     /// steps.
     fn of(mut values: Vec<f64>, step: f64) -> Self {
-        let (middle, deviation) = middle_and_deviation(&values);
-        let reach = (FENCE * deviation).max(2.0 * step);
+        let (middle, deviation) = median_and_deviation(&values);
+        let reach = (OUTLIER_DEVIATIONS * deviation).max(2.0 * step);
         let count = values.len() as f64;
         let inside = values.iter().filter(|&value| (value - middle).abs() <= reach).count() as f64;
         values.iter_mut().for_each(|value| *value = value.max(middle - reach).min(middle + reach));
@@ -61,16 +61,17 @@ impl Estimate {
     /// Returns half the width of the interval. It is widened so that the intervals of all `cases` hold
     /// together.
     pub fn margin(&self, cases: usize) -> f64 {
-        let margin = student(MISS / 2.0 / cases as f64, self.freedom) * self.variance.sqrt();
-        if self.freedom >= 1.0 { margin.min(WIDEST) } else { WIDEST }
+        let margin =
+            student_t_quantile(MISS_CHANCE / 2.0 / cases as f64, self.freedom) * self.variance.sqrt();
+        if self.freedom >= 1.0 { margin.min(WIDEST_MARGIN) } else { WIDEST_MARGIN }
     }
 }
 
 /// Returns the median, and an estimate of the standard deviation that outliers do not move.
-pub(crate) fn middle_and_deviation(values: &[f64]) -> (f64, f64) {
+pub(crate) fn median_and_deviation(values: &[f64]) -> (f64, f64) {
     let middle = median(values).unwrap_or(0.0);
     let distances: Vec<f64> = values.iter().map(|value| (value - middle).abs()).collect();
-    (middle, PER_MAD * median(&distances).unwrap_or(0.0))
+    (middle, DEVIATION_PER_MAD * median(&distances).unwrap_or(0.0))
 }
 
 /// Returns the logarithms of the samples, and the clock's step as a share of their median. A slope can read
@@ -82,7 +83,7 @@ fn logarithms(timing: &Timing) -> (Vec<f64>, f64) {
 
 /// Returns the value that Student's t exceeds with this chance. It takes Hastings's approximation of the
 /// normal quantile, and transforms it by Peizer and Pratt's formula.
-fn student(chance: f64, freedom: f64) -> f64 {
+fn student_t_quantile(chance: f64, freedom: f64) -> f64 {
     let root = (-2.0 * chance.ln()).sqrt();
     let normal = root - (2.30753 + 0.27061 * root) / (1.0 + (0.99229 + 0.04481 * root) * root);
     let stretch = (freedom - 5.0 / 6.0) / (freedom - 2.0 / 3.0 + 0.1 / freedom).powi(2);
@@ -96,7 +97,10 @@ mod tests {
         for (chance, freedom, table) in
             [(0.025, 10.0, 2.228), (0.005, 2.0, 9.925), (0.005, 6.0, 3.707), (0.0005, 30.0, 3.646)]
         {
-            assert!((0.995..1.08).contains(&(super::student(chance, freedom) / table)), "{freedom}");
+            assert!(
+                (0.995..1.08).contains(&(super::student_t_quantile(chance, freedom) / table)),
+                "{freedom}"
+            );
         }
     }
 }

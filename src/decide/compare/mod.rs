@@ -255,9 +255,10 @@ impl Comparison {
             (self.only_base.len() + self.only_head.len(), "on one side only"),
         ];
         self.passed = self.wrong.is_empty() && !(self.same_device && count(Change::Slower) > 0);
-        let excuse =
+        let device_note =
             if self.same_device { "" } else { " The devices differ, so being slower is no failure." };
-        self.summary = format!("At a threshold of {}: {}.{excuse}", Share(self.threshold), tally(&counts));
+        self.summary =
+            format!("At a threshold of {}: {}.{device_note}", Share(self.threshold), list_counts(&counts));
         self
     }
 }
@@ -271,7 +272,7 @@ fn timed<'a>(record: &'a Record, prefix: &str) -> Vec<&'a Measurement> {
 }
 
 /// Lists the counts that are not zero, as in "2 slower, 5 the same".
-pub(crate) fn tally(counts: &[(usize, &str)]) -> String {
+pub(crate) fn list_counts(counts: &[(usize, &str)]) -> String {
     let said: Vec<String> = counts
         .iter()
         .filter(|(count, _)| *count > 0)

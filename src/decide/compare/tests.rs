@@ -112,7 +112,8 @@ fn three_percent_more_work_is_found_nineteen_times_in_twenty() {
     let mut gpu = Gpu::new(2, 0.003, 0.002);
     let found = (0..TRIALS).filter(|_| !gpu.interleaved(1.03, 12, 0.01).passed).count();
     assert!(found * 20 >= TRIALS * 19, "{found}");
-    assert!(gpu.interleaved(1.0 / 1.05, 12, 0.01).results.iter().all(|each| each.verdict == Change::Faster));
+    let faster = gpu.interleaved(1.0 / 1.05, 12, 0.01).results;
+    assert_eq!(faster.iter().map(|each| each.verdict).collect::<Vec<_>>(), [Change::Faster; 2]);
 }
 
 #[test]
@@ -165,8 +166,10 @@ fn the_threshold_parts_the_four_verdicts() {
     assert_eq!(verdict(0.9, None), (Change::Faster, true));
     assert_eq!(verdict(1.1, Some(0.2)), (Change::Same, true));
     assert_eq!(verdict(1.05, Some(0.01)), (Change::Slower, false));
-    assert!(
-        Comparison::of(&real(), &real(), Some(0.0)).results.iter().all(|each| each.verdict == Change::Same)
+    let unchanged = Comparison::of(&real(), &real(), Some(0.0)).results;
+    assert_eq!(
+        unchanged.iter().filter(|each| each.verdict == Change::Same).count(),
+        real().measurements.len()
     );
 }
 

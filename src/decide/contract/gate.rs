@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Bound, Contract, Rule};
 use crate::base::error::{Error, ErrorCode, Result, suggestion};
 use crate::base::units::Share;
-use crate::decide::compare::{Change, Comparison, tally};
+use crate::decide::compare::{Change, Comparison, list_counts};
 use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, Record, Warning};
 use crate::report::Report;
@@ -105,8 +105,8 @@ impl Gate {
         let mut warnings =
             contract.device.as_ref().map_or(Vec::new(), |own| own.differences("contract", &here));
         let comparison = baseline.map(|baseline| Comparison::of(baseline, record, None));
-        let judge = GateCheck { report, on_its_device: warnings.is_empty(), comparison };
-        warnings.extend(judge.comparison.iter().flat_map(|comparison| comparison.warnings.clone()));
+        let checker = GateCheck { report, on_its_device: warnings.is_empty(), comparison };
+        warnings.extend(checker.comparison.iter().flat_map(|comparison| comparison.warnings.clone()));
         for warning in record.warnings.iter().filter(|warning| warning.code != "wrong-output") {
             if warnings.iter().all(|said| said.code != warning.code) {
                 warnings.push(warning.clone());
@@ -115,9 +115,9 @@ impl Gate {
 
         let mut results = Vec::new();
         for bound in &contract.bounds {
-            for id in judge.cases(bound) {
+            for id in checker.cases(bound) {
                 results
-                    .extend(bound.limits().into_iter().map(|(rule, limit)| judge.finding(id, rule, limit)));
+                    .extend(bound.limits().into_iter().map(|(rule, limit)| checker.finding(id, rule, limit)));
             }
             if results.len() > MOST_FINDINGS {
                 return Err(Error::bad_input(format!("The contract sets more than {MOST_FINDINGS} limits.")));
@@ -125,7 +125,7 @@ impl Gate {
         }
         for each in record.measurements.iter().filter(|each| each.best.check.status == CheckStatus::Failed) {
             if results.iter().all(|finding| finding.id != each.id) {
-                results.push(judge.finding(&each.id, Rule::MaxError, each.best.check.tolerance));
+                results.push(checker.finding(&each.id, Rule::MaxError, each.best.check.tolerance));
             }
         }
 
@@ -138,7 +138,7 @@ impl Gate {
             (count(FindingStatus::Waived), "waived, being from another device or browser"),
         ];
         let passed = !results.iter().any(|finding| finding.status.fails());
-        Ok(Self { passed, summary: format!("Limits: {}.", tally(&counts)), results, warnings })
+        Ok(Self { passed, summary: format!("Limits: {}.", list_counts(&counts)), results, warnings })
     }
 }
 
@@ -166,14 +166,14 @@ impl GateCheck<'_> {
     }
 
     fn finding(&self, id: &str, rule: Rule, limit: f64) -> Finding {
-        let (actual, status, note) = match self.weigh(id, rule, limit) {
+        let (actual, status, note) = match self.evaluate(id, rule, limit) {
             Ok((actual, status, note)) => (Some(actual), status, note),
             Err((status, note)) => (None, status, note),
         };
         Finding { id: id.to_owned(), rule, limit, actual, status, note }
     }
 
-    fn weigh(
+    fn evaluate(
         &self,
         id: &str,
         rule: Rule,
@@ -219,7 +219,7 @@ impl GateCheck<'_> {
             _ => actual <= limit,
         };
         let binding = self.on_its_device || matches!(rule, Rule::MaxError | Rule::MaxProductError);
-        Ok((actual, standing(binding, kept), String::new()))
+        Ok((actual, status_of(binding, kept), String::new()))
     }
 
     /// Checks a limit on regression. It is broken only when the whole interval is beyond the limit, so that
@@ -228,13 +228,14 @@ impl GateCheck<'_> {
         let comparison = self.comparison.as_ref()?;
         let result = comparison.results.iter().find(|result| result.id == id)?;
         let ([low, high], verdict) = (result.interval, Change::of(result.interval, limit));
-        let doubt = if verdict == Change::Unclear && high > 1.0 + limit { ", which is unclear" } else { "" };
-        let note = format!("From {} to {}{doubt}.", Share(low - 1.0), Share(high - 1.0));
-        Some((result.ratio - 1.0, standing(comparison.same_device, verdict != Change::Slower), note))
+        let unclear_note =
+            if verdict == Change::Unclear && high > 1.0 + limit { ", which is unclear" } else { "" };
+        let note = format!("From {} to {}{unclear_note}.", Share(low - 1.0), Share(high - 1.0));
+        Some((result.ratio - 1.0, status_of(comparison.same_device, verdict != Change::Slower), note))
     }
 }
 
-fn standing(binding: bool, kept: bool) -> FindingStatus {
+fn status_of(binding: bool, kept: bool) -> FindingStatus {
     match (binding, kept) {
         (false, _) => FindingStatus::Waived,
         (true, true) => FindingStatus::Met,

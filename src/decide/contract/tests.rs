@@ -28,7 +28,7 @@ fn gate(record: Record, id: &str, limits: &str) -> Gate {
     Gate::of(&Report::new(record), &contract, Some(&real())).unwrap()
 }
 
-fn standings(record: Record, id: &str, limits: &str) -> Vec<FindingStatus> {
+fn statuses(record: Record, id: &str, limits: &str) -> Vec<FindingStatus> {
     let gate = gate(record, id, limits);
     assert_eq!(gate.passed, gate.results.iter().all(|each| matches!(each.status, Met | Waived)));
     gate.results.iter().map(|each| each.status).collect()
@@ -44,7 +44,7 @@ fn each_rule_is_met_on_one_side_of_its_figure_and_broken_on_the_other() {
         ("maxError", 0.02, 0.0),
         ("maxProductError", 0.1, 0.05),
     ] {
-        let both = [met, broken].map(|limit| standings(real(), Q4_K, &format!(r#""{rule}": {limit}"#)));
+        let both = [met, broken].map(|limit| statuses(real(), Q4_K, &format!(r#""{rule}": {limit}"#)));
         assert_eq!(both, [[Met], [Broken]], "{rule}");
     }
 }
@@ -53,28 +53,28 @@ fn each_rule_is_met_on_one_side_of_its_figure_and_broken_on_the_other() {
 fn a_regression_must_be_clear_and_on_the_same_device() {
     let limit = r#""maxRegression": 0.1"#;
     assert_eq!(
-        [1.0, 1.11, 1.2].map(|factor| standings(slowed(factor), Q4_K, limit)),
+        [1.0, 1.11, 1.2].map(|factor| statuses(slowed(factor), Q4_K, limit)),
         [[Met], [Met], [Broken]]
     );
     assert!(gate(slowed(1.11), Q4_K, limit).results[0].note.contains("unclear"));
     let mut elsewhere = slowed(2.0);
     elsewhere.environment.vendor = "amd".into();
-    assert_eq!(standings(elsewhere, Q4_K, r#""maxTimeNs": 2e4, "maxRegression": 0.1"#), [Broken, Waived]);
+    assert_eq!(statuses(elsewhere, Q4_K, r#""maxTimeNs": 2e4, "maxRegression": 0.1"#), [Broken, Waived]);
 }
 
 #[test]
 fn a_figure_that_is_missing_or_wrong_fails() {
     let loose = r#""maxTimeNs": 1e12"#;
-    assert_eq!(standings(real(), "nothing/*", loose), [Missing]);
+    assert_eq!(statuses(real(), "nothing/*", loose), [Missing]);
     assert!(gate(real(), "matmul/f23", loose).results[0].note.contains("`matmul/f32`"));
-    assert_eq!(standings(real(), "compute/f32", r#""minGbps": 0, "maxProductError": 1"#), [Missing, Missing]);
-    assert_eq!(standings(changed(|each| each.best.timing.samples_ns.clear()), Q4_K, loose), [Missing]);
+    assert_eq!(statuses(real(), "compute/f32", r#""minGbps": 0, "maxProductError": 1"#), [Missing, Missing]);
+    assert_eq!(statuses(changed(|each| each.best.timing.samples_ns.clear()), Q4_K, loose), [Missing]);
     let with = |status| changed(|each| each.best.check.status = status);
-    assert_eq!(standings(with(CheckStatus::Unchecked), Q4_K, r#""maxError": 1"#), [Missing]);
-    assert_eq!(standings(with(CheckStatus::Failed), Q4_K, loose), [Wrong]);
-    assert_eq!(standings(with(CheckStatus::Failed), "matmul/f32", loose), [Met, Wrong]);
+    assert_eq!(statuses(with(CheckStatus::Unchecked), Q4_K, r#""maxError": 1"#), [Missing]);
+    assert_eq!(statuses(with(CheckStatus::Failed), Q4_K, loose), [Wrong]);
+    assert_eq!(statuses(with(CheckStatus::Failed), "matmul/f32", loose), [Met, Wrong]);
     let renamed = changed(|each| each.id = "quant/Q4_K/new".into());
-    assert_eq!(standings(renamed, "quant/Q4_K/*", r#""maxRegression": 0.1"#), [Missing, Missing]);
+    assert_eq!(statuses(renamed, "quant/Q4_K/*", r#""maxRegression": 0.1"#), [Missing, Missing]);
 }
 
 #[test]
@@ -87,13 +87,13 @@ fn a_pattern_is_the_whole_id_and_takes_in_cases_that_failed_to_run() {
         [6, 3, 2, 0, 1, 32]
     );
     let mut record = real();
-    assert_eq!(standings(record.clone(), "compute/*", r#""minGflops": 1"#), [Met, Met]);
+    assert_eq!(statuses(record.clone(), "compute/*", r#""minGflops": 1"#), [Met, Met]);
     record.skipped.push(Skip {
         id: "compute/new".into(),
         code: ErrorCode::OutOfMemory,
         message: String::new(),
     });
-    assert_eq!(standings(record, "compute/*", r#""minGflops": 1"#), [Met, Met, Missing]);
+    assert_eq!(statuses(record, "compute/*", r#""minGflops": 1"#), [Met, Met, Missing]);
 }
 
 #[test]
@@ -158,6 +158,6 @@ fn seeded_damage_to_a_contract_gives_an_outcome_or_a_clear_error() {
 #[test]
 fn a_pattern_is_not_met_by_an_unfinished_run() {
     let unfinished = || Record { complete: false, ..real() };
-    assert_eq!(standings(unfinished(), "quant/Q4_K/*14336", r#""maxTimeNs": 1e9"#), [Met, Missing]);
-    assert_eq!(standings(unfinished(), Q4_K, r#""maxTimeNs": 1e9"#), [Met]);
+    assert_eq!(statuses(unfinished(), "quant/Q4_K/*14336", r#""maxTimeNs": 1e9"#), [Met, Missing]);
+    assert_eq!(statuses(unfinished(), Q4_K, r#""maxTimeNs": 1e9"#), [Met]);
 }

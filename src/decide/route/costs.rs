@@ -36,7 +36,7 @@ pub struct JobCost {
 
 /// Time as a function of work. It runs in straight lines from zero through each measured point, and continues
 /// at the last point's rate.
-struct Curve {
+struct TimeCurve {
     /// Each point is an amount of work and its time.
     points: Vec<(f64, f64)>,
     /// The least and greatest factor by which its times may be off.
@@ -54,7 +54,7 @@ fn times_of(per_tick: &[u64], (case, items): SampledCase) -> Option<TimeSummary>
     TimeSummary::of(&times, case.best.timing.resolution_ns)
 }
 
-impl Curve {
+impl TimeCurve {
     /// A GPU kernel's curve, from samples of the items that it gets through. Each item is `flops` operations.
     fn of_kernel(per_tick: &[u64], case: Option<SampledCase>, flops: f64) -> Option<Self> {
         let time = times_of(per_tick, case?)?;
@@ -75,12 +75,15 @@ impl Curve {
             record.measurements.iter().filter(|each| each.subject == largest.subject && each.bytes < bytes);
         // A transfer that takes little longer than its wait says nothing about the rate, so it is left out.
         // The largest is always kept, because it still gives a bound.
-        let telling = |each: &Measurement| {
+        let measurable_point = |each: &Measurement| {
             let time_ns = each.median_ns().filter(|&time_ns| time_ns > 2.0 * waited(each))?;
             Some((each.bytes, time_ns - waited(each)))
         };
         let bound = (bytes, (time.median_ns - waited(largest)).max(time.median_ns * MODEL_ERROR));
-        Some(Self { points: smaller.filter_map(telling).chain([bound]).collect(), range: range(&time) })
+        Some(Self {
+            points: smaller.filter_map(measurable_point).chain([bound]).collect(),
+            range: range(&time),
+        })
     }
 
     /// A job's curve on the CPU, through each size of it that was timed.
@@ -116,8 +119,8 @@ impl Curve {
 /// The speed of the GPU or of the CPU: the curve of its kernel for a job, and the curve of its reduction,
 /// which shows how fast it reads memory.
 struct Processor {
-    kernel: Curve,
-    reading: Curve,
+    kernel: TimeCurve,
+    reading: TimeCurve,
 }
 
 impl Processor {
@@ -125,7 +128,7 @@ impl Processor {
     fn of(
         kind: JobKind,
         ids: [&'static str; 3],
-        curve: impl Fn(JobKind) -> Option<Curve>,
+        curve: impl Fn(JobKind) -> Option<TimeCurve>,
     ) -> Result<Self, &'static str> {
         let needed = |kind| curve(kind).ok_or(ids[kind as usize]);
         Ok(Self { kernel: needed(kind)?, reading: needed(JobKind::Reduction)? })
@@ -139,24 +142,24 @@ impl Processor {
 }
 
 pub(super) struct Costs {
-    wait: Curve,
+    wait: TimeCurve,
     /// The extra delay of a wait, as a function of how long the GPU is busy during it.
-    lateness: Curve,
+    wait_delay: TimeCurve,
     /// A matmul that is too small to fill the GPU still takes its K steps one after another. This is the time
     /// of one.
     step_ns: f64,
-    upload: Curve,
-    download: Curve,
+    upload: TimeCurve,
+    download: TimeCurve,
     gpu: Processor,
     cpu: Processor,
 }
 
 /// A job's estimated cost on each side.
-pub(super) struct Weighed {
+pub(super) struct SideCosts {
     pub gpu: JobCost,
     pub cpu: JobCost,
     /// The least and the most time that the GPU may save. A cost that both sides pay does not widen it.
-    pub lead_ns: [f64; 2],
+    pub gpu_saving_ns: [f64; 2],
 }
 
 impl Costs {
@@ -167,16 +170,18 @@ impl Costs {
         let waits: Vec<f64> = samples.launch_ticks.iter().map(|&ticks| ticks as f64 * US).collect();
         let trip = cases.launch.and_then(|case| TimeSummary::of(&waits, case.best.timing.resolution_ns));
         let trip = trip.ok_or(ids::ROUND_TRIP)?;
-        let transfer = |per_tick, case| Curve::of_transfer(per_tick, case, record, trip.median_ns);
+        let transfer = |per_tick, case| TimeCurve::of_transfer(per_tick, case, record, trip.median_ns);
         let is_timed = |id| record.measurement(id).and_then(Measurement::median_ns).is_some();
         let on_gpu = |kind| match kind {
             // The samples would then be of another kernel, such as the naive matmul.
             _ if !is_timed(ids::GPU_JOBS[kind as usize]) => None,
-            JobKind::Elementwise => Curve::of_kernel(&samples.element_elements_per_tick, cases.element, 1.0),
-            JobKind::Reduction => {
-                Curve::of_kernel(&samples.reduction_elements_per_tick, cases.reduction, 1.0)
+            JobKind::Elementwise => {
+                TimeCurve::of_kernel(&samples.element_elements_per_tick, cases.element, 1.0)
             }
-            JobKind::Matmul => Curve::of_kernel(&samples.matmul_ops_per_tick, cases.matmul, 2.0),
+            JobKind::Reduction => {
+                TimeCurve::of_kernel(&samples.reduction_elements_per_tick, cases.reduction, 1.0)
+            }
+            JobKind::Matmul => TimeCurve::of_kernel(&samples.matmul_ops_per_tick, cases.matmul, 2.0),
         };
         // A wait is either prompt or late, so its mean predicts its cost better than its median does.
         let small_jobs = ids::SMALL_JOB_SIDES.into_iter().filter_map(|side| {
@@ -191,21 +196,21 @@ impl Costs {
         }
         points.push((f64::MAX, late_ns));
         Ok(Self {
-            lateness: Curve { points, range: range(&trip) },
+            wait_delay: TimeCurve { points, range: range(&trip) },
             step_ns: steps.into_iter().min_by(f64::total_cmp).unwrap_or(0.0),
-            wait: Curve { points: vec![(1.0, trip.median_ns)], range: range(&trip) },
+            wait: TimeCurve { points: vec![(1.0, trip.median_ns)], range: range(&trip) },
             upload: transfer(&samples.upload_bytes_per_tick, cases.upload).ok_or("transfer/upload")?,
             download: transfer(&samples.download_bytes_per_tick, cases.download)
                 .ok_or("transfer/download")?,
             gpu: Processor::of(kind, ids::GPU_JOBS, on_gpu)?,
             cpu: Processor::of(kind, ids::CPU_JOBS, |kind| {
-                Curve::of_cpu_job(record, ids::CPU_JOBS[kind as usize])
+                TimeCurve::of_cpu_job(record, ids::CPU_JOBS[kind as usize])
             })?,
         })
     }
 
     /// Estimates the costs of a job whose arrays are each `scale` times as large.
-    pub fn weigh(&self, job: &Job, scale: f64) -> Weighed {
+    pub fn estimate(&self, job: &Job, scale: f64) -> SideCosts {
         let (load, (data, result)) = (job.load(scale), job.places());
         let given = |holds: bool, amount: f64| if holds { amount } else { 0.0 };
         let (data_there, result_there) = (data == Side::Gpu, result == Side::Gpu);
@@ -217,7 +222,7 @@ impl Costs {
             self.gpu.time_ns(load.flops, load.input_bytes).max(self.step_ns * load.serial_steps),
             0.0,
         ];
-        gpu[0] = self.wait.at(1.0) + self.lateness.at(gpu.iter().sum());
+        gpu[0] = self.wait.at(1.0) + self.wait_delay.at(gpu.iter().sum());
         let cpu = [
             self.wait.at(given(data_there, 1.0) + given(result_there, 1.0)),
             self.upload.at(given(result_there, load.output_bytes)),
@@ -226,10 +231,10 @@ impl Costs {
             self.cpu.time_ns(load.flops, load.input_bytes),
         ];
         let curves = [&self.wait, &self.upload, &self.download, &self.gpu.kernel, &self.cpu.kernel];
-        let mut lead_ns = [0.0; 2];
+        let mut gpu_saving_ns = [0.0; 2];
         for (part, curve) in curves.iter().enumerate() {
             let [one, other] = curve.range.map(|factor| factor * (cpu[part] - gpu[part]));
-            lead_ns = [lead_ns[0] + one.min(other), lead_ns[1] + one.max(other)];
+            gpu_saving_ns = [gpu_saving_ns[0] + one.min(other), gpu_saving_ns[1] + one.max(other)];
         }
         let cost = |parts: [f64; 5]| JobCost {
             total_ns: parts.iter().sum(),
@@ -237,6 +242,6 @@ impl Costs {
             transfer_ns: parts[1] + parts[2],
             compute_ns: parts[3] + parts[4],
         };
-        Weighed { gpu: cost(gpu), cpu: cost(cpu), lead_ns }
+        SideCosts { gpu: cost(gpu), cpu: cost(cpu), gpu_saving_ns }
     }
 }

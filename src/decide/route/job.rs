@@ -91,7 +91,7 @@ pub enum JobSize {
 }
 
 /// The arithmetic and the memory traffic of a job.
-pub(super) struct Load {
+pub(super) struct JobWork {
     pub flops: f64,
     pub input_bytes: f64,
     pub output_bytes: f64,
@@ -139,13 +139,13 @@ impl Job {
         if self.dimensions.is_some() { JobSize::Dimensions(sides) } else { JobSize::Elements(sides[0]) }
     }
 
-    pub(super) fn load(&self, scale: f64) -> Load {
+    pub(super) fn load(&self, scale: f64) -> JobWork {
         let [m, n, k] = self.sides(scale);
         let (flops, inputs, outputs) = match self.kind {
             JobKind::Elementwise => (m, 2.0 * m, m),
             JobKind::Reduction => (m, m, 1.0),
             JobKind::Matmul => (2.0 * m * n * k, m * k + k * n, m * n),
         };
-        Load { flops, input_bytes: 4.0 * inputs, output_bytes: 4.0 * outputs, serial_steps: k }
+        JobWork { flops, input_bytes: 4.0 * inputs, output_bytes: 4.0 * outputs, serial_steps: k }
     }
 }

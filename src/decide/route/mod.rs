@@ -14,7 +14,7 @@ use super::identity::Identity;
 use crate::base::units::{Figure, Nanos};
 use crate::record::{Environment, Record};
 use crate::report::Report;
-use costs::{Costs, Weighed};
+use costs::{Costs, SideCosts};
 use job::MOST_ELEMENTS;
 
 const DAY_MS: f64 = 86_400_000.0;
@@ -102,20 +102,24 @@ impl Route {
         };
         let Some(Report { record, analysis, .. }) = profile else { return route };
         match Costs::of(&analysis.samples, record, job.kind) {
-            Ok(costs) => route.decide(costs.weigh(job, 1.0), crossover(&costs, job)),
+            Ok(costs) => route.decide(costs.estimate(job, 1.0), crossover(&costs, job)),
             Err(id) => {
                 route.reason = RouteReason::Inconclusive;
                 route.message =
                     format!("The profile has no time for {id}. Run profileDevice() with every case.");
             }
         }
-        if let Some((reason, message)) = distrust(record, options, now_ms) {
+        if let Some((reason, message)) = reason_to_reject(record, options, now_ms) {
             (route.target, route.reason, route.message) = (Side::Cpu, reason, message);
         }
         route
     }
 
-    fn decide(&mut self, Weighed { gpu, cpu, lead_ns: [least, most] }: Weighed, crossover: Option<JobSize>) {
+    fn decide(
+        &mut self,
+        SideCosts { gpu, cpu, gpu_saving_ns: [least, most] }: SideCosts,
+        crossover: Option<JobSize>,
+    ) {
         let (target, reason, outcome) = match () {
             () if least > 0.0 => (Side::Gpu, RouteReason::Faster, "The GPU is faster"),
             () if most < 0.0 => (Side::Cpu, RouteReason::Faster, "The CPU is faster"),
@@ -128,7 +132,7 @@ impl Route {
 }
 
 /// Returns the reason that a profile does not apply to this device at this time, if there is one.
-fn distrust(record: &Record, options: &RouteOptions, now_ms: f64) -> Option<(RouteReason, String)> {
+fn reason_to_reject(record: &Record, options: &RouteOptions, now_ms: f64) -> Option<(RouteReason, String)> {
     if record.environment.software {
         return Some((
             RouteReason::SoftwareAdapter,
@@ -162,7 +166,7 @@ fn crossover(costs: &Costs, job: &Job) -> Option<JobSize> {
     const ROUNDS: usize = 20;
     let unit = 1.0 / job.largest_array();
     let gpu_leads = |elements: f64| {
-        let Weighed { gpu, cpu, .. } = costs.weigh(job, elements * unit);
+        let SideCosts { gpu, cpu, .. } = costs.estimate(job, elements * unit);
         gpu.total_ns < cpu.total_ns
     };
     let mut sizes = (0..=MOST_ELEMENTS.log2() as i32).map(|power| 2f64.powi(power));

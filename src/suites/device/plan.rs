@@ -50,13 +50,13 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
         subject: Subject::Control { of: ids::READ.to_owned() },
         ..read::bandwidth(id, scale.stream_bytes)
     }));
-    steps.extend(trips(full, scale));
+    steps.extend(wall_clock_steps(full, scale));
     steps.into_iter().map(|step| Step { rough: step.rough && !full, ..step }).collect()
 }
 
 /// Returns the steps that the wall clock times. They go last, because they leave the GPU idle and any kernel
 /// after them would have to warm it up again.
-fn trips(full: bool, scale: &Scale) -> Vec<Step> {
+fn wall_clock_steps(full: bool, scale: &Scale) -> Vec<Step> {
     let mut steps = Vec::new();
     steps.extend((!scale.environment.software).then(|| small_jobs(scale).rough()));
     if full {

@@ -40,7 +40,7 @@ const SOFTWARE_COLUMNS: u64 = 32;
 const ATTENTION_FLOPS: f64 = (1u64 << 27) as f64;
 const SOFTWARE_ATTENTION_FLOPS: f64 = (1u64 << 21) as f64;
 /// This is six times the attention arithmetic per position of the widest real model.
-const MOST_FLOPS_A_POSITION: f64 = ATTENTION_FLOPS / 128.0;
+const MOST_FLOPS_PER_POSITION: f64 = ATTENTION_FLOPS / 128.0;
 /// The limit on keys and values together. Each of them then fits in the binding that every device offers.
 const ATTENTION_BYTES: f64 = (128 * MIB) as f64;
 
@@ -137,7 +137,7 @@ fn affordable(matrix: &Matrix, scale: &Scale) -> [u32; 3] {
 /// model's.
 fn timed_attention(shape: AttentionShape, scale: &Scale) -> Option<AttentionShape> {
     let one = AttentionShape { positions: 1, ..shape };
-    if one.flops() > MOST_FLOPS_A_POSITION || shape.kv_heads > shape.heads {
+    if one.flops() > MOST_FLOPS_PER_POSITION || shape.kv_heads > shape.heads {
         return None;
     }
     let flops = if scale.environment.software { SOFTWARE_ATTENTION_FLOPS } else { ATTENTION_FLOPS };
