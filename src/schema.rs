@@ -14,7 +14,8 @@ use crate::suites::kernel::spec::KernelSpec;
 /// What the package gives out besides reports.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
-struct Values {
+#[schemars(rename = "Values")]
+struct PackageValues {
     diagnostic: crate::base::error::Diagnostic,
     position: crate::base::error::SourcePosition,
     progress: Progress,
@@ -85,7 +86,7 @@ fn every_key_that_people_write_has_a_description() {
 fn the_schema_files_are_current() {
     let schemas = [
         ("report", written::<Report>()),
-        ("values", written::<Values>()),
+        ("values", written::<PackageValues>()),
         ("kernel", hand_written::<KernelSpec>()),
         ("contract", hand_written::<ContractFile>()),
     ];

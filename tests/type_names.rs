@@ -1,6 +1,6 @@
 //! No two types in the crate share a name, so that a name in a comment or a search means one thing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Lists the Rust files under `folder`, apart from those that hold only tests.
@@ -31,10 +31,11 @@ fn declared_types(source: &str) -> Vec<&str> {
 
 #[test]
 fn no_two_types_share_a_name() {
-    let mut files_by_name = BTreeMap::<String, Vec<PathBuf>>::new();
+    // A file counts once for a name, because it may declare one type differently for each target.
+    let mut files_by_name = BTreeMap::<String, BTreeSet<PathBuf>>::new();
     for path in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
         for name in declared_types(&std::fs::read_to_string(&path).unwrap()) {
-            files_by_name.entry(name.to_owned()).or_default().push(path.clone());
+            files_by_name.entry(name.to_owned()).or_default().insert(path.clone());
         }
     }
     assert!(files_by_name.contains_key("RooflineModel"), "the search missed a type that is known to exist");

@@ -64,6 +64,8 @@ fn a_full_run_has_distinct_ids_stays_in_its_memory_and_opens_unchanged() {
     assert!(ids.windows(2).all(|pair| pair[0] != pair[1]));
     assert_eq!(report.quant().count(), 17);
     assert!(report.record.peak_gpu_bytes <= 2560 * MIB);
+    // The simulated device has no f16, so some cases must be skipped.
+    assert!(report.record.skipped.iter().any(|skip| skip.id == "compute/f16"));
     assert!(
         report
             .record

@@ -133,7 +133,7 @@ pub(crate) struct Allocation {
 }
 
 impl ModelFacts {
-    pub(crate) fn doubt(&mut self, code: &str, message: impl Into<String>) {
+    pub(crate) fn add_caveat(&mut self, code: &str, message: impl Into<String>) {
         let caveat = Caveat { code: code.to_owned(), message: message.into() };
         if !self.caveats.contains(&caveat) {
             self.caveats.push(caveat);

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Report;
-use crate::base::table::spelt;
+use crate::base::table::display_name;
 use crate::base::table::text::plain;
 use crate::record::Measurement;
 
@@ -61,9 +61,9 @@ fn cells(report: &Report, measurement: &Measurement) -> [String; OWN] {
     let quant = report.analysis.quant.iter().find(|quant| quant.id == measurement.id);
     [
         text(&measurement.id),
-        spelt(measurement.best.check.status),
+        display_name(measurement.best.check.status),
         text(&measurement.best.variant),
-        spelt(measurement.cache),
+        display_name(measurement.cache),
         measurement.best.timing.samples_ns.len().to_string(),
         or_empty(time.map(|time| time.median_ns)),
         or_empty(time.map(|time| time.interval_ns[0])),
@@ -75,7 +75,7 @@ fn cells(report: &Report, measurement: &Measurement) -> [String; OWN] {
         or_empty(case.map(|case| case.gbps)),
         or_empty(case.map(|case| case.gflops)),
         or_empty(placed.map(|placed| placed.efficiency)),
-        or_empty(placed.map(|placed| spelt(placed.bottleneck))),
+        or_empty(placed.map(|placed| display_name(placed.bottleneck))),
         or_empty(quant.map(|quant| quant.format)),
         or_empty(quant.map(|quant| quant.bits_per_weight)),
         or_empty(quant.map(|quant| quant.error.rmse)),

@@ -1,7 +1,7 @@
 //! A whole report as sections, which every output draws.
 
 use super::Report;
-use crate::base::table::{Section, row, words};
+use crate::base::table::{Section, row, text_column};
 use crate::base::units::{Bytes, MS, Nanos};
 use crate::decide::compare;
 use crate::record::ClockSource;
@@ -25,8 +25,14 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
     all.extend(analysis.against.iter().map(compare::tables::against));
     all.push(device::tables::cpu_baseline(shared));
     all.extend(analysis.capture.iter().flat_map(capture::tables::sections));
-    all.push(Section::new("skipped", "Skipped", "", &[words("Case"), words("Reason")], skipped));
-    all.push(Section::new("warnings", "Warnings", "", &[words("Warning"), words("What it means")], warnings));
+    all.push(Section::new("skipped", "Skipped", "", &[text_column("Case"), text_column("Reason")], skipped));
+    all.push(Section::new(
+        "warnings",
+        "Warnings",
+        "",
+        &[text_column("Warning"), text_column("What it means")],
+        warnings,
+    ));
     all.retain(|section| !section.rows.is_empty());
     all
 }
@@ -52,5 +58,5 @@ fn environment(report: &Report) -> Section {
             Bytes(record.peak_gpu_bytes)
         )
     ]);
-    Section::new("environment", "Device", "", &[words(""), words("")], rows)
+    Section::new("environment", "Device", "", &[text_column(""), text_column("")], rows)
 }

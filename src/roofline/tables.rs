@@ -2,7 +2,7 @@
 
 use super::{AnalysedRecord, CaseAnalysis};
 use crate::base::table::Basis::{self, Derived, Estimated, Measured};
-use crate::base::table::{Column, figures, or_dash, row, spelt, words};
+use crate::base::table::{Column, display_name, number_column, or_dash, row, text_column};
 use crate::base::units::{Gbps, Gflops, Nanos, Share};
 use crate::record::{CheckStatus, Measurement};
 
@@ -37,14 +37,14 @@ pub(crate) fn rows(
 /// bytes.
 pub(crate) fn placed_columns(by_bytes: Basis, last: &'static str) -> [Column; 8] {
     [
-        words("Kernel"),
-        figures("Time", Measured),
-        figures("Bandwidth", by_bytes),
-        figures("Arithmetic", Derived),
-        figures("Of roof", by_bytes),
-        words("Bound by"),
-        figures("Occupancy", Estimated),
-        words(last),
+        text_column("Kernel"),
+        number_column("Time", Measured),
+        number_column("Bandwidth", by_bytes),
+        number_column("Arithmetic", Derived),
+        number_column("Of roof", by_bytes),
+        text_column("Bound by"),
+        number_column("Occupancy", Estimated),
+        text_column(last),
     ]
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn placed(case: &CaseAnalysis, last: String) -> Vec<String> {
         Gbps(case.gbps),
         or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
         or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
-        or_dash(case.roofline.map(|placed| spelt(placed.bottleneck))),
+        or_dash(case.roofline.map(|placed| display_name(placed.bottleneck))),
         or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
         last,
     ]

@@ -63,7 +63,7 @@ fn every_built_in_case() -> Vec<Case> {
         saturation::case("saturation".into(), 256, 1),
         workgroup_memory::case("workgroup memory", 256),
         intensity::case("intensity".into(), &noise, &noise.floats("source", 1 << 14).shared(), 1 << 16, 4),
-        stream::case("stream", stream::Operation::Triad, 1024),
+        stream::case("stream", stream::StreamOperation::Triad, 1024),
         // This is long enough that a second dispatch reads what the first wrote.
         reduce::case("sum", 1 << 16),
         softmax::case("softmax", 4, 1024),

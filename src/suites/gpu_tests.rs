@@ -4,7 +4,7 @@
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
 
 use super::device::kernels::matmul::Style;
-use super::device::kernels::stream::Operation;
+use super::device::kernels::stream::StreamOperation;
 use super::device::kernels::transfer::Transfer;
 use super::device::kernels::{intensity, matmul, reduce, softmax, stream, transfer, transpose};
 use super::quant::product::{Product, Weights};
@@ -64,7 +64,7 @@ async fn memory_kernels_are_right() {
     let gpu = &mut open().await;
     pass(gpu, read::bandwidth("read", 3 * MIB + 48)).await;
     pass(gpu, read::working_set("set".into(), &Noise::seeded(1), 64 * KIB, MIB)).await;
-    use Operation::*;
+    use StreamOperation::*;
     for operation in [Write, Copy, Triad, Add, Multiply, Silu] {
         pass(gpu, stream::case(&format!("{operation:?}"), operation, 10_004)).await;
     }
@@ -178,7 +178,7 @@ async fn long_rows_ragged_rows_and_split_matrices_are_right() {
 
 #[wasm_bindgen_test]
 async fn a_kernel_that_writes_nothing_is_caught_even_after_one_that_was_right() {
-    let mut case = stream::case("copy", Operation::Copy, 4096);
+    let mut case = stream::case("copy", StreamOperation::Copy, 4096);
     let mut idle = case.variants[0].dispatches().to_vec();
     idle[0].shader = Shader::built_in(&["@compute @workgroup_size(LANES) fn main() {}"], 1, &[]).into();
     case.variants.push(Variant::new("idle", idle, case.variants[0].outputs.clone()));

@@ -1,7 +1,7 @@
 //! Sections as GitHub's Markdown.
 
 use super::text::plain;
-use super::{Column, Section, spelt};
+use super::{Column, Section, display_name};
 
 pub(crate) fn render(sections: &[Section]) -> String {
     sections.iter().map(section).collect::<Vec<_>>().join("\n")
@@ -16,7 +16,7 @@ fn section(section: &Section) -> String {
         return out;
     }
     let head = |column: &Column| match column.basis {
-        Some(basis) => format!("{} ({})", escaped(column.title), spelt(basis)),
+        Some(basis) => format!("{} ({})", escaped(column.title), display_name(basis)),
         None => escaped(column.title),
     };
     let rule = |column: &Column| if column.numeric { "--:" } else { ":--" }.to_owned();
@@ -73,13 +73,13 @@ fn paragraph(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{figures, words};
+    use super::super::{number_column, text_column};
     use super::*;
     use crate::base::table::Basis;
 
     #[test]
     fn a_section_is_a_heading_a_note_and_a_table() {
-        let columns = [words("Format"), figures("Time", Basis::Measured)];
+        let columns = [text_column("Format"), number_column("Time", Basis::Measured)];
         let rows = vec![vec!["Q4_K".to_owned(), "1.5 µs".to_owned()]];
         assert_eq!(
             render(&[Section::new("id", "Formats", "Note: fast.", &columns, rows)]),

@@ -67,16 +67,18 @@ pub struct Column {
     pub basis: Option<Basis>,
 }
 
-pub(crate) const fn words(title: &'static str) -> Column {
+/// Makes a column of text, which lines up on the left.
+pub(crate) const fn text_column(title: &'static str) -> Column {
     Column { title, numeric: false, basis: None }
 }
 
-pub(crate) const fn figures(title: &'static str, basis: Basis) -> Column {
+/// Makes a column of figures that all have the same basis.
+pub(crate) const fn number_column(title: &'static str, basis: Basis) -> Column {
     Column { title, numeric: true, basis: Some(basis) }
 }
 
-/// Figures that are given, or whose basis each row states.
-pub(crate) const fn numbers(title: &'static str) -> Column {
+/// Makes a column of figures that have no common basis, because they are given or each row states its own.
+pub(crate) const fn plain_number_column(title: &'static str) -> Column {
     Column { title, numeric: true, basis: None }
 }
 
@@ -103,7 +105,7 @@ pub(crate) fn or_dash(figure: Option<impl ToString>) -> String {
     figure.map_or_else(|| "–".to_owned(), |figure| figure.to_string())
 }
 
-/// The name that a value has in a report's JSON, with spaces.
-pub(crate) fn spelt(value: impl Serialize) -> String {
+/// Returns the name that a value has in a report's JSON, with spaces in place of hyphens.
+pub(crate) fn display_name(value: impl Serialize) -> String {
     serde_json::to_string(&value).unwrap_or_default().trim_matches('"').replace('-', " ")
 }

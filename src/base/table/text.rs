@@ -1,6 +1,6 @@
 //! Sections as text for a terminal.
 
-use super::{Section, spelt};
+use super::{Section, display_name};
 
 /// Prose wraps at this many characters.
 const WIDTH: usize = 100;
@@ -20,7 +20,8 @@ fn section(section: &Section) -> String {
         out += &format!("  {}\n", wrapped(&plain(&section.note), 2));
     }
     let titles = section.columns.iter().map(|column| column.title.to_owned()).collect();
-    let bases = section.columns.iter().map(|column| column.basis.map(spelt).unwrap_or_default()).collect();
+    let bases =
+        section.columns.iter().map(|column| column.basis.map(display_name).unwrap_or_default()).collect();
     let mut lines: Vec<Vec<String>> = [titles, bases]
         .into_iter()
         .filter(|line: &Vec<String>| line.iter().any(|cell| !cell.is_empty()))

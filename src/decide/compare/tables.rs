@@ -2,7 +2,7 @@
 
 use super::{CaseComparison, Change, Comparison};
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Column, Section, figures, row, spelt, words};
+use crate::base::table::{Column, Section, display_name, number_column, row, text_column};
 use crate::base::units::Nanos;
 use crate::record::Warning;
 
@@ -19,8 +19,9 @@ pub(crate) fn outcome(
 
 pub(crate) fn warnings(id: &str, warnings: &[Warning]) -> Option<Section> {
     let rows: Vec<_> = warnings.iter().map(|warning| row![warning.code, warning.message]).collect();
-    (!rows.is_empty())
-        .then(|| Section::new(id, "Warnings", "", &[words("Warning"), words("What it means")], rows))
+    (!rows.is_empty()).then(|| {
+        Section::new(id, "Warnings", "", &[text_column("Warning"), text_column("What it means")], rows)
+    })
 }
 
 fn signed(ratio: f64) -> String {
@@ -41,17 +42,18 @@ pub(crate) fn against(comparison: &Comparison) -> Section {
 
 fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
     let columns = [
-        words("Case"),
-        words("Verdict"),
-        figures("Base", Measured),
-        figures("Head", Measured),
-        figures("Time change", Derived),
-        figures("99% interval", Derived),
+        text_column("Case"),
+        text_column("Verdict"),
+        number_column("Base", Measured),
+        number_column("Head", Measured),
+        number_column("Time change", Derived),
+        number_column("99% interval", Derived),
     ];
     let compared = |each: &CaseComparison| {
         let [low, high] = each.interval.map(signed);
         let mark = if each.rescaled { " for equal work" } else { "" };
-        let verdict = if each.verdict == Change::Slower { "SLOWER".to_owned() } else { spelt(each.verdict) };
+        let verdict =
+            if each.verdict == Change::Slower { "SLOWER".to_owned() } else { display_name(each.verdict) };
         row![
             each.id,
             verdict + mark,

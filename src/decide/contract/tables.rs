@@ -2,19 +2,19 @@
 
 use super::{Finding, Gate, Rule};
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Section, numbers, or_dash, row, spelt, words};
+use crate::base::table::{Section, display_name, or_dash, plain_number_column, row, text_column};
 use crate::base::units::{Figure, Gbps, Gflops, Nanos, Share};
 use crate::decide::compare::tables::{outcome, warnings};
 
 pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
     let columns = [
-        words("Case"),
-        words("Outcome"),
-        words("Rule"),
-        numbers("Limit"),
-        numbers("Actual"),
-        words("Basis"),
-        words("Note"),
+        text_column("Case"),
+        text_column("Outcome"),
+        text_column("Rule"),
+        plain_number_column("Limit"),
+        plain_number_column("Actual"),
+        text_column("Basis"),
+        text_column("Note"),
     ];
     let line = |each: &Finding| {
         let amount = |value: f64| match each.rule {
@@ -25,13 +25,16 @@ pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
             Rule::MinShareOfRoof | Rule::MaxProductError | Rule::MaxRegression => Share(value).to_string(),
         };
         let measured = matches!(each.rule, Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError);
-        let basis = each.actual.map(|_| spelt(if measured { Measured } else { Derived }));
-        let status =
-            if each.status.fails() { spelt(each.status).to_ascii_uppercase() } else { spelt(each.status) };
+        let basis = each.actual.map(|_| display_name(if measured { Measured } else { Derived }));
+        let status = if each.status.fails() {
+            display_name(each.status).to_ascii_uppercase()
+        } else {
+            display_name(each.status)
+        };
         row![
             each.id,
             status,
-            spelt(each.rule),
+            display_name(each.rule),
             amount(each.limit),
             or_dash(each.actual.map(amount)),
             or_dash(basis),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::{MOST_REPORTS, Merged, MergedCase, MergedCell, MergedSweep};
 use crate::base::table::Basis::Derived;
-use crate::base::table::{Column, Section, figures, numbers, or_dash, row, words};
+use crate::base::table::{Column, Section, number_column, or_dash, plain_number_column, row, text_column};
 use crate::base::units::{Gbps, Gflops, Nanos};
 use crate::record::CheckStatus;
 
@@ -21,11 +21,13 @@ pub(crate) fn sections(merged: &Merged, names: &[String]) -> Vec<Section> {
     });
     let software = merged.devices.iter().any(|device| device.software);
     let caution = if software { "A software adapter's speeds say nothing about any GPU." } else { "" };
-    let columns = [words(""), words("Adapter"), words("Browser"), words("From")];
+    let columns = [text_column(""), text_column("Adapter"), text_column("Browser"), text_column("From")];
     let mut all = vec![Section::new("devices", "Devices", caution, &columns, devices.collect())];
 
-    let columns: Vec<Column> =
-        [words("Case")].into_iter().chain(titles.iter().map(|title| numbers(title))).collect();
+    let columns: Vec<Column> = [text_column("Case")]
+        .into_iter()
+        .chain(titles.iter().map(|title| plain_number_column(title)))
+        .collect();
     let note = "Median times are measured. A case that is sized to suit each device shows its derived rate.";
     all.push(Section::new(
         "cases",
@@ -54,8 +56,10 @@ fn case(case: &MergedCase) -> Vec<String> {
 
 fn sweep(sweep: &MergedSweep, titles: &'static [String]) -> [Section; 2] {
     let times = |relative: &Option<f64>| or_dash(relative.map(|relative| format!("{relative:.2}×")));
-    let mut columns = vec![words("Setting")];
-    columns.extend(titles.iter().map(String::as_str).chain(["Worst"]).map(|title| figures(title, Derived)));
+    let mut columns = vec![text_column("Setting")];
+    columns.extend(
+        titles.iter().map(String::as_str).chain(["Worst"]).map(|title| number_column(title, Derived)),
+    );
     let rows = sweep.settings.iter().map(|each| {
         [each.setting.clone()]
             .into_iter()
@@ -81,7 +85,7 @@ fn sweep(sweep: &MergedSweep, titles: &'static [String]) -> [Section; 2] {
             &format!("best/{name}"),
             &format!("Best settings of {name}"),
             "",
-            &[words(""), words("")],
+            &[text_column(""), text_column("")],
             best,
         ),
     ]

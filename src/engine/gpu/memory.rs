@@ -82,13 +82,13 @@ impl AllocatedResource {
 }
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct GpuMemory {
     allocated: Vec<AllocatedResource>,
     bytes: u64,
     peak_bytes: u64,
 }
 
-impl Memory {
+impl GpuMemory {
     pub fn allocate(&mut self, device: &wgpu::Device, variants: &[&Variant], limits: &Limits) -> Result<()> {
         for variant in variants {
             for resource in variant.resources() {

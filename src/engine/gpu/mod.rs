@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use futures::future::{JoinAll, join_all};
 
-use self::memory::Memory;
+use self::memory::GpuMemory;
 use self::pipelines::{Compiling, Pipeline, Pipelines};
 use self::wait::{ErrorScope, OwnedBuffer};
 pub(crate) use browser::tab_is_hidden;
@@ -35,7 +35,7 @@ pub(crate) struct Gpu {
     /// One query set serves for the device's whole life, because Metal allows only a few.
     queries: Option<wgpu::QuerySet>,
     pipelines: Pipelines,
-    memory: Memory,
+    memory: GpuMemory,
     /// The loaded variants in their order, with `None` for one that failed to load.
     loaded: Vec<Option<LoadedVariant>>,
     /// Counts launches, so that each takes the copy after the one that any variant took last.

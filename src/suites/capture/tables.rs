@@ -3,7 +3,7 @@
 use super::analysis::{CaptureAnalysis, GpuTime};
 use crate::base::stats::ratio;
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Section, figures, numbers, or_dash, row, words};
+use crate::base::table::{Section, number_column, or_dash, plain_number_column, row, text_column};
 use crate::base::units::{Bytes, MS, Nanos, Share};
 use crate::record::capture::Activity;
 
@@ -12,8 +12,13 @@ const MOST_ROWS: usize = 40;
 
 pub(crate) fn sections(analysis: &CaptureAnalysis) -> Vec<Section> {
     let advice = analysis.advice.iter().map(|advice| row![advice.code, advice.message]).collect();
-    let advice =
-        Section::new("capture-advice", "Advice", "", &[words("About"), words("What to try")], advice);
+    let advice = Section::new(
+        "capture-advice",
+        "Advice",
+        "",
+        &[text_column("About"), text_column("What to try")],
+        advice,
+    );
     let tables =
         [kernels(analysis), passes(analysis), dispatches(analysis), timeline(analysis), memory(analysis)];
     [headline(analysis), advice].into_iter().chain(tables.map(shortened)).collect()
@@ -70,17 +75,23 @@ fn headline(analysis: &CaptureAnalysis) -> Section {
             share.unwrap_or_default()
         )
     });
-    Section::new("capture", "Capture", &note, &[words("Figure"), numbers("Value"), words("Basis")], rows)
+    Section::new(
+        "capture",
+        "Capture",
+        &note,
+        &[text_column("Figure"), plain_number_column("Value"), text_column("Basis")],
+        rows,
+    )
 }
 
 fn kernels(analysis: &CaptureAnalysis) -> Section {
     let columns = [
-        words("Kernel"),
-        figures("Launches", Measured),
-        figures("Timed", Measured),
-        figures("Total", Measured),
-        figures("Each", Derived),
-        figures("Of GPU time", Derived),
+        text_column("Kernel"),
+        number_column("Launches", Measured),
+        number_column("Timed", Measured),
+        number_column("Total", Measured),
+        number_column("Each", Derived),
+        number_column("Of GPU time", Derived),
     ];
     let rows = analysis.kernels.iter().map(|kernel| {
         let (stats, share) = (&kernel.stats, or_dash(kernel.share.map(Share)));
@@ -99,11 +110,11 @@ fn kernels(analysis: &CaptureAnalysis) -> Section {
 
 fn passes(analysis: &CaptureAnalysis) -> Section {
     let columns = [
-        words("Pass"),
-        words("Kind"),
-        figures("Count", Measured),
-        figures("Total", Measured),
-        figures("Of GPU time", Derived),
+        text_column("Pass"),
+        text_column("Kind"),
+        number_column("Count", Measured),
+        number_column("Total", Measured),
+        number_column("Of GPU time", Derived),
     ];
     let rows = analysis.passes.iter().map(|pass| {
         let kind = if pass.render { "render" } else { "mixed compute" };
@@ -126,11 +137,11 @@ fn passes(analysis: &CaptureAnalysis) -> Section {
 
 fn dispatches(analysis: &CaptureAnalysis) -> Section {
     let columns = [
-        words("Id"),
-        words("Kernel"),
-        numbers("Workgroups"),
-        figures("Launches", Measured),
-        figures("Each", Derived),
+        text_column("Id"),
+        text_column("Kernel"),
+        plain_number_column("Workgroups"),
+        number_column("Launches", Measured),
+        number_column("Each", Derived),
     ];
     let all =
         analysis.kernels.iter().flat_map(|kernel| kernel.dispatches.iter().map(move |one| (kernel, one)));
@@ -146,12 +157,12 @@ fn dispatches(analysis: &CaptureAnalysis) -> Section {
 
 fn timeline(analysis: &CaptureAnalysis) -> Section {
     let columns = [
-        words("Activity"),
-        figures("Count", Measured),
-        figures("Data", Measured),
-        numbers("Time"),
-        figures("Of active time", Derived),
-        words("Basis"),
+        text_column("Activity"),
+        number_column("Count", Measured),
+        number_column("Data", Measured),
+        plain_number_column("Time"),
+        number_column("Of active time", Derived),
+        text_column("Basis"),
     ];
     let rows = analysis.timeline.activities.iter().map(|activity| {
         row![
@@ -169,12 +180,12 @@ fn timeline(analysis: &CaptureAnalysis) -> Section {
 
 fn memory(analysis: &CaptureAnalysis) -> Section {
     let columns = [
-        words("Label"),
-        words("Kind"),
-        figures("Created", Measured),
-        figures("Peak", Derived),
-        figures("Never destroyed", Measured),
-        figures("Live at the end", Derived),
+        text_column("Label"),
+        text_column("Kind"),
+        number_column("Created", Measured),
+        number_column("Peak", Derived),
+        number_column("Never destroyed", Measured),
+        number_column("Live at the end", Derived),
     ];
     let rows = analysis.memory.by_label.iter().map(|group| {
         row![

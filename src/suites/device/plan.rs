@@ -1,7 +1,7 @@
 //! The steps of the `quick` and `full` presets.
 
 use super::kernels::matmul::Style;
-use super::kernels::stream::Operation;
+use super::kernels::stream::StreamOperation;
 use super::kernels::transfer::Transfer;
 use super::kernels::{intensity, matmul, reduce, softmax, stream, transfer, transpose};
 use super::options::Preset;
@@ -27,13 +27,13 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
         roofs(scale).into_iter().map(|step| Step { reusable: false, ..step }).collect();
     // Copy is measured before the slower steps. In a full run, a finer saturation sweep replaces the coarse
     // one.
-    steps.insert(2, streaming("Copy bandwidth", "bandwidth/copy", Operation::Copy, 1));
+    steps.insert(2, streaming("Copy bandwidth", "bandwidth/copy", StreamOperation::Copy, 1));
     if full {
         steps.pop();
         steps.extend([
             saturation(scale, 1),
-            streaming("Write bandwidth", "bandwidth/write", Operation::Write, 1),
-            streaming("Triad bandwidth", "bandwidth/triad", Operation::Triad, 2),
+            streaming("Write bandwidth", "bandwidth/write", StreamOperation::Write, 1),
+            streaming("Triad bandwidth", "bandwidth/triad", StreamOperation::Triad, 2),
             Step::one("Workgroup memory", "bandwidth/workgroup", |scale, id| {
                 workgroup_memory::case(id, scale.invocations() / 2)
             }),
@@ -80,7 +80,7 @@ fn kernels(full: bool) -> Vec<Step> {
         Step::one(label, id, move |scale, id| matmul::case(id, style, arithmetic, [scale.matmul_side(); 3]))
     };
     let mut steps = vec![
-        streaming("Element-wise add", "elementwise/add", Operation::Add, 4),
+        streaming("Element-wise add", "elementwise/add", StreamOperation::Add, 4),
         Step::one("Reduction", "reduction/sum", |scale, id| reduce::case(id, scale.stream_bytes / 8)),
         product("Matmul", "matmul/f32", Style::Tiled, Arithmetic::F32),
     ];
@@ -88,8 +88,8 @@ fn kernels(full: bool) -> Vec<Step> {
         // Softmax and transpose each take a quarter of the stream's bytes, in rows as long as a model's.
         let rows = |scale: &Scale| (scale.stream_bytes / 16 / 4096) as u32;
         steps.extend([
-            streaming("Element-wise multiply", "elementwise/multiply", Operation::Multiply, 4),
-            streaming("Activation", "elementwise/silu", Operation::Silu, 4),
+            streaming("Element-wise multiply", "elementwise/multiply", StreamOperation::Multiply, 4),
+            streaming("Activation", "elementwise/silu", StreamOperation::Silu, 4),
             Step::one("Softmax", "softmax", move |scale, id| softmax::case(id, rows(scale), 4096)),
             Step::one("Transpose", "transpose", move |scale, id| transpose::case(id, rows(scale), 4096)),
             product("Naive matmul", "matmul/f32-naive", Style::Naive, Arithmetic::F32),
@@ -115,7 +115,7 @@ fn small_jobs(scale: &Scale) -> Step {
 }
 
 /// Makes the step of an element-wise kernel on arrays that are each `1 / share` of the stream size.
-fn streaming(label: &str, id: &str, operation: Operation, share: u64) -> Step {
+fn streaming(label: &str, id: &str, operation: StreamOperation, share: u64) -> Step {
     Step::one(label, id, move |scale, id| stream::case(id, operation, scale.stream_bytes / share / 4))
 }
 

@@ -1,7 +1,9 @@
 //! The tables of a device's roofs, kernels and costs.
 
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::base::table::{
+    Section, display_name, number_column, or_dash, plain_number_column, row, text_column,
+};
 use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos};
 use crate::record::{Arithmetic, Measurement, Subject};
 use crate::roofline::AnalysedRecord;
@@ -35,16 +37,22 @@ fn headline(analysed: AnalysedRecord) -> Section {
         );
     }
     let note = "Each rate is a kernel's declared work over its measured time. Left of the ridge point, memory limits a kernel; right of it, arithmetic does.";
-    Section::new("headline", "Roofs", note, &[words("Figure"), numbers("Value"), words("Basis")], rows)
+    Section::new(
+        "headline",
+        "Roofs",
+        note,
+        &[text_column("Figure"), plain_number_column("Value"), text_column("Basis")],
+        rows,
+    )
 }
 
 fn bandwidth(analysed: AnalysedRecord) -> Section {
     let columns = [
-        words("Case"),
-        figures("Time", Measured),
-        figures("Bandwidth", Derived),
-        numbers("Working set"),
-        words("Cache"),
+        text_column("Case"),
+        number_column("Time", Measured),
+        number_column("Bandwidth", Derived),
+        plain_number_column("Working set"),
+        text_column("Cache"),
     ];
     let keep = |each: &Measurement| {
         matches!(each.subject, Subject::Bandwidth | Subject::WorkgroupMemory | Subject::WorkingSet)
@@ -55,7 +63,7 @@ fn bandwidth(analysed: AnalysedRecord) -> Section {
             timed(case),
             Gbps(case.gbps),
             or_dash((each.working_set_bytes > 0).then_some(Bytes(each.working_set_bytes))),
-            spelt(each.cache)
+            display_name(each.cache)
         ]
     });
     Section::new(
@@ -89,10 +97,15 @@ fn kernels(analysed: AnalysedRecord) -> Section {
 }
 
 fn transfers(analysed: AnalysedRecord, round_trip_gbps: Option<f64>) -> Section {
-    let columns = [words("Case"), figures("Time", Measured), figures("Rate", Derived), words("Timed by")];
+    let columns = [
+        text_column("Case"),
+        number_column("Time", Measured),
+        number_column("Rate", Derived),
+        text_column("Timed by"),
+    ];
     let keep = |each: &Measurement| matches!(each.subject, Subject::Upload | Subject::Download);
     let rows = rows(analysed, columns.len(), keep, |each, case| {
-        row![each.id, timed(case), Gbps(case.gbps), spelt(each.best.timing.method)]
+        row![each.id, timed(case), Gbps(case.gbps), display_name(each.best.timing.method)]
     });
     let round_trip = round_trip_gbps.map(|gbps| {
         format!(" To the GPU and back, data moves at up to {}, derived from these times.", Gbps(gbps))
@@ -121,17 +134,17 @@ fn launch(analysed: AnalysedRecord) -> Section {
         "launch",
         "Launch costs",
         "What is paid however little work there is.",
-        &[words("Cost"), numbers("Time"), words("Basis")],
+        &[text_column("Cost"), plain_number_column("Time"), text_column("Basis")],
         rows,
     )
 }
 
 pub(crate) fn cpu_baseline(analysed: AnalysedRecord) -> Section {
     let columns = [
-        words("Case"),
-        figures("Time", Measured),
-        figures("Bandwidth", Derived),
-        figures("Arithmetic", Derived),
+        text_column("Case"),
+        number_column("Time", Measured),
+        number_column("Bandwidth", Derived),
+        number_column("Arithmetic", Derived),
     ];
     let rows = rows(
         analysed,

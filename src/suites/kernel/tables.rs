@@ -3,7 +3,9 @@
 use super::tuning::{SettingResult, Tuning};
 use super::verdict::Verdict;
 use crate::base::table::Basis::{Derived, Estimated, Measured};
-use crate::base::table::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::base::table::{
+    Section, display_name, number_column, or_dash, plain_number_column, row, text_column,
+};
 use crate::base::units::{Figure, Gbps, Gflops};
 use crate::record::{Check, CheckStatus, Measurement, Subject, ids};
 use crate::roofline::AnalysedRecord;
@@ -20,7 +22,7 @@ pub(crate) fn sections(
         verdict(analysed, verdicts),
         mismatches(analysed),
         tuning(analysed, sweep),
-        Section::new("advice", "Advice", "", &[words("About"), words("What to know")], advice),
+        Section::new("advice", "Advice", "", &[text_column("About"), text_column("What to know")], advice),
     ]
 }
 
@@ -32,7 +34,7 @@ fn checked(check: &Check) -> String {
     match check.status {
         CheckStatus::Passed if check.tolerance == 0.0 => "passed, exact".to_owned(),
         CheckStatus::Passed => format!("passed, {:e}", check.tolerance as f32),
-        other => spelt(other),
+        other => display_name(other),
     }
 }
 
@@ -68,23 +70,23 @@ fn mismatches(analysed: AnalysedRecord) -> Section {
         .iter()
         .flat_map(|each| &each.best.check.first_wrong)
         .map(|each| row![each.place, each.expected, each.actual]);
-    let columns = [words("Element"), numbers("Expected"), numbers("Actual")];
+    let columns = [text_column("Element"), plain_number_column("Expected"), plain_number_column("Actual")];
     Section::new("mismatches", "First wrong elements", &note.unwrap_or_default(), &columns, rows.collect())
 }
 
 fn tuning(analysed: AnalysedRecord, tuning: Option<&Tuning>) -> Section {
     let columns = [
-        words("Setting"),
-        words("Result"),
-        figures("Time", Measured),
-        figures("Over the best", Derived),
-        figures("Bandwidth", Derived),
-        figures("Arithmetic", Derived),
+        text_column("Setting"),
+        text_column("Result"),
+        number_column("Time", Measured),
+        number_column("Over the best", Derived),
+        number_column("Bandwidth", Derived),
+        number_column("Arithmetic", Derived),
     ];
     let row = |each: &SettingResult| {
         row![
             ids::setting_name(&each.setting),
-            spelt(each.status),
+            display_name(each.status),
             or_dash(analysed.case(&each.id).map(timed)),
             or_dash(each.relative.map(|relative| format!("{}×", Figure(relative)))),
             or_dash(each.gbps.map(Gbps)),

@@ -27,7 +27,7 @@ pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
         return;
     }
     if attention.latent.is_some() {
-        facts.doubt(APPROXIMATE, "It has latent attention. The KV cache is counted in its compressed form, and an engine that expands it needs many times more.");
+        facts.add_caveat(APPROXIMATE, "It has latent attention. The KV cache is counted in its compressed form, and an engine that expands it needs many times more.");
     }
     if let Some(window) = attention.window {
         let message = match attention.slides(0) {
@@ -38,16 +38,16 @@ pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
                 "It has a sliding window of {window} tokens, but does not say in which layers. The KV cache is counted at the whole context, which is the most that it can take."
             ),
         };
-        facts.doubt(APPROXIMATE, message);
+        facts.add_caveat(APPROXIMATE, message);
     }
     if RECURRENT_KEYS.iter().any(|key| keys.get(key).is_some()) {
-        facts.doubt(
+        facts.add_caveat(
             APPROXIMATE,
             "It has recurrent layers. Their fixed state, and the time to update it, are not counted.",
         );
     }
     if keys.number("attention.shared_kv_layers").is_some_and(|layers| layers > 0) {
-        facts.doubt(APPROXIMATE, "Some of its layers share a KV cache. Each is counted with its own, which is the most that they can take.");
+        facts.add_caveat(APPROXIMATE, "Some of its layers share a KV cache. Each is counted with its own, which is the most that they can take.");
     }
 }
 

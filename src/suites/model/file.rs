@@ -90,7 +90,7 @@ impl ModelFile {
 
         let kind = text("general.type");
         if keys.architecture == "clip" || !(kind.is_empty() || kind.eq_ignore_ascii_case("model")) {
-            facts.doubt(
+            facts.add_caveat(
                 NOT_A_MODEL,
                 "It is a companion to a model, such as a projector, an adapter or an importance matrix.",
             );
@@ -100,18 +100,18 @@ impl ModelFile {
             let message = format!(
                 "The file holds {size} of the {end} that its header lists. The figures are for the whole file."
             );
-            facts.doubt("partial-file", message);
+            facts.add_caveat("partial-file", message);
         }
         if let Some(tensor) = header.tensors.iter().find(|tensor| tensor.tensor_type().is_none()) {
             let message = format!(
                 "It has tensors of a type that ggml does not define, such as type {}. Each is sized by the gap to the next.",
                 tensor.type_id
             );
-            facts.doubt("unknown-type", message);
+            facts.add_caveat("unknown-type", message);
         }
         if header.tensors.iter().any(|tensor| tensor.bytes.is_none()) {
             let message = "Its last tensor has an unknown type and the file's end is not known, so that tensor's bytes are left out.";
-            facts.doubt("unknown-type", message);
+            facts.add_caveat("unknown-type", message);
         }
 
         let number = |key| header.get(key).and_then(small);

@@ -64,7 +64,7 @@ fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
         model.files += 1;
         model.file_bytes = total([model.file_bytes, facts.file_bytes]);
         model.tensors.extend(facts.tensors);
-        facts.caveats.into_iter().for_each(|caveat| model.doubt(&caveat.code, caveat.message));
+        facts.caveats.into_iter().for_each(|caveat| model.add_caveat(&caveat.code, caveat.message));
     }
     model.tensors = merged(model.tensors.into_iter())?;
     if let Some(stem) = shard.and(stem(&model.name)) {

@@ -3,7 +3,9 @@
 use super::analysis::{ModelAnalysis, ModelChoice, ModelSpeed, TokensPerSec};
 use crate::base::stats::ratio;
 use crate::base::table::Basis::{Derived, Estimated};
-use crate::base::table::{Section, figures, numbers, or_dash, row, spelt, words};
+use crate::base::table::{
+    Section, display_name, number_column, or_dash, plain_number_column, row, text_column,
+};
 use crate::base::units::{Bytes, Figure, Nanos, Share};
 use crate::record::model::{ModelFacts, ModelRun};
 use crate::record::{Limits, Record};
@@ -37,7 +39,7 @@ pub(crate) fn sections(
             "roles",
             "Weights by role",
             model,
-            model.bytes_by_role.iter().map(|(role, &bytes)| (spelt(role), bytes)),
+            model.bytes_by_role.iter().map(|(role, &bytes)| (display_name(role), bytes)),
         ));
         for mut section in own {
             section.id = format!("model/{index}/{}", section.id);
@@ -51,26 +53,26 @@ pub(crate) fn sections(
 /// Takes the place of the device's section when only headers were read.
 pub(crate) fn no_device() -> Section {
     let rows = vec![row!["Adapter", "No GPU was used: only headers were read"]];
-    Section::new("environment", "Device", "", &[words(""), words("")], rows)
+    Section::new("environment", "Device", "", &[text_column(""), text_column("")], rows)
 }
 
 /// Shows several models side by side, or one model with the verdict on it.
 fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoice>) -> Section {
     let mut columns = vec![
-        words("Model"),
-        numbers("Parameters"),
-        numbers("Bits"),
-        numbers("Download"),
-        figures("Memory", Derived),
+        text_column("Model"),
+        plain_number_column("Parameters"),
+        plain_number_column("Bits"),
+        plain_number_column("Download"),
+        number_column("Memory", Derived),
     ];
     if run.on_device {
         columns.extend([
-            figures("Ceiling", Derived),
-            figures("Tuned", Estimated),
-            figures("Portable", Estimated),
+            number_column("Ceiling", Derived),
+            number_column("Tuned", Estimated),
+            number_column("Portable", Estimated),
         ]);
     }
-    columns.extend(choice.map(|_| words("Verdict")));
+    columns.extend(choice.map(|_| text_column("Verdict")));
     let line = |(index, model): (usize, &ModelAnalysis)| {
         let (download, memory) = (Bytes(model.file_bytes), Bytes(model.fit.total_bytes));
         let mut cells = row![
@@ -144,7 +146,7 @@ fn summary(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Section
         row!["KV cache", cache.unwrap_or_else(|| "not known".to_owned())],
     ];
     rows.retain(|row| !row[1].is_empty());
-    Section::new("summary", &model.name, "", &[words(""), words("")], rows)
+    Section::new("summary", &model.name, "", &[text_column(""), text_column("")], rows)
 }
 
 fn fit(run: &ModelRun, model: &ModelAnalysis, limits: &Limits) -> Section {
@@ -184,7 +186,7 @@ fn fit(run: &ModelRun, model: &ModelAnalysis, limits: &Limits) -> Section {
         ]
     }));
     let note = "Browsers do not tell how much GPU memory is free: give a budget, or ask for a trial allocation. An engine needs working buffers on top of this.";
-    Section::new("fit", "Fit", note, &[words(""), words("")], rows)
+    Section::new("fit", "Fit", note, &[text_column(""), text_column("")], rows)
 }
 
 fn rates(run: &ModelRun, model: &ModelAnalysis, speed: &ModelSpeed, software: bool) -> Section {
@@ -198,10 +200,10 @@ fn rates(run: &ModelRun, model: &ModelAnalysis, speed: &ModelSpeed, software: bo
         .map(|(work, rate)| std::iter::once(work).chain(speed_cells(rate)).collect())
         .collect();
     let columns = [
-        words("Work"),
-        figures("Ceiling", Derived),
-        figures("Tuned", Estimated),
-        figures("Portable", Estimated),
+        text_column("Work"),
+        number_column("Ceiling", Derived),
+        number_column("Tuned", Estimated),
+        number_column("Portable", Estimated),
     ];
     let note = "The ceiling is what the device's roofs allow. Tuned is by our fastest kernels here, and portable by our float kernels that run anywhere. An engine may reach less: it has its own kernels, and also samples each token and waits for it.";
     let untuned = if software { " A software adapter runs only the portable kernels." } else { "" };
@@ -212,17 +214,17 @@ fn token_time(speed: &ModelSpeed) -> Section {
     let whole: f64 = speed.token_time.iter().map(|part| part.tuned_ns).sum();
     let rows = speed.token_time.iter().map(|part| {
         row![
-            spelt(part.part),
+            display_name(part.part),
             Share(ratio(part.tuned_ns, whole)),
             Nanos(part.tuned_ns),
             Nanos(part.portable_ns)
         ]
     });
     let columns = [
-        words("Part"),
-        figures("Share", Estimated),
-        figures("Tuned", Estimated),
-        figures("Portable", Estimated),
+        text_column("Part"),
+        number_column("Share", Estimated),
+        number_column("Tuned", Estimated),
+        number_column("Portable", Estimated),
     ];
     let note = format!(
         "A token takes {} by the tuned kernels, with the cache full. Small dispatches are norms, rotations and sums, each counted at the cost of an empty one.",
@@ -236,23 +238,23 @@ fn products(speed: &ModelSpeed) -> Section {
         let [m, _, k] = each.dimensions;
         let (tuned, portable) = (Nanos(each.tuned_ns), Nanos(each.portable_ns));
         row![
-            spelt(each.role),
+            display_name(each.role),
             each.format,
             format!("{m} × {k}"),
             each.count,
             tuned,
             portable,
-            spelt(each.basis)
+            display_name(each.basis)
         ]
     });
     let columns = [
-        words("Role"),
-        words("Format"),
-        numbers("Shape"),
-        numbers("Count"),
-        numbers("Tuned"),
-        numbers("Portable"),
-        words("Basis"),
+        text_column("Role"),
+        text_column("Format"),
+        plain_number_column("Shape"),
+        plain_number_column("Count"),
+        plain_number_column("Tuned"),
+        plain_number_column("Portable"),
+        text_column("Basis"),
     ];
     let run = speed.trial_run_ns.map(|time| format!(", and really running them all took {}", Nanos(time)));
     let note = format!(
@@ -277,5 +279,11 @@ fn shares(
         .into_iter()
         .map(|(name, bytes)| row![name, Share(ratio(bytes as f64, model.weight_bytes as f64)), Bytes(bytes)]);
     let kind = if id == "types" { "Type" } else { "Role" };
-    Section::new(id, title, "", &[words(kind), numbers("Share"), numbers("Size")], rows.collect())
+    Section::new(
+        id,
+        title,
+        "",
+        &[text_column(kind), plain_number_column("Share"), plain_number_column("Size")],
+        rows.collect(),
+    )
 }

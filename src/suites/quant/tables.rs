@@ -2,7 +2,7 @@
 
 use super::analysis::{QuantAnalysis, Recommendation};
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Section, figures, numbers, or_dash, row, words};
+use crate::base::table::{Section, number_column, or_dash, plain_number_column, row, text_column};
 use crate::base::units::{Figure, Gbps, Gflops, Share};
 use crate::record::{Measurement, Subject};
 use crate::roofline::AnalysedRecord;
@@ -39,15 +39,15 @@ fn speed(
     shape @ [m, n, k]: [u32; 3],
 ) -> Section {
     let columns = [
-        words("Format"),
-        figures("Time", Measured),
-        numbers("Bits"),
-        figures(if n == 1 { "Bandwidth" } else { "Arithmetic" }, Derived),
-        figures("Of roof", Derived),
-        figures("Over floor", Derived),
-        figures("Speed-up", Derived),
-        figures("Error", Measured),
-        words("Variant"),
+        text_column("Format"),
+        number_column("Time", Measured),
+        plain_number_column("Bits"),
+        number_column(if n == 1 { "Bandwidth" } else { "Arithmetic" }, Derived),
+        number_column("Of roof", Derived),
+        number_column("Over floor", Derived),
+        number_column("Speed-up", Derived),
+        number_column("Error", Measured),
+        text_column("Variant"),
     ];
     let times = |factor: f64| format!("{}×", Figure(factor));
     let rows = rows(
@@ -102,15 +102,15 @@ fn speed(
 /// Errors barely depend on the shape, so each format's are shown once.
 fn errors(analysed: AnalysedRecord, formats: &[QuantAnalysis]) -> Section {
     let columns = [
-        words("Format"),
-        numbers("Size ratio"),
-        figures("RMSE", Measured),
-        figures("Largest", Measured),
-        figures("SQNR", Measured),
-        figures("PSNR", Measured),
-        figures("Product", Measured),
-        figures("Kernel", Measured),
-        words("Input"),
+        text_column("Format"),
+        plain_number_column("Size ratio"),
+        number_column("RMSE", Measured),
+        number_column("Largest", Measured),
+        number_column("SQNR", Measured),
+        number_column("PSNR", Measured),
+        number_column("Product", Measured),
+        number_column("Kernel", Measured),
+        text_column("Input"),
     ];
     let decibels =
         |value: Option<f64>| value.map_or_else(|| "lossless".to_owned(), |value| format!("{value:.1} dB"));

@@ -8,7 +8,7 @@ use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Arena, ArraySize, Expression, GlobalVariable, Handle, Module, TypeInner};
 
 use super::plan::{Address, Memory, SECTOR_BYTES, placeholder};
-use super::{CountedBinding, Result};
+use super::{CountResult, CountedBinding};
 
 /// The most scalars and vectors in one load or store. All the workgroup memory of any GPU has fewer.
 const MOST_PIECES: usize = 1 << 15;
@@ -22,7 +22,7 @@ pub(super) struct Globals<'a> {
 }
 
 impl<'a> Globals<'a> {
-    pub fn new(module: &Module, resources: &'a [CountedBinding]) -> Result<Self> {
+    pub fn new(module: &Module, resources: &'a [CountedBinding]) -> CountResult<Self> {
         let mut globals = Self { bound: BTreeMap::new(), workgroup: BTreeMap::new(), workgroup_bytes: 0 };
         for (handle, variable) in module.global_variables.iter() {
             if let Some(slot) = &variable.binding {
@@ -180,7 +180,7 @@ impl<'a> Expressions<'a> {
 
     /// The pieces of a loaded value that are used. A struct that is loaded only for some of its members moves
     /// those members alone, as it does once compiled. `parts` holds the constant accesses into each value.
-    pub fn used_pieces(&self, value: Handle<Expression>, parts: &Parts) -> Result<Vec<Range<u32>>> {
+    pub fn used_pieces(&self, value: Handle<Expression>, parts: &Parts) -> CountResult<Vec<Range<u32>>> {
         let ty = self.type_of(value);
         let taken = parts.get(&value).filter(|taken| taken.len() == self.info[value].ref_count);
         let Some(taken) = taken.filter(|_| !matches!(ty, TypeInner::Vector { .. })) else {
@@ -202,12 +202,12 @@ impl<'a> Expressions<'a> {
     }
 
     /// The scalars and vectors of a type, in order.
-    pub fn pieces(&self, ty: &TypeInner) -> Result<Vec<Range<u32>>> {
+    pub fn pieces(&self, ty: &TypeInner) -> CountResult<Vec<Range<u32>>> {
         let mut pieces = Vec::new();
         self.add_pieces(ty, 0, &mut pieces).map(|()| pieces)
     }
 
-    fn add_pieces(&self, ty: &TypeInner, offset: u32, pieces: &mut Vec<Range<u32>>) -> Result<()> {
+    fn add_pieces(&self, ty: &TypeInner, offset: u32, pieces: &mut Vec<Range<u32>>) -> CountResult<()> {
         let types = &self.module.types;
         match *ty {
             _ if pieces.len() >= MOST_PIECES => {

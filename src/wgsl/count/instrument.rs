@@ -10,7 +10,7 @@ use naga::{Barrier, Expression, Function, Handle, Span, Statement, TypeInner};
 
 use super::address::{Expressions, Globals, Parts, pointer_variable};
 use super::plan::{Block, BlockLine, BoundsCheck, Memory, Operation, Plan, Probe, Site, placeholder};
-use super::{CountedBinding, Result, arithmetic};
+use super::{CountResult, CountedBinding, arithmetic};
 use crate::record::counts::CountedWork;
 use crate::wgsl::front_end::ParsedShader;
 
@@ -27,7 +27,7 @@ pub(super) fn mark(
     shader: &mut ParsedShader,
     info: &ModuleInfo,
     resources: &[CountedBinding],
-) -> Result<Plan> {
+) -> CountResult<Plan> {
     let globals = Globals::new(&shader.module, resources)?;
     let mut plan = Plan { workgroup_bytes: globals.workgroup_bytes, ..Plan::default() };
     let (mut marked, mut textures) = (shader.module.functions.clone(), TextureArguments::new());
@@ -114,7 +114,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         )
     }
 
-    fn branch(&mut self, block: &naga::Block, first: Option<Probe>) -> Result<naga::Block> {
+    fn branch(&mut self, block: &naga::Block, first: Option<Probe>) -> CountResult<naga::Block> {
         let mut out = naga::Block::new();
         first.into_iter().for_each(|probe| self.probe(probe, &[], &mut out));
         self.open = None;
@@ -123,11 +123,11 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(out)
     }
 
-    fn statements(&mut self, block: &naga::Block, out: &mut naga::Block) -> Result<()> {
+    fn statements(&mut self, block: &naga::Block, out: &mut naga::Block) -> CountResult<()> {
         block.span_iter().try_for_each(|(statement, &span)| self.statement(statement, span, out))
     }
 
-    fn statement(&mut self, statement: &Statement, span: Span, out: &mut naga::Block) -> Result<()> {
+    fn statement(&mut self, statement: &Statement, span: Span, out: &mut naga::Block) -> CountResult<()> {
         let line = self.shader.line_of(span);
         let marked = match *statement {
             Statement::Emit(ref range) => {
@@ -148,7 +148,7 @@ impl<'a, 'b> Walk<'a, 'b> {
                 let case = |case: &naga::SwitchCase| {
                     Ok(naga::SwitchCase { body: self.branch(&case.body, None)?, ..*case })
                 };
-                Statement::Switch { selector, cases: cases.iter().map(case).collect::<Result<_>>()? }
+                Statement::Switch { selector, cases: cases.iter().map(case).collect::<CountResult<_>>()? }
             }
             Statement::Loop { ref body, ref continuing, break_if } => {
                 let scope = self.enter_scope(out);
@@ -182,7 +182,12 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// Marks what comes before a statement that holds no other.
-    fn simple_statement(&mut self, statement: &Statement, line: u32, out: &mut naga::Block) -> Result<()> {
+    fn simple_statement(
+        &mut self,
+        statement: &Statement,
+        line: u32,
+        out: &mut naga::Block,
+    ) -> CountResult<()> {
         match *statement {
             Statement::Store { pointer, .. } => self.access(pointer, Operation::Store, None, line, out)?,
             Statement::Atomic { pointer, .. } => self.access(pointer, Operation::Update, None, line, out)?,
@@ -213,7 +218,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(())
     }
 
-    fn expression(&mut self, handle: Handle<Expression>, out: &mut naga::Block) -> Result<()> {
+    fn expression(&mut self, handle: Handle<Expression>, out: &mut naga::Block) -> CountResult<()> {
         let expressions = self.expressions;
         let line = self.line_of(handle);
         match expressions.arena[handle] {
@@ -280,7 +285,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         loaded: Option<Handle<Expression>>,
         line: u32,
         out: &mut naga::Block,
-    ) -> Result<()> {
+    ) -> CountResult<()> {
         let (pointee, pointer) = (self.expressions.pointee(pointer), self.expressions.follow(pointer));
         if let Some(inside) = pointer.address.inside.clone() {
             self.check_bounds(inside, &pointer.indices, line, operation != Operation::Load, out);

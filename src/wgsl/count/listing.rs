@@ -10,7 +10,7 @@ use naga::valid::ModuleInfo;
 use naga::{AddressSpace, Binding, BuiltIn, Handle, Module, Span, Type, TypeInner};
 
 use super::plan::{Plan, Probe, placeholder};
-use super::{Placement, Result};
+use super::{CountResult, Placement};
 use crate::wgsl::front_end::ParsedShader;
 
 /// The instrumented shader's entry point. naga never writes two underscores together, so no name that starts
@@ -31,7 +31,7 @@ fn buffer_name(group: u32, index: u32) -> String {
 
 /// Makes the module's one entry point an ordinary function, and returns a new entry point that calls it between
 /// `count__start` and `count__finish`. So the counts are saved however the kernel returns.
-pub(super) fn wrap_entry_point(module: &mut Module, grid: [u32; 3]) -> Result<String> {
+pub(super) fn wrap_entry_point(module: &mut Module, grid: [u32; 3]) -> CountResult<String> {
     let entry = module.entry_points.pop().ok_or("it has no entry point")?;
     let mut function = entry.function;
     let mut taken = BTreeMap::from([("workgroup_id", "vec3u"), ("local_invocation_index", "u32")]);
@@ -55,7 +55,11 @@ pub(super) fn wrap_entry_point(module: &mut Module, grid: [u32; 3]) -> Result<St
         values.push(match &module.types[argument.ty].inner {
             TypeInner::Struct { members, .. } => {
                 let members = members.iter().map(|member| value_of(member.binding.as_ref(), member.ty));
-                format!("{}({})", struct_name(argument.ty), members.collect::<Result<Vec<_>>>()?.join(", "))
+                format!(
+                    "{}({})",
+                    struct_name(argument.ty),
+                    members.collect::<CountResult<Vec<_>>>()?.join(", ")
+                )
             }
             _ => value_of(argument.binding.take().as_ref(), argument.ty)?,
         });
@@ -91,7 +95,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn new(mut shader: ParsedShader, info: &ModuleInfo, entry_point: &str) -> Result<Self> {
+    pub fn new(mut shader: ParsedShader, info: &ModuleInfo, entry_point: &str) -> CountResult<Self> {
         let mut text = shader.directives().join("\n") + "\n";
         if text.contains("subgroups") {
             // The browser has accepted the original, whose own diagnostic filters naga does not write back.
@@ -205,7 +209,7 @@ fn marked_probe<'a>(line: &'a str, plan: &'a Plan) -> Option<(&'a Probe, impl It
 
 /// Gives structs and storage buffers names by which they can be found in the text. Returns, for each struct, the
 /// `@size` that each member needs to keep its place: naga does not write `@size` and `@align` back.
-fn rename(module: &mut Module) -> Result<BTreeMap<String, Vec<Option<u32>>>> {
+fn rename(module: &mut Module) -> CountResult<BTreeMap<String, Vec<Option<u32>>>> {
     for (_, global) in module.global_variables.iter_mut() {
         if let (AddressSpace::Storage { .. }, Some(slot)) = (global.space, &global.binding) {
             global.name = Some(buffer_name(slot.group, slot.binding));

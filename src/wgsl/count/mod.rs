@@ -17,7 +17,7 @@ mod trace;
 
 pub(crate) use listing::ENTRY;
 pub(crate) use plan::SECTOR_BYTES;
-pub(crate) use tally::{Tally, TallyLayout};
+pub(crate) use tally::{CountTally, TallyLayout};
 pub(crate) use totals::{CountedDispatch, add_up};
 pub(crate) use trace::{Trace, TraceLayout};
 
@@ -26,7 +26,7 @@ use self::plan::Plan;
 use super::front_end::ParsedShader;
 
 /// An error is the reason that a shader cannot be counted, as a clause that can follow "because".
-type Result<T> = std::result::Result<T, String>;
+type CountResult<T> = std::result::Result<T, String>;
 
 /// What is bound to one of a dispatch's slots.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,7 +72,7 @@ pub(crate) struct InstrumentedShader {
 
 impl InstrumentedShader {
     /// `shader` has been narrowed to one entry point, and the browser has compiled it.
-    pub fn new(mut shader: ParsedShader, grid: [u32; 3], resources: &[CountedBinding]) -> Result<Self> {
+    pub fn new(mut shader: ParsedShader, grid: [u32; 3], resources: &[CountedBinding]) -> CountResult<Self> {
         let workgroup_size =
             shader.module.entry_points.iter().flat_map(|entry| entry.workgroup_size).product();
         let entry_point = listing::wrap_entry_point(&mut shader.module, grid)?;
@@ -89,7 +89,7 @@ impl InstrumentedShader {
     }
 
     /// Whether any store fell outside its array. Where such a store lands is up to the browser.
-    pub fn stored_out_of_bounds(&self, tally: &Tally) -> bool {
+    pub fn stored_out_of_bounds(&self, tally: &CountTally) -> bool {
         self.plan
             .bounds_checks
             .iter()

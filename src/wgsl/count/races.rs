@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::InstrumentedShader;
 use super::plan::{Memory, Operation};
 use super::requests::WORD_BYTES;
-use super::trace::{Run, Trace};
+use super::trace::{BlockRun, Trace};
 
 /// The words that raced, summed over workgroups. A race is counted on the lines of both of its sides.
 #[derive(Debug, Default)]
@@ -90,7 +90,7 @@ fn mark_races(touches: &[Touch], memory: &mut [Byte], interval: usize) -> bool {
 }
 
 /// The accesses to workgroup memory in some runs, less atomics and what was out of bounds.
-fn touches(shader: &InstrumentedShader, trace: &Trace, runs: &[Run]) -> Vec<Touch> {
+fn touches(shader: &InstrumentedShader, trace: &Trace, runs: &[BlockRun]) -> Vec<Touch> {
     let (plan, mut touches) = (&shader.plan, Vec::new());
     for run in runs {
         let sites = plan.sites[plan.blocks[run.block as usize].sites.clone()].iter();

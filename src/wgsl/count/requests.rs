@@ -2,7 +2,7 @@
 
 use super::InstrumentedShader;
 use super::plan::{Memory, Operation, SECTOR_BYTES, Site};
-use super::trace::{OUTSIDE, Run, Trace};
+use super::trace::{BlockRun, OUTSIDE, Trace};
 use crate::record::counts::CountedWork;
 
 /// Workgroup memory has this many banks, each a word wide, on NVIDIA's GPUs.
@@ -26,7 +26,8 @@ pub(super) fn sample_blocks(shader: &InstrumentedShader, trace: &Trace) -> Vec<B
     let empty =
         |sites: usize| BlockSample { sites: vec![CountedWork::default(); sites], ..BlockSample::default() };
     let mut samples: Vec<_> = plan.blocks.iter().map(|block| empty(block.sites.len())).collect();
-    let request_of = |run: &Run| (run.workgroup, run.interval, run.block, run.context, run.lane / group_size);
+    let request_of =
+        |run: &BlockRun| (run.workgroup, run.interval, run.block, run.context, run.lane / group_size);
     let (mut addresses, mut units) = (Vec::new(), Vec::new());
     for together in trace.runs.chunk_by(|one, other| request_of(one) == request_of(other)) {
         let first = &together[0];

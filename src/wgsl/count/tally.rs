@@ -47,7 +47,7 @@ pub(crate) struct TallyLayout {
 
 /// What the first pass found.
 #[derive(Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct CountTally {
     pub(super) blocks: Vec<BlockTally>,
     /// For each of the plan's bounds checks.
     pub(super) out_of_bounds: Vec<f64>,
@@ -160,7 +160,7 @@ impl TallyLayout {
         format!("if {inside} {{ {}}}", first_bits.flat_map(mark_runs).collect::<String>())
     }
 
-    pub fn read(&self, shader: &InstrumentedShader, words: &[u32]) -> Tally {
+    pub fn read(&self, shader: &InstrumentedShader, words: &[u32]) -> CountTally {
         let (counters, mut bits) = words.split_at(self.counters * COUNTER_WORDS);
         let mut counters = counters.chunks(COUNTER_WORDS).map(|counter| {
             let [low, high, invocations] = [0, 1, 2].map(|row| {
@@ -173,7 +173,7 @@ impl TallyLayout {
             (own, bits) = bits.split_at(bitmap.words());
             (bitmap.clone(), own.to_vec())
         };
-        Tally {
+        CountTally {
             blocks: counters.by_ref().take(shader.plan.blocks.len()).collect(),
             out_of_bounds: counters
                 .by_ref()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::plan::SECTOR_BYTES;
 use super::requests::{assumed_sample, sample_blocks};
-use super::tally::{Bitmap, Tally};
+use super::tally::{Bitmap, CountTally};
 use super::trace::Trace;
 use super::{InstrumentedShader, races};
 use crate::record::counts::{CountedWork, Counts, LineCounts};
@@ -18,7 +18,7 @@ pub(crate) struct CountedDispatch<'a> {
     pub source_name: &'a str,
     pub source: &'a str,
     pub shader: &'a InstrumentedShader,
-    pub tally: &'a Tally,
+    pub tally: &'a CountTally,
     pub trace: &'a Trace,
 }
 

@@ -4,7 +4,7 @@
 //! block is traced at the rate that its share of a bounded buffer allows.
 
 use super::plan::{Block, Plan, Probe};
-use super::tally::Tally;
+use super::tally::CountTally;
 use super::{InstrumentedShader, Placement};
 
 /// The block and the invocation, the workgroup, the barrier interval and the context.
@@ -40,7 +40,7 @@ pub(crate) struct TraceLayout {
 /// One invocation's run of one block. The order of the fields sorts a request's records together, within their
 /// barrier interval, within their workgroup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Run {
+pub(super) struct BlockRun {
     pub workgroup: u32,
     pub interval: u32,
     pub block: u32,
@@ -55,13 +55,13 @@ pub(super) struct Run {
 pub(crate) struct Trace {
     pub(super) layout: TraceLayout,
     /// In order.
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<BlockRun>,
     pub(super) words: Vec<u32>,
 }
 
 impl TraceLayout {
     /// Plans a trace of about `budget` words at most.
-    pub fn new(shader: &InstrumentedShader, tally: &Tally, group_size: u32, budget: usize) -> Self {
+    pub fn new(shader: &InstrumentedShader, tally: &CountTally, group_size: u32, budget: usize) -> Self {
         let plan = &shader.plan;
         let costs: Vec<_> = plan.blocks.iter().map(|block| cost(plan, block)).collect();
         let runs: Vec<_> = tally.blocks.iter().map(|block| block.runs).collect();
@@ -136,7 +136,7 @@ impl TraceLayout {
             // A stray store of the kernel's could have reached the trace, so a record is not taken on trust.
             let end = shader.plan.blocks.get(block as usize).map(|block| addresses + block.sites.len());
             let Some(end) = end.filter(|&end| end <= used && lane < shader.workgroup_size) else { break };
-            runs.push(Run { workgroup, interval, block, context, lane, addresses: addresses as u32 });
+            runs.push(BlockRun { workgroup, interval, block, context, lane, addresses: addresses as u32 });
             at = end;
         }
         runs.sort_unstable();
@@ -146,7 +146,7 @@ impl TraceLayout {
 
 impl Trace {
     /// How many workgroups a traced one stands for, as far as one block goes.
-    pub(super) fn weight(&self, shader: &InstrumentedShader, run: &Run) -> f64 {
+    pub(super) fn weight(&self, shader: &InstrumentedShader, run: &BlockRun) -> f64 {
         let share = self.layout.samplings[run.block as usize].workgroups;
         if run.workgroup == 0 || run.workgroup == shader.last_workgroup() { 1.0 } else { share.recip() }
     }

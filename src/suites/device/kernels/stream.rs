@@ -13,7 +13,7 @@ const TABLE_LENGTH: u64 = 256;
 
 /// The order here must match the constants in the shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Operation {
+pub(crate) enum StreamOperation {
     Write,
     Copy,
     Triad,
@@ -22,7 +22,7 @@ pub(crate) enum Operation {
     Silu,
 }
 
-impl Operation {
+impl StreamOperation {
     /// Returns how many arrays the operation reads in full, and its arithmetic operations on each element.
     fn cost(self) -> (u64, f64) {
         match self {
@@ -51,7 +51,7 @@ impl Operation {
 }
 
 /// Applies `operation` to `elements` floats. The count must be a multiple of 4.
-pub(crate) fn case(id: &str, operation: Operation, elements: u64) -> Case {
+pub(crate) fn case(id: &str, operation: StreamOperation, elements: u64) -> Case {
     let (reads, flops) = operation.cost();
     let (a, b) = (Noise::seeded(1), Noise::seeded(2));
     let input = |name, noise: &Noise, read: bool| match read {
@@ -76,8 +76,10 @@ pub(crate) fn case(id: &str, operation: Operation, elements: u64) -> Case {
         Variant { tuned: steps > 1, ..Variant::new(name, vec![dispatch], vec![output.clone()]) }
     });
     let subject = match operation {
-        Operation::Write | Operation::Copy | Operation::Triad => Subject::Bandwidth,
-        Operation::Add | Operation::Multiply | Operation::Silu => Subject::Elementwise { elements },
+        StreamOperation::Write | StreamOperation::Copy | StreamOperation::Triad => Subject::Bandwidth,
+        StreamOperation::Add | StreamOperation::Multiply | StreamOperation::Silu => {
+            Subject::Elementwise { elements }
+        }
     };
     let bytes = (reads + 1) * elements * 4;
     Case {

@@ -12,7 +12,7 @@ use crate::engine::resource::ResourceId;
 use crate::record::Environment;
 use crate::record::counts::Counts;
 use crate::wgsl::count::{
-    CountedBinding, CountedDispatch, InstrumentedShader, SECTOR_BYTES, Tally, TallyLayout, Trace,
+    CountTally, CountedBinding, CountedDispatch, InstrumentedShader, SECTOR_BYTES, TallyLayout, Trace,
     TraceLayout, add_up,
 };
 use crate::wgsl::front_end::ParsedShader;
@@ -76,7 +76,7 @@ impl<D: Device> CountingPasses<'_, D> {
         &mut self,
         plain: &Variant,
         shaders: &[Rc<InstrumentedShader>],
-    ) -> Result<(Vec<Tally>, Outputs)> {
+    ) -> Result<(Vec<CountTally>, Outputs)> {
         let layouts: Vec<_> =
             shaders.iter().map(|shader| TallyLayout::new(shader, TALLY_WORDS / shaders.len())).collect();
         let words: Vec<_> = layouts.iter().map(TallyLayout::words).collect();
@@ -96,7 +96,7 @@ impl<D: Device> CountingPasses<'_, D> {
         &mut self,
         plain: &Variant,
         shaders: &[Rc<InstrumentedShader>],
-        tallies: &[Tally],
+        tallies: &[CountTally],
         group_size: u32,
     ) -> Result<(Vec<Trace>, Outputs)> {
         let plan = |(shader, tally): (&Rc<_>, _)| {
