@@ -122,7 +122,10 @@ fn every_built_in_dispatch_names_what_its_shader_declares() {
         }
     }
     // A new shader fails here until a case that uses it is added to the list above.
-    let files = files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"));
+    let shaders = Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
+    let mut files = files_under(&shaders);
+    // These are added to users' shaders to count what they do, and are not kernels.
+    files.retain(|file| !file.starts_with(shaders.join("count")));
     assert!(!files.is_empty());
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
