@@ -92,7 +92,7 @@ const common = {
   external: ['./pictures.js'],
 };
 const entryPoints = { index: 'js/index.ts', capture: 'js/capture/index.ts' };
-await build({ ...common, entryPoints, splitting: true, chunkNames: '[name]-[hash]' });
+await build({ ...common, entryPoints, splitting: true, chunkNames: '[name]-[hash]', minify: true });
 await build({ ...common, entryPoints: { pictures: 'js/pictures.ts' }, minify: true });
 // The recorder alone, as a script that the command line puts into other people's pages.
 await build({ ...common, entryPoints: { injected: 'js/capture/injected.ts' }, format: 'iife' });

@@ -36,7 +36,7 @@ pub use crate::suites::device::samples::ComputeProfileSamples;
 pub use crate::suites::kernel::options::{KernelOptions, TuneOptions};
 pub use crate::suites::kernel::spec::{KernelSpec, TypedArray};
 pub use crate::suites::kernel::tuning::{Placing, SettingResult, Tuning};
-pub use crate::suites::kernel::verdict::{Advice, Verdict};
+pub use crate::suites::kernel::verdict::{Advice, Limit, LineShare, Verdict};
 pub use crate::suites::model::analysis::{
     ModelAnalysis, ModelChoice, ModelFit, OversizedTensors, TokensPerSec,
 };

@@ -140,10 +140,10 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// " Did you mean `x`?" for the known name closest to `wanted`, or nothing when none is close.
 pub(crate) fn suggestion<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let wanted: String = wanted.to_lowercase().chars().take(256).collect();
+    let wanted: String = wanted.to_ascii_lowercase().chars().take(256).collect();
     known
         .into_iter()
-        .map(|name| (strsim::osa_distance(&wanted, &name.to_lowercase()), name))
+        .map(|name| (strsim::osa_distance(&wanted, &name.to_ascii_lowercase()), name))
         .filter(|(distance, name)| *distance <= name.len().div_ceil(3))
         .min_by_key(|(distance, _)| *distance)
         .map_or_else(String::new, |(_, name)| format!(" Did you mean `{name}`?"))

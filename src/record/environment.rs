@@ -44,7 +44,7 @@ impl Environment {
     /// Whether any of the adapter's names is that of an adapter which runs on the CPU.
     pub(crate) fn has_software_name(&self) -> bool {
         let Self { vendor, architecture, device, description, .. } = self;
-        let names = format!("{vendor} {architecture} {device} {description}").to_lowercase();
+        let names = format!("{vendor} {architecture} {device} {description}").to_ascii_lowercase();
         SOFTWARE_NAMES.iter().any(|name| names.contains(name))
     }
 

@@ -185,7 +185,10 @@ impl Subject {
     /// Whether the case measures the device alone, so that later calls can reuse its result.
     pub fn is_about_the_device(&self) -> bool {
         use Subject::*;
-        matches!(self, Bandwidth | WorkingSet | Compute | Saturation | Launch | Control { .. })
+        matches!(
+            self,
+            Bandwidth | WorkingSet | WorkgroupMemory | Compute | Saturation | Launch | Control { .. }
+        )
     }
 }
 

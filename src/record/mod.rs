@@ -1,6 +1,7 @@
 //! The facts of a run. Everything else in a report is worked out from these.
 
 pub(crate) mod capture;
+mod cost;
 pub(crate) mod counts;
 mod environment;
 pub(crate) mod ids;

@@ -63,6 +63,7 @@ const MEASURED: &[&str] = &[
     "roundTripNs",
     "readbackNs",
     "trialRunNs",
+    "counts",
 ];
 const DERIVED: &[&str] = &[
     "peakMemoryBandwidthGbps",
@@ -87,11 +88,13 @@ const DERIVED: &[&str] = &[
     "shareOfRoof",
     "overFloor",
     "speedUpLeft",
+    "trafficShare",
+    "arithmeticShare",
     "bytesPerToken",
     "kvCacheBytes",
     "ceiling",
 ];
-const ESTIMATED: &[&str] = &["occupancy", "tuned", "portable", "tokenTime", "productsNs"];
+const ESTIMATED: &[&str] = &["occupancy", "costShare", "tuned", "portable", "tokenTime", "productsNs"];
 
 impl Analysis {
     /// Everything that follows from a record of any kind.
@@ -118,7 +121,12 @@ impl Analysis {
             |measurement| CaseAnalysis::of(measurement, &record.environment, roofline.as_ref(), &launch);
         let quant = quant::analyse(record, roofline.as_ref());
         let mut transfers = MemoryBandwidthProfiler::new();
-        let lists = [(MEASURED, Basis::Measured), (DERIVED, Basis::Derived), (ESTIMATED, Basis::Estimated)];
+        let mut basis = BTreeMap::new();
+        for (names, each) in
+            [(MEASURED, Basis::Measured), (DERIVED, Basis::Derived), (ESTIMATED, Basis::Estimated)]
+        {
+            basis.extend(names.iter().map(|&name| (name, each)));
+        }
         Self {
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
@@ -134,10 +142,7 @@ impl Analysis {
             model_choice: None,
             against: None,
             capture: None,
-            basis: lists
-                .into_iter()
-                .flat_map(|(names, basis)| names.iter().map(move |&name| (name, basis)))
-                .collect(),
+            basis,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::analysis::Analysis;
 use crate::base::units::{Figure, Nanos, Share};
 use crate::record::{CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
-use crate::suites::kernel::verdict::ABOVE_THE_ROOF;
+use crate::suites::kernel::verdict::{ABOVE_THE_ROOF, Advice, faults};
 use crate::suites::{capture, model};
 
 /// An interval wider than this, each way, is worth a word.
@@ -14,9 +14,18 @@ const NONLINEAR: f64 = 0.2;
 /// Ids named in one warning.
 const NAMED: usize = 4;
 
-/// The warnings about a report's models and its capture.
+/// The warnings about a report's models, its own kernel and its capture.
 pub(super) fn of_suites(record: &Record, analysis: &Analysis) -> Vec<Warning> {
     let mut all = model::analysis::warnings(record, &analysis.models);
+    let own = record.measurements.iter().filter(|each| !each.id.starts_with(ids::BASE));
+    if let Some(counts) =
+        own.into_iter().find_map(|each| each.counts.as_ref()).filter(|_| analysis.verdicts.is_empty())
+    {
+        // A kernel that was too wrong to time has no verdict to hold its faults.
+        let warning =
+            |fault: Advice| Warning { code: fault.code.to_owned(), message: fault.message, derived: true };
+        all.extend(faults(counts).into_iter().map(warning));
+    }
     let captured = record.capture.as_ref().zip(analysis.capture.as_ref());
     all.extend(captured.into_iter().flat_map(|(facts, found)| capture::analysis::warnings(facts, found)));
     all

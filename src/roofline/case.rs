@@ -14,9 +14,9 @@ use crate::record::{Environment, Measurement, Subject};
 pub(crate) struct CaseAnalysis {
     pub id: String,
     pub time: TimeSummary,
-    /// The declared bytes divided by the median time, in GB/s.
+    /// Bytes over the median time. They are the declared bytes, or else a user's kernel's counted footprint.
     pub gbps: f64,
-    /// The declared operations divided by the median time, in GFLOP/s.
+    /// Operations over the median time. They are the declared ones, or else the counted ones.
     pub gflops: f64,
     pub stats: KernelStats,
     pub metrics: KernelMetrics,
@@ -36,7 +36,8 @@ impl CaseAnalysis {
         let trial = &measurement.best;
         let time = trial.summary()?;
         let launch_count = trial.timing.samples_ns.len() as u64 * u64::from(trial.timing.launches_per_sample);
-        let rates = |time_ns| (ratio(measurement.bytes, time_ns), ratio(measurement.flops * 1e9, time_ns));
+        let cost = measurement.cost();
+        let rates = |time_ns| (ratio(cost.bytes, time_ns), ratio(cost.flops * 1e9, time_ns));
         let (bandwidth_gbps, flops) = rates(time.mean_ns);
         let stats = KernelStats {
             name: measurement.id.clone(),
@@ -61,7 +62,7 @@ impl CaseAnalysis {
         let roofs = roofline
             .filter(|_| is_placed(&measurement.subject))
             .map(|roofline| roofline.model_for(measurement));
-        let intensity = narrow(measurement.flops / measurement.bytes);
+        let intensity = narrow(cost.flops / cost.bytes);
         let saturation = roofline.and_then(|roofline| roofline.saturation_invocations);
         Some(Self {
             id: measurement.id.clone(),

@@ -1,6 +1,6 @@
 //! The steps that measure the roofs that other runs are judged against.
 
-use super::kernels::{packed_dot, saturation};
+use super::kernels::{packed_dot, saturation, workgroup_memory};
 use crate::base::units::Bytes;
 use crate::engine::case::{Case, Packing};
 use crate::engine::kernels::fma::{self, ROUNDS};
@@ -35,6 +35,13 @@ pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
         saturation(scale, 2).rough(),
     ];
     steps.map(|step| Step { reusable: true, ..step }).into()
+}
+
+/// The bandwidth of workgroup memory with no bank conflicts.
+pub(crate) fn workgroup_memory() -> Step {
+    Step::one("Workgroup memory", "bandwidth/workgroup", |scale, id| {
+        workgroup_memory::case(id, scale.invocations() / 2)
+    })
 }
 
 /// A size as part of an id: `16MiB`.

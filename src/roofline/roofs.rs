@@ -134,7 +134,7 @@ impl Roofline {
         let compute = self
             .compute_roofs
             .iter()
-            .find(|roof| roof.arithmetic == measurement.best.arithmetic)
+            .find(|roof| roof.arithmetic == measurement.cost().arithmetic)
             .map(|roof| narrow(roof.gflops));
         RooflineModel::new(
             memory.unwrap_or(self.model.peak_memory_bandwidth_gbps),

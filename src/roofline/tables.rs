@@ -48,14 +48,14 @@ pub(crate) fn placed_columns(by_bytes: Basis, last: &'static str) -> [Column; 8]
     ]
 }
 
-pub(crate) fn placed(case: &CaseAnalysis, last: String) -> Vec<String> {
+pub(crate) fn placed(case: &CaseAnalysis, bound_by: Option<String>, last: String) -> Vec<String> {
     row![
         case.id,
         timed(case),
         Gbps(case.gbps),
         or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
         or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
-        or_dash(case.roofline.map(|placed| display_name(placed.bottleneck))),
+        or_dash(bound_by),
         or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
         last,
     ]

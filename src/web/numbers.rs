@@ -73,7 +73,7 @@ impl<S: Serializer> Serializer for JsonNumbers<S> {
     }
 
     fn serialize_f32(self, number: f32) -> Result<S::Ok, S::Error> {
-        self.serialize_f64(number.to_string().parse().unwrap_or(f64::NAN))
+        self.serialize_f64(js_sys::parse_float(&number.to_string()))
     }
 
     fn serialize_f64(self, number: f64) -> Result<S::Ok, S::Error> {

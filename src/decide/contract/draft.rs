@@ -44,6 +44,12 @@ impl Contract {
             }
             let quant = report.analysis.quant.iter().find(|quant| quant.id == each.id);
             bound.max_product_error = quant.map(|quant| rounded(quant.error.product_error * room, f64::ceil));
+            if let Some(counts) = &each.counts {
+                // A kernel that has no such fault is held to that. One that has is not given an allowance.
+                let none = |count: f64| (count == 0.0).then_some(0.0);
+                (bound.max_races, bound.max_out_of_bounds) =
+                    (none(counts.total.races), none(counts.total.out_of_bounds));
+            }
             bounds.push(bound);
         }
         if bounds.is_empty() {

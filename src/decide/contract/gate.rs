@@ -7,6 +7,7 @@ use crate::base::error::{Error, ErrorCode, Result, suggestion};
 use crate::base::units::Share;
 use crate::decide::compare::{Change, Comparison, list_counts};
 use crate::decide::identity::Identity;
+use crate::record::counts::{CountedWork, Counts};
 use crate::record::{CheckStatus, Record, Warning};
 use crate::report::Report;
 
@@ -209,6 +210,12 @@ impl GateCheck<'_> {
                 let quant = analysis.quant.iter().find(|quant| quant.id == id);
                 quant.map(|quant| quant.error.product_error).ok_or("It is not a weight format's product.")
             }
+            Rule::MaxRaces | Rule::MaxOutOfBounds => {
+                let counts = measurement.counts.as_ref();
+                return counts
+                    .map(|counts| faults(counts, rule, limit))
+                    .ok_or_else(|| missing("It was not counted."));
+            }
             Rule::MaxRegression => {
                 return self.regression(id, limit).ok_or_else(|| missing("The baseline has no time for it."));
             }
@@ -233,6 +240,19 @@ impl GateCheck<'_> {
         let note = format!("From {} to {}{unclear_note}.", Share(low - 1.0), Share(high - 1.0));
         Some((result.ratio - 1.0, status_of(comparison.same_device, verdict != Change::Slower), note))
     }
+}
+
+/// Weighs a kernel's races or its accesses out of bounds, which are faults on every device.
+fn faults(counts: &Counts, rule: Rule, limit: f64) -> (f64, FindingStatus, String) {
+    let count = |work: &CountedWork| if rule == Rule::MaxRaces { work.races } else { work.out_of_bounds };
+    let note = match counts.lines.iter().find(|line| count(&line.work) > 0.0) {
+        Some(line) => format!("The first is on line {}.", line.line),
+        None if rule == Rule::MaxRaces && counts.sampled_share < 1.0 => {
+            format!("Races were looked for in {} of the launch.", Share(counts.sampled_share))
+        }
+        None => String::new(),
+    };
+    (count(&counts.total), status_of(true, count(&counts.total) <= limit), note)
 }
 
 fn status_of(binding: bool, kept: bool) -> FindingStatus {

@@ -76,6 +76,12 @@ pub struct Bound {
     /// How much slower than the baseline it may be shown to be, from 0 to 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_regression: Option<f64>,
+    /// The words of workgroup memory on which a counted kernel may race. 0 allows none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_races: Option<f64>,
+    /// The accesses past the end of an array that a counted kernel may make in a launch. 0 allows none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_out_of_bounds: Option<f64>,
 }
 
 /// A kind of limit, named after its field in a [`Bound`].
@@ -104,6 +110,10 @@ pub enum Rule {
     MaxProductError,
     /// The greatest slowing against the baseline.
     MaxRegression,
+    /// The most races in workgroup memory.
+    MaxRaces,
+    /// The most accesses out of bounds.
+    MaxOutOfBounds,
 }
 
 impl Bound {
@@ -116,6 +126,8 @@ impl Bound {
             (Rule::MaxError, self.max_error),
             (Rule::MaxProductError, self.max_product_error),
             (Rule::MaxRegression, self.max_regression),
+            (Rule::MaxRaces, self.max_races),
+            (Rule::MaxOutOfBounds, self.max_out_of_bounds),
         ];
         all.iter().filter_map(|&(rule, limit)| Some((rule, limit?))).collect()
     }

@@ -21,10 +21,14 @@ pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
             Rule::MaxTimeNs => Nanos(value).to_string(),
             Rule::MinGbps => Gbps(value).to_string(),
             Rule::MinGflops => Gflops(value).to_string(),
+            Rule::MaxRaces | Rule::MaxOutOfBounds => value.to_string(),
             Rule::MaxError => Figure(value).to_string(),
             Rule::MinShareOfRoof | Rule::MaxProductError | Rule::MaxRegression => Share(value).to_string(),
         };
-        let measured = matches!(each.rule, Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError);
+        let measured = matches!(
+            each.rule,
+            Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError | Rule::MaxRaces | Rule::MaxOutOfBounds
+        );
         let basis = each.actual.map(|_| display_name(if measured { Measured } else { Derived }));
         let status = if each.status.fails() {
             display_name(each.status).to_ascii_uppercase()

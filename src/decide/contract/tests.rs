@@ -161,3 +161,31 @@ fn a_pattern_is_not_met_by_an_unfinished_run() {
     assert_eq!(statuses(unfinished(), "quant/Q4_K/*14336", r#""maxTimeNs": 1e9"#), [Met, Missing]);
     assert_eq!(statuses(unfinished(), Q4_K, r#""maxTimeNs": 1e9"#), [Met]);
 }
+
+#[test]
+fn races_and_accesses_out_of_bounds_break_a_contract_on_any_device() {
+    use crate::record::counts::{CountedWork, Counts, LineCounts};
+    let saved = include_str!("../../../tests/fixtures/reports/format-1-kernel.json");
+    let outcome = |work: Option<CountedWork>| {
+        let mut record = Report::from_json(saved).unwrap().record;
+        let counts = work.map(|work| {
+            let lines = vec![LineCounts { line: 7, work: work.clone(), ..LineCounts::default() }];
+            Counts { total: work, sampled_share: 1.0, lines, ..Counts::default() }
+        });
+        record.measurements.iter_mut().for_each(|each| each.counts = counts.clone());
+        let contract = r#"{"device": {"adapter": "another", "browser": "another"},
+            "bounds": [{"id": "kernel/*/cold", "maxRaces": 0, "maxOutOfBounds": 0}]}"#;
+        let gate = Contract::from_json(contract).unwrap().check(&Report::new(record), None).unwrap();
+        (
+            gate.passed,
+            gate.results.iter().map(|each| each.status).collect::<Vec<_>>(),
+            gate.results[0].note.clone(),
+        )
+    };
+    let clean = CountedWork::default();
+    assert_eq!(outcome(Some(clean.clone())), (true, vec![Met, Met], String::new()));
+    let racing = outcome(Some(CountedWork { races: 2.0, ..clean.clone() }));
+    assert_eq!(racing, (false, vec![Broken, Met], "The first is on line 7.".to_owned()));
+    assert_eq!(outcome(Some(CountedWork { out_of_bounds: 1.0, ..clean })).1, [Met, Broken]);
+    assert_eq!(outcome(None), (false, vec![Missing, Missing], "It was not counted.".to_owned()));
+}

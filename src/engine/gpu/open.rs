@@ -83,9 +83,12 @@ pub(super) async fn open() -> Result<Gpu> {
 /// Every limit that this browser knows, at the adapter's value. They are listed and not named here, because
 /// a browser rejects a name that it does not know. They are getters on the prototype.
 fn every_limit(adapter: &GpuAdapter) -> BTreeMap<String, f64> {
-    let limits = adapter.limits();
-    let names = Object::keys(&Object::get_prototype_of(&limits)).into_iter().chain(Object::keys(&limits));
-    names.filter_map(|name| Some((name.as_string()?, Reflect::get(&limits, &name).ok()?.as_f64()?))).collect()
+    let (limits, mut known) = (adapter.limits(), BTreeMap::new());
+    for name in Object::keys(&Object::get_prototype_of(&limits)).into_iter().chain(Object::keys(&limits)) {
+        let value = Reflect::get(&limits, &name).ok().and_then(|value| value.as_f64());
+        known.extend(name.as_string().zip(value));
+    }
+    known
 }
 
 fn describe(scope: &GlobalScope, adapter: &GpuAdapter, device: &GpuDevice) -> Environment {

@@ -14,8 +14,7 @@ use crate::engine::scale::Scale;
 use crate::engine::step::{Step, StepCases};
 use crate::formats::codecs::Format;
 use crate::record::{Arithmetic, Subject, ids};
-use crate::roofline::kernels::workgroup_memory;
-use crate::roofline::plan::{roofs, saturation, sized, working_sets};
+use crate::roofline::plan::{roofs, saturation, sized, workgroup_memory, working_sets};
 use crate::suites::quant::plan as quant;
 use crate::suites::quant::plan::WeightSource;
 
@@ -34,9 +33,7 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
             saturation(scale, 1),
             streaming("Write bandwidth", "bandwidth/write", StreamOperation::Write, 1),
             streaming("Triad bandwidth", "bandwidth/triad", StreamOperation::Triad, 2),
-            Step::one("Workgroup memory", "bandwidth/workgroup", |scale, id| {
-                workgroup_memory::case(id, scale.invocations() / 2)
-            }),
+            workgroup_memory(),
             intensity(),
         ]);
     }

@@ -86,7 +86,9 @@ fn kernels(analysed: AnalysedRecord) -> Section {
                 | Subject::Kernel
         )
     };
-    let rows = rows(analysed, columns.len(), keep, |each, case| placed(case, each.best.variant.clone()));
+    let rows = rows(analysed, columns.len(), keep, |each, case| {
+        placed(case, case.roofline.map(|placed| display_name(placed.bottleneck)), each.best.variant.clone())
+    });
     Section::new(
         "kernels",
         "Kernels",

@@ -11,6 +11,7 @@ use crate::roofline::plan as roofline;
 /// The roofs that a kernel is judged against. They include the caches' where it can run both in and out of them.
 pub(super) fn roofs(scale: &Scale) -> Vec<Step> {
     let mut steps = roofline::roofs(scale);
+    steps.push(Step { reusable: true, ..roofline::workgroup_memory().rough() });
     if scale.rotation_bytes > 0 {
         steps.push(Step { reusable: true, ..roofline::working_sets(scale, 1) });
     }

@@ -1,5 +1,6 @@
 //! The tables of a user's kernel and of a sweep.
 
+use super::count_tables;
 use super::tuning::{SettingResult, Tuning};
 use super::verdict::Verdict;
 use crate::base::table::Basis::{Derived, Estimated, Measured};
@@ -18,12 +19,18 @@ pub(crate) fn sections(
 ) -> Vec<Section> {
     let advice = verdicts.iter().flat_map(|verdict| &verdict.advice);
     let advice = advice.map(|each| row![each.code, each.message]).collect();
-    vec![
-        verdict(analysed, verdicts),
-        mismatches(analysed),
-        tuning(analysed, sweep),
-        Section::new("advice", "Advice", "", &[text_column("About"), text_column("What to know")], advice),
-    ]
+    let mut all = vec![verdict(analysed, verdicts), mismatches(analysed), tuning(analysed, sweep)];
+    all.extend(verdicts.first().map(count_tables::costliest_lines));
+    all.push(Section::new(
+        "advice",
+        "Advice",
+        "",
+        &[text_column("About"), text_column("What to know")],
+        advice,
+    ));
+    let own = analysed.record.measurements.iter().filter(|each| !each.id.starts_with(ids::BASE));
+    all.extend(own.into_iter().find_map(|each| each.counts.as_ref()).map(count_tables::totals));
+    all
 }
 
 fn is_users(measurement: &Measurement) -> bool {
@@ -43,13 +50,15 @@ fn verdict(analysed: AnalysedRecord, verdicts: &[Verdict]) -> Section {
         is_users(each)
             && (!each.id.starts_with(ids::TUNE) || verdicts.iter().any(|verdict| verdict.id == each.id))
     };
-    let estimated = analysed
-        .record
-        .measurements
-        .iter()
-        .any(|each| matches!(each.subject, Subject::User { estimated_bytes: true, .. }));
+    let estimated =
+        analysed.record.measurements.iter().any(|each| keep(each) && each.cost().bytes_are_estimated);
     let columns = placed_columns(if estimated { Estimated } else { Derived }, "Output");
-    let rows = rows(analysed, columns.len(), keep, |each, case| placed(case, checked(&each.best.check)));
+    let rows = rows(analysed, columns.len(), keep, |each, case| {
+        // The roofline alone knows only memory and arithmetic, so the column takes the verdict's limit.
+        let limit =
+            verdicts.iter().find(|verdict| verdict.id == each.id).map(|verdict| display_name(verdict.limit));
+        placed(case, limit, checked(&each.best.check))
+    });
     let note =
         verdicts.first().map_or("A kernel whose output is wrong is not timed.", |verdict| &verdict.summary);
     Section::new("verdict", "Verdict", note, &columns, rows)

@@ -1,31 +1,38 @@
 //! What limits a user's kernel, how much is left to gain, and what the facts suggest.
 
+mod advice;
+mod limit;
+mod lines;
+mod resources;
+#[cfg(test)]
+mod tests;
+
 use serde::Serialize;
 
+pub use self::advice::Advice;
+pub use self::limit::Limit;
+pub use self::lines::LineShare;
+pub(crate) use self::lines::faults;
+use self::resources::ResourceTimes;
 use super::tuning::Tuning;
 use crate::base::stats::ratio;
-use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos, Share};
-use crate::record::{Cache, CheckStatus, Measurement, Record, Subject, ids};
-use crate::roofline::AnalysedRecord;
-use crate::roofline::metrics::lane_use;
-use crate::roofline::{Bottleneck, CaseAnalysis};
+use crate::base::units::{Figure, Nanos};
+use crate::record::{Cache, Environment, Measurement, Subject, ids};
+use crate::roofline::{AnalysedRecord, Bottleneck, CaseAnalysis, RooflineModel};
 
 /// Tuned kernels seldom pass this share of a roof, so above it more work is unlikely to pay.
 const NEAR_THE_ROOF: f64 = 0.8;
-/// Below this share, the roof is not what holds a kernel back.
+/// Below this share, a roof alone does not explain a kernel's time.
 const FAR_BELOW: f64 = 0.35;
 /// Roofs have noise too, so a kernel must clear one by this much to be suspect.
 pub(crate) const ABOVE_THE_ROOF: f64 = 1.05;
-/// Two workgroups that each hold more than half the limit may not fit on one core.
-const CROWDED_MEMORY: f64 = 0.75;
-const CACHE_GAIN: f64 = 1.3;
 
 /// What limits a user's kernel, and how much is left to gain.
 ///
 /// ```
 /// fn show_verdicts(report: &ridgepoint::Report) {
 ///     for verdict in report.verdicts() {
-///         println!("{}", verdict.summary);
+///         println!("{:?}: {}", verdict.limit, verdict.summary);
 ///     }
 /// }
 /// ```
@@ -40,186 +47,137 @@ pub struct Verdict {
     pub name: String,
     /// The verdict in a few sentences.
     pub summary: String,
-    /// The lower of the two roofs at its intensity, or the cost of launching it.
+    /// What limits it, by its counts and this device's roofs, or else by its declared costs.
+    pub limit: Limit,
+    /// The source line that needs most of what limits it, counted from 1. It is null where no one line does.
+    pub line: Option<u32>,
+    /// The field of the spec that holds that line's shader: `source`, or one such as `dispatches[1].source`.
+    pub source: Option<String>,
+    /// The lower of the two roofs at its intensity, or the cost of launching it. `limit` says more.
     pub bottleneck: Bottleneck,
-    /// Its time over the least that the roofs and the cost of its dispatches allow; at least 1.
+    /// Its time over the least that the roofs and the cost of its dispatches allow. It is at least 1, and is
+    /// 1 when the limit is unknown.
     pub speed_up_left: f64,
-    /// What the facts suggest.
+    /// Each line's share of its work, in source order. It is empty for a kernel that was not counted.
+    pub lines: Vec<LineShare>,
+    /// What the facts suggest, with faults first.
     pub advice: Vec<Advice>,
 }
 
-/// One thing to know about a kernel, or to try.
-///
-/// ```
-/// fn is_unchecked(verdict: &ridgepoint::Verdict) -> bool {
-///     verdict.advice.iter().any(|advice| advice.code == "unchecked")
-/// }
-/// ```
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Advice {
-    /// A stable name for its kind, such as `idle-lanes`.
-    pub code: &'static str,
-    /// The advice in words.
-    pub message: String,
+/// A timed kernel, with what it is judged against.
+struct JudgedKernel<'a> {
+    measurement: &'a Measurement,
+    case: &'a CaseAnalysis,
+    environment: &'a Environment,
+    roofs: RooflineModel,
+    bottleneck: Bottleneck,
+    /// Its rate over the lower roof at its intensity.
+    share_of_roof: f64,
+    /// The invocations that fill the device, or 0 where that was not measured.
+    saturation_invocations: u64,
+    /// It is `None` for a kernel that was not counted.
+    times: Option<ResourceTimes<'a>>,
 }
 
-pub(crate) fn verdicts(analysis: AnalysedRecord, tuning: Option<&Tuning>) -> Vec<Verdict> {
-    let record = analysis.record;
-    let own = record.measurements.iter().filter(|each| each.id.starts_with(ids::KERNEL));
-    let winner = tuning.and_then(|tuning| record.measurement(tuning.winner.as_ref()?));
-    let judged = own.min_by_key(|each| each.cache != Cache::Cold).into_iter().chain(winner);
-    judged.filter_map(|measurement| Verdict::of(measurement, record, analysis)).collect()
-}
-
-impl Verdict {
-    fn of(measurement: &Measurement, record: &Record, analysis: AnalysedRecord) -> Option<Self> {
-        let Subject::User { name, .. } = &measurement.subject else { return None };
-        let case = analysis.case(&measurement.id)?;
+impl<'a> JudgedKernel<'a> {
+    fn of(measurement: &'a Measurement, analysed: AnalysedRecord<'a>) -> Option<Self> {
+        let (case, roofline) = (analysed.case(&measurement.id)?, analysed.roofline?);
         let (placed, roofs) = (case.roofline?, case.roofs?);
-        let share = f64::from(placed.efficiency) / 100.0;
-        let dispatch_ns = case.stats.dispatch_cost.as_nanos() as f64;
-        let speed_up_left =
-            ratio(case.time.median_ns, (case.time.median_ns * share).max(dispatch_ns)).max(1.0);
-
-        let (time, of_roof) = (Nanos(case.time.median_ns), Share(share));
-        let limit = match placed.bottleneck {
-            Bottleneck::Launch => format!("is launch bound: dispatching alone costs {}", Nanos(dispatch_ns)),
-            Bottleneck::Memory => {
-                let roof = Gbps(roofs.peak_memory_bandwidth_gbps.into());
-                format!(
-                    "is memory bound: it moves {}, which is {of_roof} of the {roof} roof",
-                    Gbps(case.gbps)
-                )
-            }
-            Bottleneck::Compute => {
-                let (roof, kind) =
-                    (Gflops(roofs.peak_compute_gflops.into()), measurement.best.arithmetic.name());
-                format!(
-                    "is compute bound: it does {}, which is {of_roof} of the {roof} {kind} roof",
-                    Gflops(case.gflops)
-                )
-            }
-        };
-        let left = match placed.bottleneck {
-            Bottleneck::Launch => "Give each dispatch more work, or merge it with its neighbours.".to_owned(),
-            _ if share > ABOVE_THE_ROOF => "No speed-up is left by these costs.".to_owned(),
-            _ if share >= NEAR_THE_ROOF => {
-                format!("At most {}× is left, so more tuning is unlikely to pay.", Figure(speed_up_left))
-            }
-            _ => format!("It could be up to {}× as fast.", Figure(speed_up_left)),
-        };
         Some(Self {
-            id: measurement.id.clone(),
-            name: name.clone(),
-            summary: format!("{name} takes {time} and {limit}. {left}"),
+            measurement,
+            case,
+            environment: &analysed.record.environment,
+            roofs,
             bottleneck: placed.bottleneck,
-            speed_up_left,
-            advice: advice(measurement, case, share, record, analysis),
+            share_of_roof: f64::from(placed.efficiency) / 100.0,
+            saturation_invocations: roofline.saturation_invocations.unwrap_or(0),
+            times: ResourceTimes::of(measurement, roofs, roofline),
         })
+    }
+
+    fn time_ns(&self) -> f64 {
+        self.case.time.median_ns
+    }
+
+    fn dispatch_ns(&self) -> f64 {
+        self.case.stats.dispatch_cost.as_nanos() as f64
+    }
+
+    /// The least time in which any kernel could do the same job.
+    fn least_ns(&self, limit: Limit) -> f64 {
+        let at_the_roof = match &self.times {
+            None => self.time_ns() * self.share_of_roof,
+            Some(times) => {
+                let (total, cost) = (&times.counts.total, self.measurement.cost());
+                let bytes = self.measurement.declared_bytes().unwrap_or(times.useful_bytes());
+                let arithmetic_ns = match self.measurement.declared_flops() {
+                    Some(_) => ratio(cost.flops, self.roofs.peak_compute_gflops.into()),
+                    // Elsewhere integer operations work out indices, which a better kernel would not need.
+                    None if limit == Limit::Compute => times.arithmetic_ns(total),
+                    None => times.flops_ns(total),
+                };
+                ratio(bytes, times.memory_gbps).max(arithmetic_ns)
+            }
+        };
+        at_the_roof.max(self.dispatch_ns())
     }
 }
 
-fn advice(
-    measurement: &Measurement,
-    case: &CaseAnalysis,
-    share: f64,
-    record: &Record,
-    analysis: AnalysedRecord,
-) -> Vec<Advice> {
-    let (launch, environment) = (&measurement.best.launch, &record.environment);
-    let mut all = Vec::new();
-    let mut advise = |applies: bool, code, message: String| {
-        all.extend(applies.then_some(Advice { code, message }));
-        applies
-    };
-    let has_room = share < NEAR_THE_ROOF && launch.workgroup_size > 0;
+pub(crate) fn verdicts(analysed: AnalysedRecord, tuning: Option<&Tuning>) -> Vec<Verdict> {
+    let record = analysed.record;
+    let own = record.measurements.iter().filter(|each| each.id.starts_with(ids::KERNEL));
+    let winner = tuning.and_then(|tuning| record.measurement(tuning.winner.as_ref()?));
+    let judged = own.min_by_key(|each| each.cache != Cache::Cold).into_iter().chain(winner);
+    judged.filter_map(|measurement| Verdict::of(measurement, analysed)).collect()
+}
 
-    let (invocations, needed) = (
-        launch.invocations(),
-        analysis.roofline.and_then(|roofline| roofline.saturation_invocations).unwrap_or(0),
-    );
-    let starved = advise(
-        has_room && invocations < needed,
-        "too-few-invocations",
-        format!(
-            "It launches {invocations} invocations, and this device needs about {needed} to be full. Split the work among more."
-        ),
-    );
-    let (size, used) = (launch.workgroup_size, lane_use(launch.workgroup_size, environment));
-    let lanes = environment.subgroup_sizes.map_or(1, |[least, _]| least);
-    let idle = advise(
-        size > 0 && used < 0.95,
-        "idle-lanes",
-        format!(
-            "A workgroup of {size} leaves {} of its subgroups' lanes idle. Make it a multiple of {lanes}.",
-            Share(1.0 - used)
-        ),
-    );
-    let (memory, most) =
-        (launch.workgroup_memory_bytes, environment.limits.max_compute_workgroup_storage_size);
-    advise(
-        f64::from(memory) > CROWDED_MEMORY * f64::from(most),
-        "workgroup-memory",
-        format!(
-            "It holds {} of workgroup memory, near this device's limit of {}. Fewer workgroups then fit on a core at once.",
-            Bytes(memory.into()),
-            Bytes(most.into())
-        ),
-    );
-    advise(
-        share > ABOVE_THE_ROOF,
-        "above-roof",
-        format!(
-            "It runs at {} of the roof. Either a cache held its data, it skips work, or `bytes` or `flops` is too high.",
-            Share(share)
-        ),
-    );
+impl Verdict {
+    fn of(measurement: &Measurement, analysed: AnalysedRecord) -> Option<Self> {
+        let Subject::User { name, .. } = &measurement.subject else { return None };
+        let kernel = JudgedKernel::of(measurement, analysed)?;
+        let found = limit::find(&kernel);
+        let speed_up_left = match found.limit {
+            Limit::Unknown => 1.0,
+            limit => ratio(kernel.time_ns(), kernel.least_ns(limit)).max(1.0),
+        };
 
-    let launch_bound = case.roofline.is_some_and(|placed| placed.bottleneck == Bottleneck::Launch);
-    let memory_note = if memory == 0 {
-        " It uses no workgroup memory, so invocations that need the same data each load it."
-    } else {
-        ""
-    };
-    advise(
-        share < FAR_BELOW && size > 0 && !(starved || idle || launch_bound),
-        "far-below-roof",
-        format!(
-            "It is far below its roof, though it launches enough work. Its time goes to something that the declared costs leave out, such as loading the same data again, scattered access or waiting at barriers.{memory_note}"
-        ),
-    );
-    let warm = measurement.id.strip_suffix("/cold").and_then(|stem| analysis.case(&format!("{stem}/warm")));
-    let gain = warm.map_or(0.0, |warm| ratio(case.time.median_ns, warm.time.median_ns));
-    advise(
-        gain > CACHE_GAIN,
-        "cache-helps",
-        format!(
-            "It is {}× as fast when its data is already in the cache. Merging it with the kernel that makes its input would keep that gain.",
-            Figure(gain)
-        ),
-    );
-
-    let estimated = matches!(measurement.subject, Subject::User { estimated_bytes: true, .. });
-    advise(
-        estimated,
-        "estimated-bytes",
-        format!(
-            "`bytes` is estimated as {}: each binding once, and twice if it is written and not marked `output`. Declare it for a firm verdict.",
-            Bytes(measurement.bytes as u64)
-        ),
-    );
-    advise(
-        measurement.flops == 0.0,
-        "no-flops",
-        "No `flops` are declared, so it is judged on bandwidth alone.".to_owned(),
-    );
-    advise(
-        measurement.best.check.status == CheckStatus::Unchecked,
-        "unchecked",
-        "Its output is unchecked. Give a `reference` or `expected` values to know that it is right."
-            .to_owned(),
-    );
-    all
+        let joint = if found.limit == Limit::Unknown { ", and" } else { " and" };
+        let mut sentences =
+            vec![format!("{name} takes {}{joint} {}.", Nanos(kernel.time_ns()), found.clause)];
+        let idle = measurement.counts.as_ref().and_then(advice::idle_invocations);
+        sentences.extend(match found.limit {
+            _ if idle.is_some() => {
+                idle.map(|idle| format!("{idle}, so this may not be the job that you meant."))
+            }
+            Limit::Unknown => None,
+            Limit::Launch => {
+                Some("Give each dispatch more work, or merge it with its neighbours.".to_owned())
+            }
+            _ if kernel.share_of_roof > ABOVE_THE_ROOF => {
+                Some("No speed-up is left by these costs.".to_owned())
+            }
+            _ if speed_up_left <= 1.0 / NEAR_THE_ROOF => Some(format!(
+                "At most {}× is left, so more tuning is unlikely to pay.",
+                Figure(speed_up_left)
+            )),
+            _ => Some(format!("It could be up to {}× as fast.", Figure(speed_up_left))),
+        });
+        let advice = advice::all(&kernel, &found, analysed);
+        for (code, fault) in [("race", "a race"), ("out-of-bounds", "an access out of bounds")] {
+            let line = advice.iter().find(|advice| advice.code == code).and_then(|advice| advice.line);
+            sentences.extend(line.map(|line| format!("It has {fault} on line {line}.")));
+        }
+        Some(Self {
+            id: measurement.id.clone(),
+            name: name.clone(),
+            summary: sentences.join(" "),
+            limit: found.limit,
+            line: found.line.map(|line| line.line),
+            source: found.line.map(|line| line.source.clone()),
+            bottleneck: kernel.bottleneck,
+            speed_up_left,
+            lines: kernel.times.as_ref().map_or_else(Vec::new, lines::shares),
+            advice,
+        })
+    }
 }
