@@ -50,8 +50,9 @@ pub(super) fn totals(counts: &Counts) -> Section {
     let sampled = if is_sampled { "estimated from a sample" } else { "measured" };
     let amount = |name: &str, count: f64| (count > 0.0).then(|| row![name, count, "measured"]);
     let size = |name: &str, bytes: f64| (bytes > 0.0).then(|| row![name, Bytes(bytes as u64), "measured"]);
-    let average =
-        |name: &str, sum: f64, count: f64| (count > 0.0).then(|| row![name, Figure(ratio(sum, count)), sampled]);
+    let average = |name: &str, sum: f64, count: f64| {
+        (count > 0.0).then(|| row![name, Figure(ratio(sum, count)), sampled])
+    };
     let rows = [
         Some(row!["f32 operations", total.flops, "measured"]),
         amount("f16 operations", total.f16_flops),
