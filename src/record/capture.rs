@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::frames::CapturedFrames;
+
 /// Times, counts and sizes are at most this, so that no figure made from them is infinite.
 const LARGEST: f64 = 1e18;
 /// The recorder follows at most this many devices. The limit matters because the analysis reads all the
 /// events once for each device.
 const MOST_DEVICES: usize = 256;
+/// The recorder follows debug groups this deep. The analysis makes a row for each level.
+const DEEPEST_DEBUG_GROUP: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -32,6 +36,16 @@ pub(crate) struct Capture {
     pub events: Vec<CapturedEvent>,
     pub resources: Vec<ResourceGroup>,
     pub memory: Vec<MemoryPoint>,
+    /// What the app repeats, if anything.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub frames: Option<CapturedFrames>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub debug_groups: Vec<CapturedDebugGroup>,
+    /// The app's own errors, in the order in which they first occurred.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub problems: Vec<AppProblem>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sampling: Sampling,
     pub splitting: Splitting,
     pub dropped: Dropped,
 }
@@ -79,6 +93,9 @@ pub(crate) struct CapturedPipeline {
     pub entry: Option<String>,
     pub constants: BTreeMap<String, f64>,
     pub launch_count: u64,
+    /// The launches in passes that mixed pipelines and were left whole, since only a sample is split.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unsplit_launches: u64,
     /// The readings of the passes that held no other pipeline.
     pub timed: Tally,
 }
@@ -97,6 +114,9 @@ pub(crate) struct CapturedDispatch {
     /// Whether the uniform values and indirect counts of its first launch came back from the GPU.
     pub values_read: bool,
     pub launch_count: u64,
+    /// The launches that shared a pass with other dispatches, since only a sample of passes is split.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unsplit_launches: u64,
     /// The readings of the passes that held no other dispatch.
     pub timed: Tally,
 }
@@ -130,6 +150,61 @@ pub(crate) struct CapturedPass {
     pub render: bool,
     pub count: u64,
     pub timed: Tally,
+    /// Where `label` comes from, if the pass had no label of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub named_by: Option<PassNaming>,
+    /// The number of draws in all these render passes, including those in bundles.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub draws: Option<u64>,
+    /// The width and height of the largest target of these render passes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target: Option<[u32; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum PassNaming {
+    DebugGroup,
+    Pipeline,
+    Attachments,
+}
+
+/// The dispatches and render passes directly in one debug group, without those in the groups inside it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CapturedDebugGroup {
+    /// The labels of the open groups, with the outermost first. It is empty for the work outside any group.
+    pub path: Vec<String>,
+    pub launch_count: u64,
+    /// The launches in passes that mixed groups and were left whole, since only a sample is split.
+    pub unsplit_launches: u64,
+    /// The readings of the passes that held the work of no other group.
+    pub timed: Tally,
+}
+
+/// An error of the app's own, and how often it occurred.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AppProblem {
+    /// The kind, such as `validation-error`, `out-of-memory`, `internal-error`, `uncaught-exception`,
+    /// `unhandled-rejection`, `failed-load` or `device-lost`.
+    pub code: String,
+    pub message: String,
+    pub count: u64,
+}
+
+/// The compute passes that a default capture left whole, because it splits only a sample of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Sampling {
+    /// The readings of those that mixed pipelines.
+    pub mixed_pipelines: Tally,
+    /// The summed readings of those that mixed debug groups.
+    pub mixed_groups_ns: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,6 +284,9 @@ pub(crate) struct GpuPlace {
     /// An index into `pipelines`, if the pass used only one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<usize>,
+    /// The number of times that the device's clock had jumped. Only times with the same number compare.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub clock: u32,
 }
 
 /// The buffers, or the textures, that were created with one label.
@@ -224,6 +302,12 @@ pub(crate) struct ResourceGroup {
     pub live_count: u64,
     pub live_bytes: u64,
     pub peak_bytes: u64,
+    /// How much the peak rose after the app's first frame.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub grown_bytes: u64,
+    /// The number of separate occasions, at least a frame or a wait apart, on which it rose.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub grown_frames: u64,
 }
 
 /// The app's memory over the stretch of time that ends at `atMs`.
@@ -267,6 +351,11 @@ pub(crate) struct Dropped {
     pub calls: u64,
 }
 
+/// A field that a capture does not use is left out, so a capture saved before the field existed is unchanged.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 impl Capture {
     /// Returns the coarsest step of any device's clock.
     pub fn step_ns(&self) -> f64 {
@@ -279,6 +368,9 @@ impl Capture {
         if self.devices.len() > MOST_DEVICES {
             return Some("the capture has over 256 devices");
         }
+        if self.debug_groups.iter().any(|group| group.path.len() > DEEPEST_DEBUG_GROUP) {
+            return Some("the capture has debug groups over 16 deep");
+        }
         let known = |pipeline: usize| pipeline < self.pipelines.len();
         let mut places = self.events.iter().filter_map(|event| event.gpu);
         if !self.pipelines.iter().filter_map(|each| each.source).all(|source| source < self.sources.len())
@@ -289,7 +381,9 @@ impl Capture {
         }
         let tallies = (self.pipelines.iter().map(|each| &each.timed))
             .chain(self.dispatches.iter().map(|each| &each.timed))
-            .chain(self.passes.iter().map(|each| &each.timed));
+            .chain(self.passes.iter().map(|each| &each.timed))
+            .chain(self.debug_groups.iter().map(|each| &each.timed))
+            .chain([&self.sampling.mixed_pipelines]);
         let event_times = |event: &CapturedEvent| {
             [event.start_ms, event.duration_ms, event.gpu.map_or(0.0, |place| place.begin_ms.abs())]
         };
@@ -300,7 +394,8 @@ impl Capture {
             .chain(self.memory.iter().map(|point| point.at_ms))
             .chain(self.devices.iter().map(|device| device.step_ns))
             .chain(self.active_ms)
-            .chain([self.splitting.gap_ns, self.splitting.host_ms]);
+            .chain(self.frames.iter().flat_map(CapturedFrames::times))
+            .chain([self.sampling.mixed_groups_ns, self.splitting.gap_ns, self.splitting.host_ms]);
         (!figures.all(|figure| (0.0..=LARGEST).contains(&figure)))
             .then_some("the capture has an impossible time")
     }

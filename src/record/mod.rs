@@ -4,6 +4,7 @@ pub(crate) mod capture;
 mod cost;
 pub(crate) mod counts;
 mod environment;
+pub(crate) mod frames;
 pub(crate) mod ids;
 mod measurement;
 pub(crate) mod model;

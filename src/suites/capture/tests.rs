@@ -25,7 +25,7 @@ fn event(kind: Activity, start_ms: f64, duration_ms: f64) -> CapturedEvent {
 }
 
 fn pass(submitted_ms: f64, begin_ms: f64, duration_ms: f64) -> CapturedEvent {
-    let gpu = Some(GpuPlace { device: 0, begin_ms, pipeline: Some(1) });
+    let gpu = Some(GpuPlace { device: 0, begin_ms, pipeline: Some(1), clock: 0 });
     CapturedEvent { gpu, ..event(Activity::Gpu, submitted_ms, duration_ms) }
 }
 
@@ -42,6 +42,7 @@ fn sample() -> Capture {
         launch_count,
         timed,
         entry: None,
+        unsplit_launches: 0,
         shader_label: "Scale".to_owned(),
     };
     let bound =

@@ -18,6 +18,8 @@ const MANY_DISPATCHES: u64 = 100;
 const TINY_NS: f64 = 20.0 * US;
 /// A pool holds a few spare resources, so only this many that were never destroyed suggest a leak.
 const MANY_RESOURCES: u64 = 1000;
+/// Growth of this many bytes a frame is over 200 MB an hour at 60 frames a second.
+const LEAK_BYTES: f64 = 1024.0;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -85,13 +87,31 @@ pub(crate) fn advice(analysis: &CaptureAnalysis) -> Vec<CaptureAdvice> {
         advise(
             "mixed-passes",
             format!(
-                "{} of the GPU's time is in passes that mix pipelines, and belongs to no one kernel. The detailed mode times each dispatch, except in passes where the app writes its own timestamps.",
+                "{} of the GPU's time is in passes that mix pipelines, and belongs to no one kernel. A pass in which the app writes its own timestamps cannot be split to time them.",
                 Share(mixed)
             ),
         );
     }
     let memory = &analysis.memory;
-    if memory.never_destroyed_count >= MANY_RESOURCES {
+    let growth = memory.growth_bytes_per_frame.filter(|&bytes| bytes >= LEAK_BYTES);
+    if let Some((bytes, frames)) = growth.zip(analysis.frames.as_ref()) {
+        let leak = memory.by_label.first().filter(|group| memory.leaked_bytes(group) > 0);
+        let place = leak.map_or_else(String::new, |group| {
+            let kind = if group.texture { "textures" } else { "buffers" };
+            match group.label.as_str() {
+                "" => format!(", most of all in {kind} with no label"),
+                label => format!(", most of all in {kind} labelled {label}"),
+            }
+        });
+        advise(
+            "never-destroyed",
+            format!(
+                "Memory grows by {} a {}{place}. If that is a leak, reuse them or call destroy(): the garbage collector frees GPU memory late.",
+                Bytes(bytes as u64),
+                frames.kind.noun()
+            ),
+        );
+    } else if memory.never_destroyed_count >= MANY_RESOURCES {
         advise(
             "never-destroyed",
             format!(

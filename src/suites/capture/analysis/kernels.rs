@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::dispatches::{self, DispatchAnalysis};
 use super::time::{GpuTime, resolves};
 use crate::base::stats::ratio;
-use crate::record::capture::{Capture, CapturedDispatch, CapturedPipeline};
+use crate::record::capture::{Capture, CapturedPipeline, PassNaming};
 use crate::roofline::KernelStats;
 use crate::roofline::metrics::duration;
 use crate::wgsl::outline::{Outline, outlines};
@@ -20,7 +21,7 @@ pub(crate) struct CapturedKernel {
     pub label: String,
     /// The number of dispatches that were submitted, whether or not they were timed.
     pub launch_count: u64,
-    /// This is null when the pipeline was never alone in a timed pass.
+    /// This is null when the pipeline was never alone in a timed pass. It says if it is scaled from a sample.
     pub time: Option<GpuTime>,
     /// The kernel's share of all GPU time.
     pub share: Option<f64>,
@@ -34,24 +35,17 @@ pub(crate) struct CapturedKernel {
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct DispatchAnalysis {
-    /// The dispatch's index in `capture.dispatches`. Pass it to `exportDispatch`.
-    pub id: usize,
-    /// This is null for an indirect dispatch whose counts were not read.
-    pub workgroups: Option<[u32; 3]>,
-    pub launch_count: u64,
-    pub time: Option<GpuTime>,
-    /// Whether the capture kept the source and the values that exporting the dispatch needs.
-    pub exportable: bool,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct PassAnalysis {
     pub label: String,
     /// True for a render pass, and false for a compute pass that mixes pipelines.
     pub render: bool,
+    /// Where `label` comes from, or null if it is the pass's own.
+    pub named_by: Option<PassNaming>,
     pub count: u64,
+    /// The mean number of draws in one of these render passes.
+    pub draws_per_pass: Option<f64>,
+    /// The width and height of their largest target.
+    pub target: Option<[u32; 2]>,
     pub time: Option<GpuTime>,
     pub share: Option<f64>,
 }
@@ -121,21 +115,24 @@ fn rank<T>(items: &mut [T], cost: impl Fn(&T) -> (Option<GpuTime>, u64)) {
 pub(crate) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
     let step_ns = capture.step_ns();
     let names = describe(capture);
-    let mut dispatches = vec![Vec::new(); capture.pipelines.len()];
-    for (id, dispatch) in capture.dispatches.iter().enumerate() {
-        let &CapturedDispatch { pipeline, workgroups, indirect, values_read, launch_count, .. } = dispatch;
-        dispatches[pipeline].extend((launch_count > 0).then(|| DispatchAnalysis {
-            id,
-            workgroups: (values_read || !indirect).then_some(workgroups),
-            launch_count,
-            time: GpuTime::of(&dispatch.timed, step_ns),
-            exportable: values_read && capture.pipelines[pipeline].source.is_some(),
-        }));
+    let mut by_pipeline = vec![Vec::new(); capture.pipelines.len()];
+    for (id, dispatch) in capture.dispatches.iter().enumerate().filter(|(_, each)| each.launch_count > 0) {
+        by_pipeline[dispatch.pipeline].push((id, dispatch));
     }
-    let launched =
-        capture.pipelines.iter().zip(names).zip(dispatches).filter(|((each, _), _)| each.launch_count > 0);
+    // The passes that were left whole were timed too, and the sample says only how to divide that time. So
+    // neither the cost of the added passes nor a change in the GPU's speed is scaled up.
+    let all = || capture.pipelines.iter().zip(&by_pipeline);
+    let expected_ns = all().map(|(pipeline, own)| dispatches::expected_ns(pipeline, own)).sum();
+    let unsampled =
+        capture.pipelines.iter().any(|each| each.unsplit_launches > 0 && each.timed.launches == 0);
+    let scale = ratio(capture.sampling.mixed_pipelines.total_ns, expected_ns);
+    // A kernel that is missing from the sample owns a part of that time, which the others must not be given.
+    let scale = if unsampled { scale.min(1.0) } else { scale };
+    let launched = all().zip(names).filter(|((each, _), _)| each.launch_count > 0);
     let mut kernels: Vec<CapturedKernel> = launched
-        .map(|((pipeline, names), mut dispatches)| {
+        .map(|((pipeline, own), names)| {
+            let own_scale = if pipeline.unsplit_launches > 0 { scale } else { 1.0 };
+            let mut dispatches = dispatches::rows(capture, own, own_scale);
             rank(&mut dispatches, |each| (each.time, each.launch_count));
             let (tally, time) = (&pipeline.timed, GpuTime::of(&pipeline.timed, step_ns));
             let total_ns = time.and_then(|time| time.total_ns).unwrap_or(0.0);
@@ -155,6 +152,8 @@ pub(crate) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
                 workgroup_memory_bytes: names.outline.workgroup_memory,
                 ..KernelStats::default()
             };
+            let unsplit_ns = scale * dispatches::expected_ns(pipeline, own);
+            let time = time.map(|time| time.extended(pipeline.unsplit_launches, unsplit_ns));
             let (label, launch_count) = (names.label, pipeline.launch_count);
             CapturedKernel { label, launch_count, time, share: share(time, gpu_ns), stats, dispatches }
         })
@@ -168,7 +167,16 @@ pub(crate) fn passes(capture: &Capture, gpu_ns: f64) -> Vec<PassAnalysis> {
     let mut passes: Vec<PassAnalysis> = (capture.passes.iter())
         .map(|pass| {
             let (label, time) = (pass.label.clone(), GpuTime::of(&pass.timed, step_ns));
-            PassAnalysis { label, render: pass.render, count: pass.count, time, share: share(time, gpu_ns) }
+            PassAnalysis {
+                label,
+                render: pass.render,
+                named_by: pass.named_by,
+                target: pass.target,
+                draws_per_pass: pass.draws.map(|draws| ratio(draws as f64, pass.count as f64)),
+                count: pass.count,
+                time,
+                share: share(time, gpu_ns),
+            }
         })
         .collect();
     rank(&mut passes, |each| (each.time, each.count));

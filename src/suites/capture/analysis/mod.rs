@@ -1,24 +1,36 @@
 //! Where a running app's time and memory went.
 
 mod advice;
+mod debug_groups;
+mod dispatches;
+mod frames;
 mod kernels;
+mod memory;
 mod time;
 mod timeline;
+mod verdict;
 
 use serde::Serialize;
 
 pub(crate) use advice::warnings;
 pub(crate) use kernels::describe;
+pub(crate) use memory::MemoryUse;
 pub(crate) use time::{GpuTime, resolves};
 pub(crate) use timeline::placed;
 
 use crate::base::stats::ratio;
-use crate::record::capture::{Capture, ResourceGroup, Tally};
+use crate::record::capture::{AppProblem, Capture, Tally};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CaptureAnalysis {
+    /// The app's own errors.
+    pub problems: Vec<AppProblem>,
+    /// What limits the app, and what to change first.
+    pub verdict: verdict::AppVerdict,
+    /// This is null if the app repeats nothing.
+    pub frames: Option<frames::FrameAnalysis>,
     /// The number of dispatches that were submitted.
     pub dispatch_count: u64,
     /// The GPU time of all timed passes together.
@@ -30,24 +42,13 @@ pub(crate) struct CaptureAnalysis {
     pub kernels: Vec<kernels::CapturedKernel>,
     /// Render passes, and compute passes that mix pipelines.
     pub passes: Vec<kernels::PassAnalysis>,
+    /// GPU time by debug group, with the costliest first.
+    pub debug_groups: Vec<debug_groups::DebugGroupTime>,
     pub timeline: timeline::Timeline,
     pub memory: MemoryUse,
     /// This is null except in the detailed mode.
     pub overhead: Option<Overhead>,
     pub advice: Vec<advice::CaptureAdvice>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct MemoryUse {
-    /// The most memory that buffers and textures held at once.
-    pub peak_bytes: u64,
-    /// The memory still held at the end by buffers and textures that were never destroyed.
-    pub live_bytes: u64,
-    pub never_destroyed_count: u64,
-    /// The resources grouped by label, with the highest peak first.
-    pub by_label: Vec<ResourceGroup>,
 }
 
 /// The cost that the detailed mode added by timing each dispatch in a pass of its own.
@@ -63,21 +64,22 @@ pub(crate) struct Overhead {
     pub host_ms: f64,
 }
 
-fn sum(counts: impl Iterator<Item = u64>) -> u64 {
-    counts.fold(0, u64::saturating_add)
+fn sum(counts: impl IntoIterator<Item = u64>) -> u64 {
+    counts.into_iter().fold(0, u64::saturating_add)
 }
 
-impl MemoryUse {
-    pub fn of(capture: &Capture) -> Self {
-        let mut by_label = capture.resources.clone();
-        by_label.sort_by_key(|group| std::cmp::Reverse(group.peak_bytes));
-        Self {
-            peak_bytes: capture.memory.iter().map(|point| point.peak_bytes).max().unwrap_or(0),
-            live_bytes: sum(by_label.iter().map(|group| group.live_bytes)),
-            never_destroyed_count: sum(by_label.iter().map(|group| group.live_count)),
-            by_label,
+/// Lists what the recorder and the driver saw go wrong, and then the devices that were lost.
+fn problems(capture: &Capture) -> Vec<AppProblem> {
+    let mut all = capture.problems.clone();
+    for reason in capture.devices.iter().filter_map(|device| device.lost.as_ref()) {
+        match all.iter_mut().find(|each| each.code == "device-lost" && each.message == *reason) {
+            Some(known) => known.count = known.count.saturating_add(1),
+            None => {
+                all.push(AppProblem { code: "device-lost".to_owned(), message: reason.clone(), count: 1 })
+            }
         }
     }
+    all
 }
 
 impl CaptureAnalysis {
@@ -87,12 +89,7 @@ impl CaptureAnalysis {
             .iter()
             .map(|each| each.timed)
             .chain(capture.passes.iter().map(|each| each.timed));
-        let all = Tally {
-            passes: sum(tallies.clone().map(|tally| tally.passes)),
-            launches: sum(tallies.clone().map(|tally| tally.launches)),
-            total_ns: tallies.map(|tally| tally.total_ns).sum(),
-            ..Tally::default()
-        };
+        let all = time::total(tallies.chain([capture.sampling.mixed_pipelines]));
         let gpu_time = GpuTime::of(&all, capture.step_ns());
         let overhead = capture.detailed.then(|| {
             let (added_passes, total_ns) = (capture.splitting.added_passes, capture.splitting.gap_ns);
@@ -103,6 +100,10 @@ impl CaptureAnalysis {
         });
         let mixed = capture.passes.iter().filter(|pass| !pass.render);
         let mut analysis = Self {
+            problems: problems(capture),
+            verdict: verdict::AppVerdict::default(),
+            frames: frames::FrameAnalysis::of(capture),
+            debug_groups: debug_groups::debug_groups(capture, all.total_ns),
             dispatch_count: sum(capture.pipelines.iter().map(|pipeline| pipeline.launch_count)),
             gpu_time,
             unattributed_ns: mixed.map(|pass| pass.timed.total_ns).sum(),
@@ -113,6 +114,7 @@ impl CaptureAnalysis {
             overhead,
             advice: Vec::new(),
         };
+        analysis.verdict = verdict::AppVerdict::of(capture, &analysis);
         analysis.advice = advice::advice(&analysis);
         analysis
     }

@@ -1,5 +1,7 @@
 //! Shows how the app's time was divided between activities, in total and over the course of the capture.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::time::GpuTime;
@@ -43,9 +45,8 @@ pub(crate) struct ActivityShare {
 /// No pass starts before its submit, which gives a lower bound. That bound is normally used, because in most
 /// apps some pass starts right after its submit. No pass ends after a wait that followed its submit, which
 /// gives an upper bound. That one is used when compiling delayed even the promptest pass.
-fn offset(capture: &Capture, device: usize, waits: &[[f64; 2]]) -> Option<f64> {
-    let passes = (capture.events.iter())
-        .filter_map(|event| Some((event, event.gpu.filter(|place| place.device == device)?.begin_ms)));
+fn offset(passes: &[(&CapturedEvent, f64)], waits: &[[f64; 2]], compiles: &[[f64; 2]]) -> Option<f64> {
+    let passes = passes.iter().copied();
     let bounds = passes.clone().map(|(event, begin)| (event.start_ms - begin, event.start_ms));
     let (least, submitted) = bounds.max_by(|a, b| a.0.total_cmp(&b.0))?;
     let before_wait = |(event, begin): (&CapturedEvent, f64)| {
@@ -53,22 +54,37 @@ fn offset(capture: &Capture, device: usize, waits: &[[f64; 2]]) -> Option<f64> {
         Some(end - begin - event.duration_ms)
     };
     let most = passes.filter_map(before_wait).min_by(f64::total_cmp).unwrap_or(least).max(least);
-    let held_back = capture.events.iter().filter(|event| event.kind == Activity::Compile).any(|event| {
-        event.start_ms < submitted + most - least && event.start_ms + event.duration_ms > submitted
-    });
+    let begun = compiles.partition_point(|[start, _]| *start < submitted + most - least);
+    let held_back = compiles[..begun].last().is_some_and(|[_, latest_end]| *latest_end > submitted);
     Some(if held_back { most } else { least })
 }
 
 /// Pairs each event with its start on the page's clock.
 pub(crate) fn placed(capture: &Capture) -> impl Iterator<Item = (&CapturedEvent, f64)> + Clone {
-    let waits =
-        capture.events.iter().filter(|event| matches!(event.kind, Activity::Readback | Activity::Wait));
-    let mut waits: Vec<_> = waits.map(|event| [event.start_ms, event.start_ms + event.duration_ms]).collect();
-    waits.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
-    let offsets: Vec<f64> =
-        (0..capture.devices.len()).map(|device| offset(capture, device, &waits).unwrap_or(0.0)).collect();
-    let start =
-        move |event: &CapturedEvent| event.gpu.map_or(event.start_ms, |at| at.begin_ms + offsets[at.device]);
+    let spans = |kinds: &[Activity]| {
+        let events = capture.events.iter().filter(|event| kinds.contains(&event.kind));
+        let mut spans: Vec<_> =
+            events.map(|event| [event.start_ms, event.start_ms + event.duration_ms]).collect();
+        spans.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
+        spans
+    };
+    let (waits, mut compiles) = (spans(&[Activity::Readback, Activity::Wait]), spans(&[Activity::Compile]));
+    // Each compile is given the latest end so far, so that one look tells whether any was under way.
+    for at in 1..compiles.len() {
+        compiles[at][1] = compiles[at][1].max(compiles[at - 1][1]);
+    }
+    // A device's clock gets a new offset after each of its jumps.
+    let mut clocks: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (event, place) in capture.events.iter().filter_map(|event| Some((event, event.gpu?))) {
+        clocks.entry((place.device, place.clock)).or_default().push((event, place.begin_ms));
+    }
+    let offsets: BTreeMap<_, _> = clocks
+        .iter()
+        .map(|(&clock, passes)| (clock, offset(passes, &waits, &compiles).unwrap_or(0.0)))
+        .collect();
+    let start = move |event: &CapturedEvent| {
+        event.gpu.map_or(event.start_ms, |at| at.begin_ms + offsets[&(at.device, at.clock)])
+    };
     capture.events.iter().map(move |event| (event, start(event)))
 }
 
