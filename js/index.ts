@@ -2,7 +2,7 @@
 
 export { createProfiler } from './profiler.js';
 export { dequantize, formatNames, quantize, readReport, summarize } from './offline.js';
-export { draftSpec } from './kernel.js';
+export { draftSpec, entryPoints, type DraftOptions } from './kernel.js';
 export type { BindingSpec, DispatchSpec, KernelSpec } from './spec.js';
 export { inspectModel } from './model/inspect.js';
 export type { InspectOptions, ModelInput, ModelOptions, ModelSource } from './model/options.js';

@@ -21,10 +21,31 @@ export function plainSpec(spec: KernelSpec): GivenSpec {
   return { spec: plain(spec, 'The spec', takeOut), arrays };
 }
 
-/** A first spec for a shader, with guessed sizes. What `previous` says of names that remain is kept. */
-export async function draftSpec(source: string, previous?: KernelSpec): Promise<KernelSpec> {
+export interface DraftOptions {
+  /** The compute entry point to draft for. The default is that of `previous`, or else the first. */
+  entry?: string;
+}
+
+/**
+ * A first spec for a shader, with sizes that fit together. What `previous` says of names that remain is kept.
+ * A shader that does not parse is refused, with its position.
+ */
+export async function draftSpec(
+  source: string,
+  previous?: KernelSpec,
+  options: DraftOptions = {},
+): Promise<KernelSpec> {
   expect(typeof source === 'string', 'draftSpec takes the text of a shader.');
+  const { entry, ...others } = { ...options };
+  expect(Object.keys(others).length === 0, `There is no option ${Object.keys(others)[0]}. Use entry.`);
+  expect(entry === undefined || typeof entry === 'string', 'The option entry must be a string.');
   const before = previous ? plainSpec(previous) : undefined;
   expect(!before?.arrays.length, 'A spec with typed arrays cannot be drafted from.');
-  return withWasm((wasm) => wasm.draftSpec(source, before?.spec) as KernelSpec);
+  return withWasm((wasm) => wasm.draftSpec(source, before?.spec, entry) as KernelSpec);
+}
+
+/** The names of a shader's compute entry points, in the order written. A shader that does not parse is refused. */
+export async function entryPoints(source: string): Promise<string[]> {
+  expect(typeof source === 'string', 'entryPoints takes the text of a shader.');
+  return withWasm((wasm) => wasm.entryPoints(source));
 }

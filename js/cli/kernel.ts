@@ -1,15 +1,24 @@
 // The commands for a user's kernel, and the files that a spec names.
 
-import { dirname, isAbsolute, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative } from 'node:path';
 import type { Command } from 'commander';
 import { expect, failure, messageOf, normalized } from '../errors.js';
-import { plainSpec } from '../kernel.js';
+import { draftSpec, entryPoints, plainSpec } from '../kernel.js';
 import type { KernelSpec } from '../spec.js';
 import { withWasm } from '../wasm.js';
-import { readText } from './disk.js';
+import { readText, writeAtomically } from './disk.js';
 import { measure, measuring, share, type MeasuringFlags } from './measuring.js';
 
-type KernelFlags = MeasuringFlags & { force?: boolean; against?: string; threshold?: number };
+interface KernelFlags extends MeasuringFlags {
+  force?: boolean;
+  against?: string;
+  threshold?: number;
+  entry?: string;
+  saveSpec?: string;
+}
+
+const isShader = (path: string) => /\.wgsl$/i.test(path);
 
 /** A spec written on Windows may part its folders with backslashes. */
 function beside(file: string, path: string): string {
@@ -19,7 +28,7 @@ function beside(file: string, path: string): string {
 async function readJson(path: string): Promise<KernelSpec> {
   const text = await readText(path);
   expect(
-    !/\.wgsl$/i.test(path),
+    !isShader(path),
     `${path} is a shader. Give a spec, a JSON file that names the shader and its sizes.`,
   );
   try {
@@ -54,25 +63,84 @@ async function openSpec(path: string): Promise<KernelSpec> {
   return spec;
 }
 
+/** Drafts a spec for a shader's file, and says on standard error which sizes it chose. */
+async function draftFor(path: string, entry: string | undefined): Promise<KernelSpec> {
+  const source = await readText(path);
+  const spec = await draftSpec(source, undefined, { entry }).catch((thrown: unknown) => {
+    const { code, message, diagnostics: [first] = [] } = normalized(thrown);
+    throw failure(
+      code,
+      first ? `${path}:${first.line}:${first.column}: ${first.message}` : `${path}: ${message}`,
+    );
+  });
+  const sizes = Object.entries(spec.params ?? {}).map(([name, value]) => `${name} = ${value}`);
+  const others = entry === undefined ? (await entryPoints(source)).slice(1) : [];
+  const notes = [
+    `The sizes of ${path} were drafted from the shader${sizes.length > 0 ? `: ${sizes.join(', ')}` : ''}.`,
+    'To change them, save the spec with --save-spec FILE and edit it.',
+    ...(others.length > 0 ? [`This is ${spec.entry}; --entry chooses ${others.join(' or ')}.`] : []),
+  ];
+  process.stderr.write(`${notes.join(' ')}\n`);
+  return { ...spec, shader: path };
+}
+
+/** Saves a draft with its shader as a path, so that the shader can go on being edited. */
+async function saveDraft(spec: KernelSpec, shaderPath: string, path: string): Promise<void> {
+  expect(!existsSync(path), `${path} exists already, and a draft is not saved over it.`);
+  const { entry, params, workgroups, bindings } = spec;
+  const shader = relative(dirname(path), shaderPath).replaceAll('\\', '/');
+  await writeAtomically(
+    path,
+    `${JSON.stringify({ shader, entry, params, workgroups, bindings }, null, 2)}\n`,
+  );
+}
+
+async function kernel(path: string, { force, only, entry, saveSpec, ...flags }: KernelFlags): Promise<void> {
+  expect(
+    isShader(path) || (entry === undefined && saveSpec === undefined),
+    `--entry and --save-spec are for a .wgsl file, and ${path} is a spec.`,
+  );
+  const spec = isShader(path) ? await draftFor(path, entry) : await openSpec(path);
+  if (saveSpec !== undefined) await saveDraft(spec, path, saveSpec);
+  const against = flags.against === undefined ? undefined : await openBase(flags.against, spec);
+  await measure(flags, 'profileKernel', spec, { force, only, against, threshold: flags.threshold });
+}
+
+/** A base that is only a shader runs with the kernel's own sizes, so that both do the same work. */
+async function openBase(path: string, spec: KernelSpec): Promise<KernelSpec> {
+  if (!isShader(path)) return openSpec(path);
+  const { source, params, workgroups, bindings, entry, flops, bytes } = spec;
+  expect(
+    !spec.dispatches?.length,
+    `${path} is a shader, and the kernel has several dispatches. Give a spec.`,
+  );
+  const sizes = { source, params, workgroups, bindings, entry, flops, bytes };
+  return { ...(await draftSpec(await readText(path), sizes)), shader: path };
+}
+
 export function addKernelCommands(program: Command): void {
-  const command = (name: string, description: string) =>
+  const command = (name: string, description: string, argument: string) =>
     measuring(program.command(name))
       .description(description)
-      .argument('<spec>', 'a JSON file that names a shader and its sizes')
+      .argument('<spec>', argument)
       .option('--force', 'run it even if one launch could trip the GPU watchdog');
 
-  command('kernel', 'check a WGSL kernel, time it and say what limits it')
+  command(
+    'kernel',
+    'check a WGSL kernel, time it and say what limits it',
+    'a JSON file that names a shader and its sizes, or a .wgsl file to draft sizes for',
+  )
+    .option('--entry <name>', "a .wgsl file's entry point (default: the first)")
+    .option('--save-spec <file>', 'save the spec that is drafted for a .wgsl file')
     .option('--against <spec>', 'time this older kernel in turns with it, and compare')
     .option('--threshold <share>', 'the least change against it that counts (default: 5%)', share)
-    .action(async (path: string, { force, only, ...flags }: KernelFlags) => {
-      const spec = await openSpec(path);
-      const against = flags.against === undefined ? undefined : await openSpec(flags.against);
-      await measure(flags, 'profileKernel', spec, { force, only, against, threshold: flags.threshold });
-    });
+    .action(kernel);
 
-  command('tune', "find the best of a spec's sweep").action(
-    async (path: string, { force, only, ...flags }: KernelFlags) => {
-      await measure(flags, 'tune', await openSpec(path), { force, only });
-    },
-  );
+  command(
+    'tune',
+    "find the best of a spec's sweep",
+    'a JSON file that names a shader, its sizes and a sweep',
+  ).action(async (path: string, { force, only, ...flags }: KernelFlags) => {
+    await measure(flags, 'tune', await openSpec(path), { force, only });
+  });
 }

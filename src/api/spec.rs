@@ -30,12 +30,21 @@ impl KernelSpec {
         KernelSpecBuilder { json: json!({ "source": source }), arrays: Vec::new() }
     }
 
-    /// The JSON of a first spec for a shader, with guessed sizes. What `previous` says of names that remain is kept.
+    /// The JSON of a first spec for a shader, with sizes that fit together. What `previous` says of names that
+    /// remain is kept. Without an `entry`, it is for the entry point of `previous`, or else for the first.
     ///
     /// # Errors
-    /// When the shader is too large, or `previous` is not a spec.
-    pub fn draft(source: &str, previous: Option<&Value>) -> Result<Value, Error> {
-        spec::draft(source, previous.map(Value::to_string).as_deref())
+    /// When the shader does not parse or lacks that entry point, or `previous` is not a spec.
+    pub fn draft(source: &str, previous: Option<&Value>, entry: Option<&str>) -> Result<Value, Error> {
+        spec::draft(source, previous, entry)
+    }
+
+    /// The names of a shader's compute entry points, in the order written.
+    ///
+    /// # Errors
+    /// When the shader does not parse.
+    pub fn entry_points(source: &str) -> Result<Vec<String>, Error> {
+        spec::entry_points(source)
     }
 }
 

@@ -62,7 +62,12 @@ pub fn check_spec(spec: GivenSpec) -> Result<(), Thrown> {
 }
 
 #[wasm_bindgen(js_name = draftSpec)]
-pub fn draft_spec(source: &str, previous: JsValue) -> Result<JsValue, Thrown> {
+pub fn draft_spec(source: &str, previous: JsValue, entry: Option<String>) -> Result<JsValue, Thrown> {
     let previous = (!previous.is_undefined()).then(|| json_of(previous));
-    Ok(to_js(&KernelSpec::draft(source, previous.as_ref())?))
+    Ok(to_js(&KernelSpec::draft(source, previous.as_ref(), entry.as_deref())?))
+}
+
+#[wasm_bindgen(js_name = entryPoints)]
+pub fn entry_points(source: &str) -> Result<Vec<String>, Thrown> {
+    Ok(KernelSpec::entry_points(source)?)
 }

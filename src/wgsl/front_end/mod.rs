@@ -28,10 +28,31 @@ pub(crate) struct ParsedShader {
     lines: Lines,
 }
 
+/// Why a shader could not be read.
+pub(crate) struct ParseFailure {
+    pub message: String,
+    /// The bytes of the source that naga objects to. It is `None` where the shader is beyond a limit.
+    pub span: Option<std::ops::Range<usize>>,
+}
+
+impl ParseFailure {
+    fn described(self, source: &str) -> String {
+        match self.span {
+            Some(span) => format!("line {}: {}", Lines::new(source).line_at(span.start), self.message),
+            None => self.message,
+        }
+    }
+}
+
 impl ParsedShader {
     /// Reads the whole shader. Its overrides are left open.
     pub fn new(source: &str) -> Result<Self, String> {
-        let mut source = SourceText::new(source)?;
+        Self::read(source).map_err(|failure| failure.described(source))
+    }
+
+    /// The same, for a caller that needs the exact place of a failure.
+    pub fn read(source: &str) -> Result<Self, ParseFailure> {
+        let mut source = SourceText::new(source).map_err(|message| ParseFailure { message, span: None })?;
         for (name, definition) in MISSING_BUILT_INS {
             let words: Vec<_> = tokens(&source.text).map(|(_, token)| token).collect();
             if words.contains(&name) && !words.windows(2).any(|pair| pair == ["fn", name]) {
@@ -41,13 +62,13 @@ impl ParsedShader {
         Self::parse(source)
     }
 
-    fn parse(source: SourceText) -> Result<Self, String> {
+    fn parse(source: SourceText) -> Result<Self, ParseFailure> {
         let lines = Lines::new(&source.text);
         match naga::front::wgsl::parse_str(&source.text) {
             Ok(module) => Ok(Self { module, source, lines }),
-            Err(error) => Err(match error.labels().find_map(|(span, _)| span.to_range()) {
-                Some(range) => format!("line {}: {}", lines.line_at(range.start), error.message()),
-                None => error.message().to_owned(),
+            Err(error) => Err(ParseFailure {
+                message: error.message().to_owned(),
+                span: error.labels().find_map(|(span, _)| span.to_range()),
             }),
         }
     }
@@ -83,7 +104,8 @@ impl ParsedShader {
             let breaks = self.lines.line_at(range.end) - self.lines.line_at(range.start);
             source.text.replace_range(range, &(constant + &"\n".repeat(breaks as usize)));
         }
-        Self::parse(source)?.keep_only(entry)
+        let text = source.text.clone();
+        Self::parse(source).map_err(|failure| failure.described(&text))?.keep_only(entry)
     }
 
     /// The declaration, on one line, of a constant that stands for an override.

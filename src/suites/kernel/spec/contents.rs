@@ -11,6 +11,9 @@ use crate::base::error::suggestion;
 use crate::wgsl::layout::{Layout, Shape};
 use crate::wgsl::scalar::Scalar;
 
+/// Random integers that may be indices or the bounds of loops go up to this.
+pub(crate) const LARGEST_SMALL_INTEGER: u32 = 255;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Contents {
     Random,

@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 pub(crate) use bound::BoundResource;
 pub(crate) use contents::Contents;
-pub(crate) use draft::draft;
+pub(crate) use draft::{draft, entry_points};
 pub use fields::KernelSpec;
 use fields::{BindingSpec, DispatchSpec};
 pub(crate) use job::{KernelJob, Launch, Setting, Slot};

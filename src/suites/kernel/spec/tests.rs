@@ -363,10 +363,10 @@ fn sizes_may_use_const_vectors_and_masks_and_a_draft_stays_launchable() {
     assert_eq!(bound.bytes, 32);
     for size in ["1", "16", "W.x"] {
         let source = format!("const W = vec3u(4); @compute @workgroup_size({size}) fn f() {{}}");
-        assert_eq!(job(&draft(&source, None).unwrap()).unwrap().launches[0].workgroups, [32_768, 1, 1]);
+        assert_eq!(job(&draft(&source, None, None).unwrap()).unwrap().launches[0].workgroups, [32_768, 1, 1]);
     }
     let empty = writing("struct S {}", "vec4<S>", json!({}));
-    assert!(draft(empty["source"].as_str().unwrap(), None).is_ok() && job(&empty).is_err());
+    assert!(draft(empty["source"].as_str().unwrap(), None, None).is_err() && job(&empty).is_err());
 }
 
 #[test]
@@ -386,12 +386,12 @@ fn a_shader_gives_the_same_job_however_it_was_saved() {
 
 #[test]
 fn a_draft_runs_as_it_is_and_keeps_what_was_typed() {
-    let drafted = draft(SAXPY, None).unwrap();
+    let drafted = draft(SAXPY, None, None).unwrap();
     assert_eq!(drafted["bindings"]["settings"], json!({ "value": { "a": 1, "n": "N" } }));
     assert_eq!(job(&drafted).unwrap().launches[0].workgroups, [4096, 1, 1]);
-    let typed = saxpy(json!({ "bindings.gone": { "length": 1 } })).to_string();
-    assert_eq!(draft(SAXPY, Some(&typed)).unwrap(), saxpy(json!({})));
-    assert!(job(&draft(include_str!("../../../../examples/kernels/blur.wgsl"), None).unwrap()).is_ok());
+    let typed = saxpy(json!({ "bindings.gone": { "length": 1 } }));
+    assert_eq!(draft(SAXPY, Some(&typed), None).unwrap(), saxpy(json!({})));
+    assert!(job(&draft(include_str!("../../../../examples/kernels/blur.wgsl"), None, None).unwrap()).is_ok());
 }
 
 proptest! {
@@ -408,7 +408,10 @@ proptest! {
         }
         let text = parts.join(" ");
         let spec = if in_spec { text.replace("\"\"", &json!(SAXPY).to_string()) } else { saxpy(json!({ "source": text })).to_string() };
-        prop_assert!(draft(&text, None).is_ok());
+        match draft(&text, None, None) {
+            Ok(drafted) => prop_assert!(drafted["workgroups"].is_array()),
+            Err(error) => prop_assert_eq!(error.field.as_deref(), Some("source")),
+        }
         let outcome = KernelSpec::from_json(&spec).and_then(|spec| {
             let _ = spec.settings();
             PreparedJob::new(spec.job(&Setting::new())?, &Limits::default(), &mut ResourceCache::default())
