@@ -1,7 +1,8 @@
-// Follows compute passes. WebGPU has timestamps only at the two ends of a pass, so the detailed mode ends the
-// app's pass after each dispatch, and sends its later calls to a new pass with the same state.
+// Follows compute passes. WebGPU has timestamps only at the two ends of a pass, so to time a kernel the recorder
+// ends the app's pass after it, and sends the later calls to a new pass with the same state.
 
-import type { Kernel } from './catalog.js';
+import type { DistinctDispatch, Kernel } from './catalog.js';
+import type { DebugGroup } from './debug-groups.js';
 import { planSnapshot, variantOf, type Workgroups, type SetGroup } from './dispatches.js';
 import { endPart, preparePart, type EncoderState, type PassPart } from './encoders.js';
 import type { Observer } from './hooks.js';
@@ -10,6 +11,8 @@ import type { Session } from './session.js';
 
 /** This is far above any device's `maxBindGroups`. */
 const MOST_GROUPS = 32;
+/** A kernel's first launches are timed alone even outside the sample, so that a rare kernel has a time too. */
+const FIRST_LAUNCHES = 4;
 
 /** `setImmediates` is newer than TypeScript's declarations. */
 interface Pass extends GPUComputePassEncoder {
@@ -26,7 +29,9 @@ interface OpenPass {
   pipeline?: GPUComputePipeline;
   kernel?: Kernel;
   groups: (SetGroup | undefined)[];
-  debugGroups: string[];
+  debugGroups: { label: string; group: DebugGroup }[];
+  /** The last dispatch, and whether it must stay alone in its part. */
+  last?: { variant: DistinctDispatch; debugGroup: DebugGroup; isolated: boolean };
   /** The immediate data, as offsets and bytes, in the order in which it was set. */
   immediates: Map<string, [number, Uint8Array]>;
 }
@@ -41,7 +46,7 @@ export function watchComputePasses(
   session: Session,
   encodings: WeakMap<GPUCommandEncoder, EncoderState>,
 ): void {
-  const { hooks, catalog, timeline } = session;
+  const { hooks, catalog, timeline, sampler } = session;
   const type = GPUComputePassEncoder as unknown as { prototype: Pass };
   const passes = new WeakMap<GPUComputePassEncoder, OpenPass>();
   const target = (pass: Pass) => passes.get(pass)?.current ?? pass;
@@ -61,34 +66,68 @@ export function watchComputePasses(
     open.debugGroups.forEach(() => open.current.popDebugGroup());
     open.current.end();
     endPart(encoding, last);
-    const [part, descriptor] = preparePart(encoding, false, { label: last.label });
+    const [part, descriptor] = preparePart(encoding, { label: open.held.label });
     const pass = encoding.encoder.beginComputePass(descriptor) as Pass;
     if (open.current === open.held) Object.setPrototypeOf(open.held, forwarding);
     passes.set(pass, Object.assign(open, { current: pass, part }));
-    part.previous = last.end;
+    Object.assign(part, { previous: last.end, pass: open.held, splittable: last.splittable });
     encoding.parts.push(part);
-    open.debugGroups.forEach((label) => pass.pushDebugGroup(label));
+    open.debugGroups.forEach(({ label }) => pass.pushDebugGroup(label));
     if (open.pipeline) pass.setPipeline(open.pipeline);
     open.groups.forEach((set, index) => set && pass.setBindGroup(index, set.group, set.offsets));
     open.immediates.forEach(([offset, bytes]) => pass.setImmediates(offset, bytes));
     session.splitting.hostMs += timeline.now() - startMs;
   }
 
-  function splitIfUsed(pass: Pass): void {
-    const open = session.detailed ? passes.get(pass) : undefined;
-    // A pass with the app's own timestamps is not split, because they must still span the whole pass.
-    if (open && !open.ended && open.part.counts.size > 0 && open.part.slot && !open.part.appTimestamps)
+  const innermostGroup = ({ debugGroups, encoding }: OpenPass) =>
+    debugGroups.at(-1)?.group ?? encoding.debugGroups.at(-1) ?? session.debugGroups.root;
+
+  /** Runs before a dispatch, and starts a new part for it if it is to be timed apart from the last one. */
+  function prepare(open: OpenPass, grid: Workgroups): DistinctDispatch {
+    const { last, part, encoding } = open;
+    const kernel = open.kernel ?? catalog.kernel(undefined);
+    const [variant, debugGroup] = [variantOf(catalog, kernel, open.groups, grid), innermostGroup(open)];
+    const differs = variant !== last?.variant || debugGroup !== last.debugGroup;
+    if (differs) {
+      const isolated = !variant.seen || kernel.isolated < FIRST_LAUNCHES;
+      if (isolated) [variant.seen, kernel.isolated] = [true, kernel.isolated + 1];
+      open.last = { variant, debugGroup, isolated };
+    }
+    if (!last || !part.splittable || !encoding.watched.deviceTimestamps.hasSlot) return variant;
+    if (session.detailed || (differs && (sampler.active || last.isolated || open.last?.isolated))) {
+      sampler.spend();
       split(open);
+    }
+    return variant;
   }
 
-  function count(open: OpenPass, grid: Workgroups): void {
+  function count(open: OpenPass, variant: DistinctDispatch, grid: Workgroups): void {
     const { part, groups, encoding } = open;
-    const variant = variantOf(catalog, open.kernel ?? catalog.kernel(undefined), groups, grid);
+    const debugGroup = innermostGroup(open);
     part.counts.set(variant, (part.counts.get(variant) ?? 0) + 1);
+    part.debugGroups.set(debugGroup, (part.debugGroups.get(debugGroup) ?? 0) + 1);
     if (!variant.record || variant.reader === true || variant.reader === encoding.parts) return;
     const snapshot = planSnapshot(session, variant, groups, grid);
     variant.reader = snapshot ? encoding.parts : true;
     if (snapshot) part.snapshots.push(snapshot);
+  }
+
+  function followDispatch<K extends 'dispatchWorkgroups' | 'dispatchWorkgroupsIndirect'>(
+    name: K,
+    gridOf: (args: Parameters<Pass[K]>) => Workgroups,
+  ): void {
+    type Launch = Parameters<typeof count> | undefined;
+    const observer: Observer<Pass, (...args: unknown[]) => void, Launch> = {
+      target,
+      before(pass, args) {
+        const open = passes.get(pass);
+        if (!open || open.ended) return undefined;
+        const grid = gridOf(args as Parameters<Pass[K]>);
+        return [open, prepare(open, grid), grid];
+      },
+      after: (_, __, ___, launch) => launch && count(...launch),
+    };
+    hooks.watch(type, name as never, observer as never);
   }
 
   function follow<K extends Exclude<keyof Pass, 'label'>>(
@@ -111,13 +150,17 @@ export function watchComputePasses(
     before(encoder, args) {
       const encoding = encodings.get(encoder);
       if (!encoding) return;
-      const [part, descriptor] = preparePart(encoding, false, args[0]);
+      sampler.passBegins();
+      const [part, descriptor] = preparePart(encoding, args[0]);
+      // A pass with the app's own timestamps is not split, because they must still span the whole pass.
+      part.splittable = part.slot !== undefined && !args[0]?.timestampWrites;
       args[0] = descriptor;
       return { encoding, part };
     },
     after(_, __, pass, begun) {
       if (!begun) return;
       const [{ encoding, part }, held] = [begun, pass as Pass];
+      part.pass = held;
       encoding.parts.push(part);
       passes.set(pass, {
         encoding,
@@ -151,22 +194,15 @@ export function watchComputePasses(
     },
     listOffsets,
   );
-  follow(
-    'dispatchWorkgroups',
-    (open, [x, y = 1, z = 1]) => count(open, [x >>> 0, y >>> 0, z >>> 0]),
-    splitIfUsed,
-  );
-  follow(
-    'dispatchWorkgroupsIndirect',
-    (open, [buffer, offset]) => count(open, { buffer, offset: Number(offset) }),
-    splitIfUsed,
-  );
+  followDispatch('dispatchWorkgroups', ([x, y = 1, z = 1]) => [x >>> 0, y >>> 0, z >>> 0]);
+  followDispatch('dispatchWorkgroupsIndirect', ([buffer, offset]) => ({ buffer, offset: Number(offset) }));
   follow('end', (open) => {
     open.ended = true;
     endPart(open.encoding, open.part);
   });
-  if (!session.detailed) return;
-  follow('pushDebugGroup', (open, [label]) => void open.debugGroups.push(label));
+  follow('pushDebugGroup', (open, [label]) => {
+    open.debugGroups.push({ label, group: session.debugGroups.inside(innermostGroup(open), label) });
+  });
   follow('popDebugGroup', (open) => void open.debugGroups.pop());
   follow('insertDebugMarker', () => {});
   follow('setImmediates', ({ immediates }, [offset, data, from, size]) => {

@@ -44,13 +44,14 @@ export async function close(session: Session, watched: WatchedDevice): Promise<v
   session.open.delete(watched);
 }
 
-function followDevice(session: Session, adapter: GPUAdapter, device: GPUDevice): void {
+/** Starts to follow a device. It is ready to be timed when the promise resolves. */
+function followDevice(session: Session, adapter: GPUAdapter, device: GPUDevice): Promise<void> | undefined {
   if (session.records.length >= MOST.devices) return void session.hooks.missed++;
   const timestamps = device.features.has(TIMESTAMPS);
   const watched: WatchedDevice = {
     index: session.records.length,
     record: { label: labelOf(device.label), timestamps, stepNs: 0 },
-    deviceTimestamps: new DeviceTimestamps(device, session.hooks, timestamps),
+    deviceTimestamps: new DeviceTimestamps(device, session.hooks, timestamps, session.now, session.querySets),
     memory: new Map(),
   };
   session.environment ??= describe(adapter, device);
@@ -60,6 +61,9 @@ function followDevice(session: Session, adapter: GPUAdapter, device: GPUDevice):
   // The callback holds only weak references. A closure would keep the whole recording alive as long as the
   // device.
   void device.lost.then(onLoss.bind(undefined, new WeakRef(session), new WeakRef(watched)));
+  session.problems.watchDevice(device);
+  session.thread.start(session.hooks);
+  return timestamps ? watched.deviceTimestamps.querySets.refill().catch(() => {}) : undefined;
 }
 
 function onLoss(
@@ -76,8 +80,40 @@ function onLoss(
   });
 }
 
+/** Counts the app's timestamp query sets, and frees one of the recorder's when there is no room for both. */
+function watchQuerySets({ hooks, open, querySets }: Session): void {
+  const counted = new WeakSet<GPUQuerySet>();
+  hooks.watch(GPUDevice, 'createQuerySet', {
+    before(_, [{ type }]) {
+      if (type !== 'timestamp') return;
+      for (const { deviceTimestamps } of open) if (querySets.full) deviceTimestamps.querySets.giveUpSpare();
+      for (const { deviceTimestamps } of open) if (querySets.full) deviceTimestamps.giveUpQuerySet();
+    },
+    after(_, [{ type }], querySet) {
+      if (type !== 'timestamp') return;
+      counted.add(querySet);
+      querySets.app++;
+    },
+  });
+  hooks.watch(globalThis.GPUQuerySet, 'destroy', {
+    after(querySet) {
+      if (!counted.delete(querySet)) return;
+      querySets.app--;
+      open.forEach(({ deviceTimestamps }) => deviceTimestamps.querySets.roomFreed());
+    },
+  });
+}
+
 export function watchDevices(session: Session): void {
-  const { hooks, devices, timeline } = session;
+  const { hooks, devices, timeline, problems } = session;
+  watchQuerySets(session);
+  // Libraries catch errors in scopes of their own, and often only log them.
+  hooks.watch(GPUDevice, 'popErrorScope', {
+    after: (device, _, caught) =>
+      devices.has(device)
+        ? caught.then((error) => (error && hooks.attempt(() => problems.addGpuError(error)), error))
+        : caught,
+  });
   hooks.watch(GPUAdapter, 'requestDevice', {
     before(adapter, args) {
       if (!adapter.features.has(TIMESTAMPS)) return;
@@ -85,8 +121,8 @@ export function watchDevices(session: Session): void {
       args[0] = amended(args[0], { requiredFeatures });
     },
     after: (adapter, _, coming) =>
-      coming.then((device) => {
-        hooks.attempt(() => followDevice(session, adapter, device));
+      coming.then(async (device) => {
+        await hooks.attempt(() => followDevice(session, adapter, device));
         return device;
       }),
   });

@@ -75,8 +75,9 @@ export class Hooks {
     }
   }
 
-  replace<T>(type: { prototype: T }, name: Names<T>, make: (original: Method) => Method): void {
-    const methods = type.prototype as Record<string, Method | undefined>;
+  /** A type or a method that this browser lacks is skipped. */
+  replace<T>(type: { prototype: T } | undefined, name: Names<T>, make: (original: Method) => Method): void {
+    const methods = (type?.prototype ?? {}) as Record<string, Method | undefined>;
     const original = methods[name];
     if (!original) return;
     const ours = (methods[name] = make(original));
@@ -85,7 +86,7 @@ export class Hooks {
   }
 
   watch<T, K extends Names<T>, Note>(
-    type: { prototype: T },
+    type: { prototype: T } | undefined,
     name: K,
     observer: Observer<T, T[K], Note>,
   ): void {
@@ -110,6 +111,20 @@ export class Hooks {
           return call(original, this as T, args);
         },
     );
+  }
+
+  /** Calls `after` whenever the app changes the label of an object of this type. */
+  watchLabel<T extends GPUObjectBase>(type: { prototype: T } | undefined, after: (self: T) => void): void {
+    const current = () => Object.getOwnPropertyDescriptor(type?.prototype ?? {}, 'label');
+    const original = current();
+    if (!type || !original?.set) return;
+    const attempt = (self: T) => this.attempt(() => after(self));
+    function set(this: T, label: string): void {
+      original?.set?.call(this, label);
+      attempt(this);
+    }
+    Object.defineProperty(type.prototype, 'label', { ...original, set });
+    this.#undo.push(() => current()?.set === set && Object.defineProperty(type.prototype, 'label', original));
   }
 
   remove(): void {

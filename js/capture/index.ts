@@ -16,7 +16,7 @@ export interface RunningCapture {
 
 /** Observes the devices that this thread creates from now on. */
 export function startCapture(options: CaptureOptions = {}): RunningCapture {
-  const stop = record(options);
+  const { stop } = record(options);
   let recording: ReturnType<typeof stop> | undefined;
   // The recording is kept, so that a `stop` that could not load the engine can be tried again.
   return { stop: () => (recording ??= stop()).then(reportOf) };

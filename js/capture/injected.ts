@@ -6,6 +6,6 @@ import { record } from './recorder.js';
 declare const detailed: boolean;
 
 if (globalThis.navigator?.gpu) {
-  const stop = record({ detailed });
+  const { stop } = record({ detailed });
   Reflect.set(globalThis, Symbol.for('ridgepoint.stop'), async () => JSON.stringify(await stop()));
 }

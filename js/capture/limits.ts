@@ -14,9 +14,15 @@ export const MOST = {
   valueSets: 32,
   /** The limit on the 32-bit words of uniform values in the whole capture. */
   words: 2 ** 19,
-  /** The limit on distinct labels. It applies to passes and to resources separately. */
+  /** The limit on distinct labels. It applies to passes, debug groups and resources separately. */
   labels: 1024,
   labelCharacters: 120,
+  debugGroupDepth: 16,
+  /** The limit on the frames that are kept one by one. This is over five minutes at 60 frames a second. */
+  frames: 20_000,
+  /** An app that fails with another message in every frame would bury the first ones, which matter most. */
+  problems: 64,
+  problemCharacters: 500,
   memoryPoints: 2048,
   /**
    * The limit on passes whose timestamps are still on the GPU. They fill 16 query sets, and Metal allows 32.

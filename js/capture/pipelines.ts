@@ -4,7 +4,8 @@ import type { PipelineFacts } from './catalog.js';
 import { labelOf } from './limits.js';
 import type { Session } from './session.js';
 
-export function watchPipelines({ hooks, devices, timeline, pipelines }: Session): void {
+export function watchPipelines(session: Session): void {
+  const { hooks, devices, timeline, catalog, pipelines, renderShaders, problems } = session;
   const sources = new WeakMap<GPUShaderModule, string>();
   const before = timeline.now;
 
@@ -31,6 +32,19 @@ export function watchPipelines({ hooks, devices, timeline, pipelines }: Session)
     device.popErrorScope().then(done, done);
   }
 
+  const shaderLabelOf = ({ vertex, fragment }: GPURenderPipelineDescriptor) =>
+    labelOf(fragment?.module.label || vertex.module.label);
+
+  /** An asynchronous creation fails by rejecting, and raises no error on the device. */
+  function noteFailure(error: GPUPipelineError): never {
+    hooks.attempt(() => problems.addGpuError(error));
+    throw error;
+  }
+
+  hooks.watchLabel(globalThis.GPUComputePipeline, (pipeline) => {
+    const facts = pipelines.get(pipeline);
+    if (facts) catalog.relabel(facts, labelOf(pipeline.label));
+  });
   hooks.watch(GPUDevice, 'createShaderModule', {
     before,
     after(device, [{ label, code }], module, startMs) {
@@ -46,6 +60,7 @@ export function watchPipelines({ hooks, devices, timeline, pipelines }: Session)
         if (!devices.has(device)) return;
         timeline.call('pipeline', descriptor.label, startMs);
         if ('compute' in descriptor) pipelines.set(pipeline as GPUComputePipeline, factsOf(descriptor));
+        else renderShaders.set(pipeline as GPURenderPipeline, shaderLabelOf(descriptor));
         followCompile(device, descriptor.label);
       },
     });
@@ -60,15 +75,19 @@ export function watchPipelines({ hooks, devices, timeline, pipelines }: Session)
       return coming.finally(timeline.begin('compile', descriptor.label)).then((pipeline) => {
         pipelines.set(pipeline, facts);
         return pipeline;
-      });
+      }, noteFailure);
     },
   });
   hooks.watch(GPUDevice, 'createRenderPipelineAsync', {
     before,
-    after(device, [{ label }], coming, startMs) {
+    after(device, [descriptor], coming, startMs) {
       if (!devices.has(device)) return;
+      const [{ label }, shaderLabel] = [descriptor, shaderLabelOf(descriptor)];
       timeline.call('pipeline', label, startMs);
-      return coming.finally(timeline.begin('compile', label));
+      return coming.finally(timeline.begin('compile', label)).then((pipeline) => {
+        renderShaders.set(pipeline, shaderLabel);
+        return pipeline;
+      }, noteFailure);
     },
   });
 }

@@ -2,17 +2,27 @@
 
 import { expect, failure } from '../errors.js';
 import type { Capture, Environment, Warning } from '../generated/types.js';
+import { watchCanvases } from './canvases.js';
 import { watchComputePasses } from './compute.js';
 import { close, watchDevices } from './devices.js';
 import { watchEncoders } from './encoders.js';
 import { watchGroups } from './groups.js';
 import { watchPipelines } from './pipelines.js';
+import { watchRenderPasses } from './render.js';
 import { watchResources } from './resources.js';
 import { Session } from './session.js';
 
 export interface CaptureOptions {
-  /** Times each dispatch in a pass of its own. That slows the app, and the report says by how much. */
+  /** Times every dispatch alone, and not only a sample. That slows the app, and the report says by how much. */
   detailed?: boolean;
+}
+
+export interface Recorder {
+  /** The number of frames or steps that the app has finished, since the start or the last `discard`. */
+  frameCount(): number;
+  /** Forgets what the app has done so far, except for its problems and the memory that it still holds. */
+  discard(): void;
+  stop(): Promise<Recording>;
 }
 
 export interface Recording {
@@ -31,8 +41,8 @@ const LAST_READS_MS = 15_000;
 /** This flag is shared by every copy of the package, because two recorders would record each other. */
 const RUNNING = Symbol.for('ridgepoint.capture');
 
-/** Starts to record, and returns the function that stops it. */
-export function record(options: CaptureOptions): () => Promise<Recording> {
+/** Starts to record. */
+export function record(options: CaptureOptions): Recorder {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
   const { detailed = false, ...rest } = options;
   expect(typeof detailed === 'boolean', 'detailed must be true or false.');
@@ -53,13 +63,24 @@ export function record(options: CaptureOptions): () => Promise<Recording> {
   watchPipelines(session);
   watchResources(session);
   watchGroups(session);
-  watchComputePasses(session, watchEncoders(session));
-  return () => finish(session, createdAt);
+  watchCanvases(session);
+  const encodings = watchEncoders(session);
+  watchComputePasses(session, encodings);
+  watchRenderPasses(session, encodings);
+  session.thread.watchAnimationFrames(session.hooks);
+  session.problems.watchThread();
+  return {
+    frameCount: () => session.frames.count,
+    discard: () => session.discard(),
+    stop: () => finish(session, createdAt),
+  };
 }
 
 async function finish(session: Session, createdAt: number): Promise<Recording> {
-  const { hooks, timeline, catalog, memoryTotals, passes } = session;
+  const { hooks, timeline, catalog, memoryTotals, passes, debugGroups } = session;
   const durationMs = timeline.now();
+  const frames = session.frames.finish();
+  session.thread.stop();
   hooks.remove();
   Reflect.deleteProperty(globalThis, RUNNING);
 
@@ -78,12 +99,16 @@ async function finish(session: Session, createdAt: number): Promise<Recording> {
     passes: [...catalog.passes.values()],
     ...timeline.totals(durationMs),
     events: timeline.events,
-    resources: [...memoryTotals.groups.values()],
+    frames,
+    debugGroups: debugGroups.records.length > 1 ? debugGroups.records : [],
+    problems: session.problems.stop(),
+    sampling: catalog.sampling,
+    resources: [...memoryTotals.groups.values()].filter(({ createdCount }) => createdCount > 0),
     memory: memoryTotals.points,
     splitting: session.splitting,
     dropped: {
       ...catalog.dropped,
-      labels: catalog.dropped.labels + memoryTotals.droppedLabels,
+      labels: catalog.dropped.labels + memoryTotals.droppedLabels + debugGroups.droppedLabels,
       events: timeline.dropped,
       untimedPasses: passes.untimed,
       rejectedPasses: passes.rejected,

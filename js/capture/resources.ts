@@ -1,6 +1,7 @@
 // Follows buffers and textures, to record their memory and the data that goes to and from them.
 
 import { MAP_READ, USAGE, amended } from './hooks.js';
+import type { Allocation } from './memory.js';
 import type { BufferFacts, Session } from './session.js';
 import { regionBytes, textureBytes, type Sides } from './texture-size.js';
 
@@ -55,7 +56,7 @@ function sidesOf(extent: GPUExtent3D | Iterable<number>): Sides {
 const possible = (bytes: number) => (bytes > 0 && bytes < IMPOSSIBLE_BYTES ? Math.floor(bytes) : 0);
 
 export function watchResources({ hooks, devices, buffers, memoryTotals, timeline }: Session): void {
-  const textures = new WeakMap<GPUTexture, () => void>();
+  const textures = new WeakMap<GPUTexture, Allocation>();
   const before = timeline.now;
 
   hooks.watch(GPUDevice, 'createBuffer', {
@@ -73,7 +74,7 @@ export function watchResources({ hooks, devices, buffers, memoryTotals, timeline
       // Buffer pools sort buffers by usage, so the app must see the usage that it asked for.
       if (opened) Object.defineProperty(buffer, 'usage', { value: usage & ~USAGE.copySource });
       buffers.set(buffer, {
-        free: memoryTotals.allocate(watched.memory, false, label, bytes),
+        allocation: memoryTotals.allocate(watched.memory, false, label, bytes),
         bytes,
         uniform: Boolean(usage & USAGE.uniform),
         readable: Boolean(usage & USAGE.copySource),
@@ -82,7 +83,8 @@ export function watchResources({ hooks, devices, buffers, memoryTotals, timeline
       });
     },
   });
-  hooks.watch(GPUBuffer, 'destroy', { after: (buffer) => buffers.get(buffer)?.free() });
+  hooks.watch(GPUBuffer, 'destroy', { after: (buffer) => buffers.get(buffer)?.allocation.free() });
+  hooks.watchLabel(GPUBuffer, (buffer) => buffers.get(buffer)?.allocation.relabel(buffer.label));
   hooks.watch(GPUBuffer, 'mapAsync', {
     after(buffer, [mode, offset = 0, size], mapping) {
       const facts = buffers.get(buffer);
@@ -122,7 +124,8 @@ export function watchResources({ hooks, devices, buffers, memoryTotals, timeline
         textures.set(texture, memoryTotals.allocate(memory, true, label, possible(textureBytes(texture))));
     },
   });
-  hooks.watch(GPUTexture, 'destroy', { after: (texture) => textures.get(texture)?.() });
+  hooks.watch(GPUTexture, 'destroy', { after: (texture) => textures.get(texture)?.free() });
+  hooks.watchLabel(GPUTexture, (texture) => textures.get(texture)?.relabel(texture.label));
   const upload = (queue: GPUQueue, { label, format }: GPUTexture, sides: Sides, startMs: number) => {
     if (devices.has(queue)) timeline.call('upload', label, startMs, possible(regionBytes(format, sides)));
   };

@@ -2,8 +2,14 @@
 
 import type { CapturedBinding, CapturedDevice, Environment } from '../generated/types.js';
 import { Catalog, type PipelineFacts } from './catalog.js';
+import { DebugGroups } from './debug-groups.js';
+import { Frames } from './frames.js';
 import { Hooks } from './hooks.js';
-import { MemoryTotals, type DeviceMemory } from './memory.js';
+import { MemoryTotals, type Allocation, type DeviceMemory } from './memory.js';
+import { Problems } from './problems.js';
+import { QuerySetCounts } from './query-sets.js';
+import { Sampler } from './sampler.js';
+import { AppThread } from './thread.js';
 import type { DeviceTimestamps } from './timestamps.js';
 import { Timeline } from './timeline.js';
 
@@ -15,7 +21,7 @@ export interface WatchedDevice {
 }
 
 export interface BufferFacts {
-  free(): void;
+  allocation: Allocation;
   bytes: number;
   uniform: boolean;
   /** Whether it can be copied from. */
@@ -47,8 +53,22 @@ export interface GroupFacts {
 /** Facts about the app's objects are held weakly, and go when the objects do. */
 export class Session {
   readonly hooks = new Hooks();
-  readonly timeline = new Timeline();
-  readonly memoryTotals = new MemoryTotals(this.timeline.now);
+  readonly #origin = performance.now();
+  /** Milliseconds since the capture began. */
+  readonly now = (): number => performance.now() - this.#origin;
+  readonly sampler = new Sampler(this.now);
+  readonly frames: Frames = new Frames(
+    () => this.memoryTotals.liveBytes,
+    () => this.sampler.frameBegins(),
+  );
+  readonly thread = new AppThread(this.frames, this.now);
+  readonly timeline = new Timeline(this.now, this.frames, this.thread);
+  readonly memoryTotals = new MemoryTotals(this.now, () => this.frames.boundaries);
+  readonly problems = new Problems(this.hooks);
+  readonly debugGroups = new DebugGroups();
+  readonly querySets = new QuerySetCounts();
+  /** The number of calls of `discard`. A pass that was submitted before the last one is not counted. */
+  discards = 0;
   readonly catalog = new Catalog();
   readonly splitting = { addedPasses: 0, gapNs: 0, hostMs: 0 };
   readonly passes = { untimed: 0, rejected: 0 };
@@ -59,6 +79,19 @@ export class Session {
   readonly buffers = new WeakMap<GPUBuffer, BufferFacts>();
   readonly groups = new WeakMap<GPUBindGroup, GroupFacts>();
   readonly pipelines = new WeakMap<GPUComputePipeline, PipelineFacts>();
+  /** For a render pipeline, the label of its shader, which names it if it has none itself. */
+  readonly renderShaders = new WeakMap<GPURenderPipeline, string>();
+  readonly canvasTextures = new WeakSet<GPUTexture>();
 
   constructor(readonly detailed: boolean) {}
+
+  /** Forgets what the app has done so far. Its problems, and the memory that it still holds, are kept. */
+  discard(): void {
+    this.discards++;
+    for (const part of [this.frames, this.timeline, this.memoryTotals, this.catalog, this.debugGroups])
+      part.discard();
+    this.sampler.restart();
+    Object.assign(this.splitting, { addedPasses: 0, gapNs: 0, hostMs: 0 });
+    Object.assign(this.passes, { untimed: 0, rejected: 0 });
+  }
 }

@@ -2,7 +2,9 @@
 // limit.
 
 import type { Activity, ActivityTotal, CapturedEvent, GpuPlace } from '../generated/types.js';
+import type { Frames } from './frames.js';
 import { MOST, labelOf } from './limits.js';
+import type { AppThread } from './thread.js';
 
 interface ActivityState {
   total: ActivityTotal;
@@ -14,36 +16,64 @@ export class Timeline {
   readonly events: CapturedEvent[] = [];
   dropped = 0;
   #active: [number, number] | undefined;
-  readonly #origin = performance.now();
+  #discardedMs = 0;
   readonly #kinds = new Map<Activity, ActivityState>();
 
-  /** Milliseconds since the capture began. */
-  readonly now = (): number => performance.now() - this.#origin;
+  constructor(
+    readonly now: () => number,
+    readonly frames: Frames,
+    readonly thread: AppThread,
+  ) {}
 
   /** Records a call that began at `startMs` and has just returned. */
-  call(kind: Activity, label: unknown, startMs: number, bytes?: number): void {
+  call(
+    kind: 'shader' | 'pipeline' | 'upload' | 'submit',
+    label: unknown,
+    startMs: number,
+    bytes?: number,
+  ): void {
     const durationMs = this.now() - startMs;
+    this.thread.called(startMs);
+    if (kind === 'pipeline') this.frames.add('pipelines', 1);
+    if (kind === 'upload') this.frames.add('uploadBytes', bytes ?? 0);
+    if (kind !== 'submit') this.frames.add(kind === 'upload' ? 'uploadMs' : 'compileMs', durationMs);
     this.#count(kind, bytes).total.busyMs += durationMs;
     this.#widen(startMs, startMs + durationMs);
     this.#keep({ kind, label: labelOf(label), startMs, durationMs, bytes });
   }
 
   /** Begins an activity that may overlap others of its kind, and returns the function that ends it. */
-  begin(kind: Activity, label: unknown, bytes?: number): () => void {
-    const [running, startMs] = [this.#count(kind, bytes), this.now()];
-    if (running.open++ === 0) running.since = startMs;
-    this.#widen(startMs, startMs);
+  begin(kind: 'compile' | 'readback' | 'wait', label: unknown, bytes?: number): () => void {
+    const [running, begunMs] = [this.#count(kind, bytes), this.now()];
+    const pending = kind === 'compile' ? 'compiles' : 'waits';
+    if (running.open++ === 0) running.since = begunMs;
+    this.#widen(begunMs, begunMs);
+    this.thread.called(begunMs);
+    this.thread[pending]++;
     return () => {
-      const endMs = this.now();
+      const [startMs, endMs] = [Math.max(begunMs, this.#discardedMs), this.now()];
       if (--running.open === 0) running.total.busyMs += endMs - running.since;
       this.#widen(startMs, endMs);
       this.#keep({ kind, label: labelOf(label), startMs, durationMs: endMs - startMs, bytes });
+      this.thread.resumed(endMs);
+      this.thread[pending]--;
+      if (kind !== 'compile') this.frames.boundary(kind, endMs);
     };
   }
 
-  pass(label: string, submittedMs: number, durationMs: number, gpu: GpuPlace): void {
-    this.#count('gpu').total.busyMs += durationMs;
+  /** `ownMs` is the part of the pass that no other pass is counted for. */
+  pass(label: string, submittedMs: number, durationMs: number, ownMs: number, gpu: GpuPlace): void {
+    this.#count('gpu').total.busyMs += ownMs;
     this.#keep({ kind: 'gpu', label, startMs: submittedMs, durationMs, gpu });
+  }
+
+  /** Forgets everything so far. What is under way is counted from now. */
+  discard(): void {
+    [this.events.length, this.dropped, this.#active, this.#discardedMs] = [0, 0, undefined, this.now()];
+    for (const running of this.#kinds.values()) {
+      Object.assign(running.total, { count: running.open, bytes: 0, busyMs: 0 });
+      running.since = this.#discardedMs;
+    }
   }
 
   /** Returns the totals. An activity that is still under way is counted until `endMs`. */

@@ -3,9 +3,9 @@
 
 import { MAP_READ, USAGE, type Hooks } from './hooks.js';
 import { MOST } from './limits.js';
+import { QuerySetSupply, SLOTS, type QuerySetCounts } from './query-sets.js';
+import { ClockJumps, shareOverlaps, type Reading } from './readings.js';
 
-/** A slot is the two queries of one pass, and a query set holds at most 4,096 queries. */
-const SLOTS = 2048;
 const SLOT_BYTES = 16;
 /** Queries can be resolved only to a buffer offset that is a multiple of this. */
 const RESOLVE_ALIGNMENT = 256;
@@ -13,8 +13,13 @@ const READ_EVERY_MS = 200;
 /** With fewer readings than this, their differences may share a factor by chance. */
 const READINGS_FOR_STEP = 4;
 
-/** Times count from the device's first reading. There are none if the timestamps did not come back. */
-export type Reader = (times?: [beginNs: number, endNs: number] | 'impossible') => void;
+/** A pass cannot be longer than the time since its submit. This margin allows for the steps of both clocks. */
+const CLOCK_SLACK_MS = 20;
+const MARKER_SHADER = '@compute @workgroup_size(1) fn main() {}';
+
+/** A pass in a refused submit has no timestamps. There is no outcome if the timestamps did not come back. */
+type Outcome = Reading | 'refused' | 'too-long';
+export type Reader = (outcome?: Outcome) => void;
 
 /**
  * One query set and its slots. A set is never reused, so a pass in a refused submit reads 0 and not the time
@@ -28,7 +33,7 @@ interface QuerySetSlots {
    * fail.
    */
   unsubmitted: number;
-  waiting: { slot: Slot; reader: Reader }[];
+  waiting: { slot: Slot; submittedMs: number; reader: Reader }[];
   /** This buffer receives copies of the app's own timestamps. */
   fromApp?: GPUBuffer;
 }
@@ -44,6 +49,9 @@ function gcd(a: number, b: number): number {
 }
 
 export class DeviceTimestamps {
+  readonly querySets: QuerySetSupply;
+  readonly #jumps = new ClockJumps();
+  #marker: GPUComputePipeline | undefined;
   readonly #reads = new Set<Promise<void>>();
   readonly #due = new Set<QuerySetSlots>();
   #querySlots: QuerySetSlots | undefined;
@@ -58,7 +66,11 @@ export class DeviceTimestamps {
     readonly device: GPUDevice,
     readonly hooks: Hooks,
     readonly enabled: boolean,
-  ) {}
+    readonly now: () => number,
+    counts: QuerySetCounts,
+  ) {
+    this.querySets = new QuerySetSupply(device, counts);
+  }
 
   /** The step that every timestamp so far is a multiple of. */
   get stepNs(): number {
@@ -75,11 +87,17 @@ export class DeviceTimestamps {
     return this.#due.size + this.#reads.size > 0;
   }
 
+  /** Whether another pass can be timed now. */
+  get hasSlot(): boolean {
+    const room = (this.#querySlots?.used ?? SLOTS) < SLOTS || this.querySets.hasReady;
+    return room && this.#unread < MOST.unreadPasses;
+  }
+
   claim(fromApp = false): Slot | undefined {
     if (!this.enabled || this.#unread >= MOST.unreadPasses) return undefined;
     if (!this.#querySlots || this.#querySlots.used === SLOTS) {
-      const previous = this.#querySlots;
-      const querySet = this.#own(() => this.device.createQuerySet({ type: 'timestamp', count: 2 * SLOTS }));
+      const [previous, querySet] = [this.#querySlots, this.querySets.take()];
+      if (!querySet) return undefined;
       this.#querySlots = { querySet, used: 0, unsubmitted: 0, waiting: [] };
       if (previous) this.#retire(previous);
     }
@@ -90,6 +108,27 @@ export class DeviceTimestamps {
 
   writes({ querySlots: { querySet }, index }: Slot): GPUComputePassTimestampWrites {
     return { querySet, beginningOfPassWriteIndex: 2 * index, endOfPassWriteIndex: 2 * index + 1 };
+  }
+
+  /** Writes one of a slot's timestamps from a pass of our own. It dispatches, as an empty pass reads 0 on Metal. */
+  mark(encoder: GPUCommandEncoder, { querySlots: { querySet }, index }: Slot, side: 'begin' | 'end'): void {
+    this.#marker ??= this.#own(() => {
+      const module = this.device.createShaderModule({ code: MARKER_SHADER });
+      return this.device.createComputePipeline({ label: 'ridgepoint', layout: 'auto', compute: { module } });
+    });
+    const endOfPassWriteIndex = 2 * index + Number(side === 'end');
+    const pass = encoder.beginComputePass({ timestampWrites: { querySet, endOfPassWriteIndex } });
+    pass.setPipeline(this.#marker);
+    pass.dispatchWorkgroups(1);
+    pass.end();
+  }
+
+  /** Frees the query set in use, after reading it, so that the app can have its room. */
+  giveUpQuerySet(): void {
+    const querySlots = this.#querySlots;
+    this.#querySlots = undefined;
+    if (querySlots && !this.#due.has(querySlots)) this.#retire(querySlots);
+    this.#flush();
   }
 
   /** Copies the app's own timestamps into a slot. A pass can write only one pair, so we cannot add ours. */
@@ -110,9 +149,9 @@ export class DeviceTimestamps {
     });
   }
 
-  submitted(slot: Slot, reader: Reader): void {
+  submitted(slot: Slot, submittedMs: number, reader: Reader): void {
     slot.querySlots.unsubmitted--;
-    slot.querySlots.waiting.push({ slot, reader });
+    slot.querySlots.waiting.push({ slot, submittedMs, reader });
     this.#due.add(slot.querySlots);
     this.#timer ??= setTimeout(() => this.hooks.attempt(() => this.#flush()), READ_EVERY_MS);
   }
@@ -140,11 +179,9 @@ export class DeviceTimestamps {
    * Reads the times of everything that was submitted, and frees the query sets that no encoder still uses.
    */
   async close(): Promise<void> {
-    const querySlots = this.#querySlots;
-    this.#querySlots = undefined;
     this.hooks.quietly(() => {
-      this.#flush();
-      if (querySlots) this.#retire(querySlots);
+      this.querySets.close();
+      this.giveUpQuerySet();
     });
     await Promise.allSettled(this.#reads);
     if (this.#unread === 0) this.#scratch?.destroy();
@@ -172,7 +209,7 @@ export class DeviceTimestamps {
    */
   #retire(querySlots: QuerySetSlots): void {
     if (querySlots === this.#querySlots || querySlots.unsubmitted > 0 || this.#due.has(querySlots)) return;
-    querySlots.querySet.destroy();
+    this.querySets.destroy(querySlots.querySet);
     querySlots.fromApp?.destroy();
   }
 
@@ -187,11 +224,9 @@ export class DeviceTimestamps {
       this.#own(() => this.#resolve(querySlots, slots, readable));
       this.#retire(querySlots);
       this.read(readable, (contents) => {
-        const stamps = contents && new BigUint64Array(contents);
         this.#unread -= waiting.length;
-        for (const { slot, reader } of waiting) {
-          reader(stamps && this.#times(stamps[2 * slot.index] ?? 0n, stamps[2 * slot.index + 1] ?? 0n));
-        }
+        const outcomes = contents ? this.#outcomes(new BigUint64Array(contents), waiting) : [];
+        waiting.forEach(({ reader }, at) => reader(outcomes[at]));
       });
     }
   }
@@ -219,12 +254,21 @@ export class DeviceTimestamps {
     this.device.queue.submit([encoder.finish()]);
   }
 
-  #times(begin: bigint, end: bigint): [number, number] | 'impossible' {
-    if (begin === 0n || end < begin) return 'impossible';
-    this.#first ??= begin;
-    const times: [number, number] = [Number(begin - this.#first), Number(end - this.#first)];
-    this.#step = gcd(gcd(times[0], this.#step), times[1] - times[0]);
-    this.#readings++;
-    return times;
+  #outcomes(stamps: BigUint64Array, waiting: QuerySetSlots['waiting']): Outcome[] {
+    const readMs = this.now();
+    const outcomes = waiting.map(({ slot: { index }, submittedMs }): Outcome => {
+      const [begin, end] = [stamps[2 * index] ?? 0n, stamps[2 * index + 1] ?? 0n];
+      if (begin === 0n || end < begin) return 'refused';
+      this.#first ??= begin;
+      const [beginNs, endNs] = [Number(begin - this.#first), Number(end - this.#first)];
+      this.#step = gcd(gcd(beginNs, this.#step), endNs - beginNs);
+      this.#readings++;
+      if ((endNs - beginNs) / 1e6 > readMs - submittedMs + CLOCK_SLACK_MS) return 'too-long';
+      return { beginNs, endNs, ownNs: 0, submittedMs, clock: 0 };
+    });
+    const readings = outcomes.filter((outcome) => typeof outcome === 'object');
+    shareOverlaps(readings);
+    this.#jumps.mark(readings, readMs);
+    return outcomes;
   }
 }

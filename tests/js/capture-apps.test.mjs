@@ -97,7 +97,7 @@ test("the command reaches into an app's worker", async () => {
     '--json',
   ]);
   assert.equal(status, 0, stderr);
-  assert.deepEqual(launches(JSON.parse(stdout)), { scale: [4, 3], shift: [2, 0] });
+  assert.deepEqual(launches(JSON.parse(stdout)), { scale: [4, 4], shift: [2, 2] });
 });
 
 test('bad input to the commands is named', async () => {

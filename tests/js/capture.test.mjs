@@ -22,15 +22,18 @@ async function captureMixed({ startCapture, mixed }, options) {
   return { results, errors, wasm, usage: settings.usage, report: await capture.stop() };
 }
 
-test('by default it times passes, and one that mixes pipelines is unattributed', async () => {
+test('by default it times the kernels of an app that runs once, also where a pass mixes them', async () => {
   const { report, ...seen } = await inPage(captureMixed, {});
   assert.deepEqual(seen, { results: [22], errors: [], wasm: false, usage: 0x40 });
   const { dispatchCount, kernels, passes, memory, timeline, overhead } = report.analysis.capture;
-  assert.deepEqual([dispatchCount, launches(report), overhead], [6, { scale: [4, 3], shift: [2, 0] }, null]);
-  assert.match(kernels[1].label, /^shift#[0-9a-f]{6}$/);
-  assert.deepEqual([kernels[0].stats.invocations, kernels[1].time], [256, null]);
-  assert.ok(kernels[0].stats.totalTimeNs > 0 && passes[0].time.totalNs > 0);
-  assert.deepEqual([passes.length, passes[0].label], [1, 'both']);
+  assert.deepEqual([dispatchCount, launches(report), overhead], [6, { scale: [4, 4], shift: [2, 2] }, null]);
+  const [scale, shift] = kernels.toSorted((a, b) => a.label.localeCompare(b.label));
+  assert.match(shift.label, /^shift#[0-9a-f]{6}$/);
+  assert.deepEqual([scale.stats.invocations, shift.time.scaled, passes], [256, false, []]);
+  assert.ok(scale.stats.totalTimeNs > 0 && shift.time.totalNs > 0);
+  const { frames, verdict, problems, debugGroups } = report.analysis.capture;
+  assert.deepEqual([frames, problems, debugGroups.map(({ launchCount }) => launchCount)], [null, [], [3]]);
+  assert.match(verdict.summary, /The GPU worked for/);
   assert.deepEqual([memory.peakBytes, memory.liveBytes, memory.neverDestroyedCount], [2560, 1536, 2]);
   const counts = Object.fromEntries(
     timeline.activities.map(({ kind, count, bytes }) => [kind, [count, bytes]]),
@@ -42,7 +45,7 @@ test('by default it times passes, and one that mixes pipelines is unattributed',
     pipeline: [2, 0],
     upload: [2, 1536],
     submit: [3, 0],
-    gpu: [2, 0],
+    gpu: [3, 0],
     readback: [1, 1024],
   });
   assert.deepEqual(warningsOf(report), []);
@@ -55,13 +58,13 @@ test('by default it times passes, and one that mixes pipelines is unattributed',
   const { traceEvents } = JSON.parse(await exportTrace(report));
   assert.deepEqual(
     traceEvents.filter(({ cat }) => cat === 'GPU work').map(({ name }) => name),
-    ['scale', 'both'],
+    ['scale', 'scale', shift.label],
   );
 
   const { source, ...spec } = await exportDispatch(report, dispatchesOf(report, 'shift')[0].id);
   assert.match(source, /fn shift/);
   assert.deepEqual(spec, {
-    ...{ name: kernels[1].label, entry: 'shift', params: { WG: 32 }, workgroups: [8, 1, 1] },
+    ...{ name: shift.label, entry: 'shift', params: { WG: 32 }, workgroups: [8, 1, 1] },
     bindings: { values: { bytes: 1024 }, settings: { bytes: 8, words: [bits(3), 256] } },
   });
   await assert.rejects(exportDispatch(report, 9), { code: 'bad-input', message: /the capture has 2/ });
@@ -212,7 +215,7 @@ test('indirect dispatches, render passes, textures and several devices are follo
   });
   const { passes, memory } = report.analysis.capture;
   assert.deepEqual([result, report.capture.devices.length, warningsOf(report)], [160, 2, []]);
-  assert.deepEqual(launches(report), { scale: [5, 4], shift: [2, 0] });
+  assert.deepEqual(launches(report), { scale: [5, 5], shift: [2, 2] });
   assert.deepEqual(
     dispatchesOf(report, 'scale')
       .map(({ workgroups }) => workgroups[0])
@@ -281,7 +284,7 @@ test('it works inside a worker', async () => {
       Object.assign(worker, { onerror, onmessage: ({ data }) => resolve(data) }),
     );
   });
-  assert.deepEqual(launches(report), { scale: [4, 3], shift: [2, 0] });
+  assert.deepEqual(launches(report), { scale: [4, 4], shift: [2, 2] });
 });
 
 test('a dispatch with textures, a sampler and a small table exports whole, and runs', async () => {

@@ -37,10 +37,11 @@ export function install() {
     return times.buffer;
   });
 
-  // `faults.pollMs` holds every wait until the next multiple of it.
+  // `faults.pollMs` holds every wait until the next multiple of it, and `faults.delayMs` for that long.
   const polled = async (original, ...args) => {
     await original(...args);
-    const { pollMs } = faults;
+    const { pollMs, delayMs } = faults;
+    if (delayMs) await new Promise((resolve) => setTimeout(resolve, delayMs));
     if (pollMs)
       await new Promise((resolve) => setTimeout(resolve, pollMs - (performance.now() % pollMs) + 1));
   };
