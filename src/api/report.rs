@@ -86,6 +86,13 @@ impl Report {
         capture::export_spec::specs(&self.record, ids)
     }
 
+    /// The same specs with only the `group` and `binding` of each binding, for the npm package to fill with
+    /// the data that its recorder copied.
+    #[doc(hidden)]
+    pub fn dispatch_specs_to_fill(&self, ids: &[usize]) -> Result<Vec<Value>, Error> {
+        capture::export_spec::specs_to_fill(&self.record, ids)
+    }
+
     /// False when the run is still going, was cancelled or lost its device.
     pub fn is_complete(&self) -> bool {
         self.record.complete

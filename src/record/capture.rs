@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::frames::CapturedFrames;
+use super::replay::Replay;
 
 /// Times, counts and sizes are at most this, so that no figure made from them is infinite.
 const LARGEST: f64 = 1e18;
@@ -113,6 +114,9 @@ pub(crate) struct CapturedDispatch {
     pub bindings: Vec<CapturedBinding>,
     /// Whether the uniform values and indirect counts of its first launch came back from the GPU.
     pub values_read: bool,
+    /// This is present if the dispatch was replayed, or if that was tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Replay>,
     pub launch_count: u64,
     /// The launches that shared a pass with other dispatches, since only a sample of passes is split.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -137,6 +141,9 @@ pub(crate) struct CapturedBinding {
     pub size: Option<Vec<u32>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<String>,
+    /// The mip levels of a texture that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub levels: Option<u32>,
     /// For a sampler, this is its magnification filter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,

@@ -8,6 +8,7 @@ pub(crate) mod frames;
 pub(crate) mod ids;
 mod measurement;
 pub(crate) mod model;
+pub(crate) mod replay;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +21,7 @@ use crate::base::error::ErrorCode;
 use crate::formats::codecs::accuracy::QuantError;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "RunRecord"))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Record {
     /// The release of Ridgepoint that measured this.
@@ -48,6 +49,9 @@ pub(crate) struct Record {
     /// The least change against the base that counts, as a share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
+    /// How a kernel's output compared with that of the base that it took turns with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against_base: Option<Check>,
     /// What a running app was seen to do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capture: Option<capture::Capture>,

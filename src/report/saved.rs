@@ -73,6 +73,14 @@ fn checked(read: Result<Record, JsonFault>) -> Result<Record> {
     if let Some(cause) = record.capture.as_ref().and_then(|capture| capture.damage()) {
         return Err(refusal(format!("{DAMAGED}: {cause}.")).at_field("capture"));
     }
+    let dispatches = record.capture.iter().flat_map(|capture| &capture.dispatches);
+    for run in dispatches.filter_map(|dispatch| dispatch.replay.as_ref()?.run.as_deref()) {
+        check_figures(run).map_err(|error| error.at_field("capture"))?;
+    }
+    check_figures(&record).map(|()| record)
+}
+
+fn check_figures(record: &Record) -> Result<()> {
     for (index, measurement) in record.measurements.iter().enumerate() {
         let times = measurement
             .trials()
@@ -83,5 +91,5 @@ fn checked(read: Result<Record, JsonFault>) -> Result<Record> {
             return Err(refusal(message).at_field(format!("measurements[{index}]")));
         }
     }
-    Ok(record)
+    Ok(())
 }

@@ -56,3 +56,8 @@ pub fn capture_trace(report: JsValue) -> Result<String, Thrown> {
 pub fn capture_specs(report: JsValue, ids: &[usize]) -> Result<JsValue, Thrown> {
     Ok(to_js(&from_js::<Report>(report)?.dispatch_specs(ids)?))
 }
+
+#[wasm_bindgen(js_name = captureSpecsToFill)]
+pub fn capture_specs_to_fill(report: JsValue, ids: &[usize]) -> Result<JsValue, Thrown> {
+    Ok(to_js(&from_js::<Report>(report)?.dispatch_specs_to_fill(ids)?))
+}

@@ -12,11 +12,12 @@ use super::identity::Identity;
 use crate::base::stats::check_share;
 use crate::base::units::Share;
 use crate::record::ids::{BASE, KERNEL};
-use crate::record::{CheckStatus, Measurement, Record, RunKind, Warning};
+use crate::record::{Check, CheckStatus, Measurement, Record, RunKind, Warning};
 use interval::Estimate;
 
 /// Smaller changes are seldom worth a failed build, and separate runs cannot show much less.
 const DEFAULT_THRESHOLD: f64 = 0.05;
+const DIFFERENT_OUTPUT: &str = "different-output";
 const NOTHING_IN_COMMON: &str = "nothing-in-common";
 
 /// Whether each case got faster or slower from one run, the base, to another, the head.
@@ -49,6 +50,8 @@ pub struct Comparison {
     pub only_head: Vec<String>,
     /// Cases whose output is wrong in the head.
     pub wrong: Vec<String>,
+    /// Whether the head wrote what the base wrote. It is `unchecked` for separate runs, and for different jobs.
+    pub same_output: CheckStatus,
     /// The reasons to trust the comparison less.
     pub warnings: Vec<Warning>,
 }
@@ -177,7 +180,28 @@ impl Comparison {
             let estimate = Estimate::paired(&base.best.timing, &head.best.timing);
             comparison.add(pair, estimate.value, 1.0, estimate.margin(pairs.len()), 0.0);
         }
+        if let Some(check) = &record.against_base {
+            comparison.judge_outputs(check, &pairs);
+        }
         Some(comparison.conclude(record.environment.software))
+    }
+
+    /// A kernel that writes something else than its base is wrong, and is not called faster. The exception is
+    /// one that passed a check of its own, since the change may be a fix.
+    fn judge_outputs(&mut self, check: &Check, pairs: &[Pair]) {
+        self.same_output = check.status;
+        let Some(first) = check.first_wrong.first() else { return };
+        let (wrong, compared) = (check.wrong, check.compared);
+        let message = format!(
+            "The kernel's output differs from its base's in {wrong} of {compared} values. First, {} is {}, and {} in the base.",
+            first.place, first.actual, first.expected
+        );
+        self.warn(DIFFERENT_OUTPUT, &message);
+        if pairs.iter().any(|(_, head)| head.best.check.status != CheckStatus::Passed) {
+            self.wrong.extend(pairs.iter().map(|(_, head)| head.id.clone()));
+            let faster = self.results.iter_mut().filter(|result| result.verdict == Change::Faster);
+            faster.for_each(|result| result.verdict = Change::Unclear);
+        }
     }
 
     fn new(threshold: Option<f64>, interleaved: bool) -> Self {
@@ -191,6 +215,7 @@ impl Comparison {
             only_base: Vec::new(),
             only_head: Vec::new(),
             wrong: Vec::new(),
+            same_output: CheckStatus::Unchecked,
             warnings: Vec::new(),
         }
     }

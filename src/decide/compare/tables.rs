@@ -1,10 +1,10 @@
 //! The tables of a comparison. Failures are listed first.
 
-use super::{CaseComparison, Change, Comparison};
+use super::{CaseComparison, Change, Comparison, DIFFERENT_OUTPUT};
 use crate::base::table::Basis::{Derived, Measured};
 use crate::base::table::{Column, Section, display_name, number_column, row, text_column};
 use crate::base::units::Nanos;
-use crate::record::Warning;
+use crate::record::{CheckStatus, Warning};
 
 pub(crate) fn outcome(
     id: &str,
@@ -37,7 +37,15 @@ pub(crate) fn comparison(comparison: &Comparison) -> Vec<Section> {
 
 /// Returns the table that compares a kernel with the base that it took turns with.
 pub(crate) fn against(comparison: &Comparison) -> Section {
-    changes("against", "Against the base", comparison)
+    let mut section = changes("against", "Against the base", comparison);
+    let difference = comparison.warnings.iter().find(|warning| warning.code == DIFFERENT_OUTPUT);
+    section.note.push(' ');
+    section.note += match (comparison.same_output, difference) {
+        (_, Some(warning)) => &warning.message,
+        (CheckStatus::Passed, _) => "Their outputs are the same.",
+        _ => "Their outputs were not compared.",
+    };
+    section
 }
 
 fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {

@@ -6,20 +6,20 @@ use wgpu::{
 };
 
 use crate::wgsl::resource::Access;
-use crate::wgsl::texture::{SamplerKind, Texture, TextureRole, View};
+use crate::wgsl::texture::{AddressMode, MipLevel, Sampler, Texture, TextureRole, View};
 
 #[rustfmt::skip]
-const FORMATS: [F; 35] = [
+const FORMATS: [F; 37] = [
     F::R8Unorm, F::R8Snorm, F::R8Uint, F::R8Sint, F::R16Uint, F::R16Sint, F::R16Float, F::R32Uint, F::R32Sint, F::R32Float,
     F::Rg8Unorm, F::Rg8Snorm, F::Rg8Uint, F::Rg8Sint, F::Rg16Uint, F::Rg16Sint, F::Rg16Float, F::Rg32Uint, F::Rg32Sint, F::Rg32Float,
     F::Rgba8Unorm, F::Rgba8Snorm, F::Rgba8Uint, F::Rgba8Sint, F::Rgba16Uint, F::Rgba16Sint, F::Rgba16Float, F::Rgba32Uint, F::Rgba32Sint, F::Rgba32Float,
-    F::Bgra8Unorm, F::Rgb10a2Unorm, F::Rgb10a2Uint, F::Rg11b10Ufloat, F::Depth16Unorm,
+    F::Bgra8Unorm, F::Rgb10a2Unorm, F::Rgb10a2Uint, F::Rg11b10Ufloat, F::Depth16Unorm, F::Rgba8UnormSrgb, F::Bgra8UnormSrgb,
 ];
 
-/// Finds wgpu's format by name. Its names differ from WebGPU's only in letter case.
+/// Finds wgpu's format by name. Its names differ from WebGPU's only in letter case and hyphens.
 fn format(texture: &Texture) -> F {
-    let named =
-        FORMATS.into_iter().find(|format| format!("{format:?}").eq_ignore_ascii_case(&texture.format));
+    let name = texture.format.replace('-', "");
+    let named = FORMATS.into_iter().find(|format| format!("{format:?}").eq_ignore_ascii_case(&name));
     named.expect("a spec admits only these formats")
 }
 
@@ -59,22 +59,33 @@ pub(super) fn binding_type(texture: &Texture, access: Access) -> wgpu::BindingTy
     }
 }
 
-pub(super) fn sampler_type(sampler: SamplerKind) -> wgpu::BindingType {
+pub(super) fn sampler_type(sampler: Sampler) -> wgpu::BindingType {
     wgpu::BindingType::Sampler(match sampler {
-        SamplerKind::Linear => wgpu::SamplerBindingType::Filtering,
-        SamplerKind::Nearest => wgpu::SamplerBindingType::NonFiltering,
-        SamplerKind::Comparison => wgpu::SamplerBindingType::Comparison,
+        Sampler { comparison: true, .. } => wgpu::SamplerBindingType::Comparison,
+        _ if sampler.filters() => wgpu::SamplerBindingType::Filtering,
+        _ => wgpu::SamplerBindingType::NonFiltering,
     })
 }
 
-pub(super) fn sampler(device: &wgpu::Device, sampler: SamplerKind) -> wgpu::Sampler {
-    let filter =
-        if sampler == SamplerKind::Linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
-    let compare = (sampler == SamplerKind::Comparison).then_some(wgpu::CompareFunction::Less);
+pub(super) fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
+    let [enlarged, shrunk, between_levels] = sampler.linear;
+    let filter = |linear| if linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+    let [address_mode_u, address_mode_v, address_mode_w] = sampler.address_modes.map(|mode| match mode {
+        AddressMode::ClampToEdge => wgpu::AddressMode::ClampToEdge,
+        AddressMode::Repeat => wgpu::AddressMode::Repeat,
+        AddressMode::MirrorRepeat => wgpu::AddressMode::MirrorRepeat,
+    });
     device.create_sampler(&wgpu::SamplerDescriptor {
-        mag_filter: filter,
-        min_filter: filter,
-        compare,
+        address_mode_u,
+        address_mode_v,
+        address_mode_w,
+        mag_filter: filter(enlarged),
+        min_filter: filter(shrunk),
+        mipmap_filter: match between_levels {
+            true => wgpu::MipmapFilterMode::Linear,
+            false => wgpu::MipmapFilterMode::Nearest,
+        },
+        compare: sampler.comparison.then_some(wgpu::CompareFunction::Less),
         ..Default::default()
     })
 }
@@ -83,6 +94,7 @@ pub(super) fn sampler(device: &wgpu::Device, sampler: SamplerKind) -> wgpu::Samp
 pub(super) struct OwnedTexture {
     texture: wgpu::Texture,
     pub view: wgpu::TextureView,
+    levels: Vec<MipLevel>,
 }
 
 impl OwnedTexture {
@@ -97,7 +109,7 @@ impl OwnedTexture {
         let texture = device.create_texture(&wgpu::TextureDescriptor {
             label: Some(label),
             size: wgpu::Extent3d { width, height, depth_or_array_layers },
-            mip_level_count: 1,
+            mip_level_count: described.levels,
             sample_count: if multisampled { 4 } else { 1 },
             dimension: dimension(described).compatible_texture_dimension(),
             format: format(described),
@@ -112,33 +124,39 @@ impl OwnedTexture {
             dimension: Some(dimension(described)),
             ..Default::default()
         });
-        Self { texture, view }
+        Self { texture, view, levels: described.mip_levels().collect() }
     }
 
-    /// Describes the layout of `buffer`, which holds the whole texture in padded rows.
-    fn rows<'a>(&self, buffer: &'a wgpu::Buffer) -> wgpu::TexelCopyBufferInfo<'a> {
-        let size = self.texture.size();
-        let row_bytes = buffer.size() / u64::from(size.height) / u64::from(size.depth_or_array_layers);
-        let layout = wgpu::TexelCopyBufferLayout {
-            offset: 0,
-            bytes_per_row: Some(row_bytes as u32),
-            rows_per_image: Some(size.height),
-        };
-        wgpu::TexelCopyBufferInfo { buffer, layout }
+    /// The two ends and the size of a copy of each mip level. `buffer` holds the whole texture, in padded rows.
+    fn copies<'a>(
+        &'a self,
+        buffer: &'a wgpu::Buffer,
+    ) -> impl Iterator<Item = (wgpu::TexelCopyBufferInfo<'a>, wgpu::TexelCopyTextureInfo<'a>, wgpu::Extent3d)>
+    {
+        (0..).zip(&self.levels).map(move |(mip_level, level)| {
+            let [width, height, depth_or_array_layers] = level.size;
+            let layout = wgpu::TexelCopyBufferLayout {
+                offset: level.offset,
+                bytes_per_row: Some(level.row_stride as u32),
+                rows_per_image: Some(height),
+            };
+            (
+                wgpu::TexelCopyBufferInfo { buffer, layout },
+                wgpu::TexelCopyTextureInfo { mip_level, ..self.texture.as_image_copy() },
+                wgpu::Extent3d { width, height, depth_or_array_layers },
+            )
+        })
     }
 
     pub fn copy_from(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer) {
         if self.texture.sample_count() == 1 {
-            encoder.copy_buffer_to_texture(
-                self.rows(buffer),
-                self.texture.as_image_copy(),
-                self.texture.size(),
-            );
+            self.copies(buffer)
+                .for_each(|(rows, level, size)| encoder.copy_buffer_to_texture(rows, level, size));
         }
     }
 
     pub fn copy_to(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer) {
-        encoder.copy_texture_to_buffer(self.texture.as_image_copy(), self.rows(buffer), self.texture.size());
+        self.copies(buffer).for_each(|(rows, level, size)| encoder.copy_texture_to_buffer(level, rows, size));
     }
 }
 

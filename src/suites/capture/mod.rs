@@ -4,6 +4,7 @@ pub(crate) mod analysis;
 pub(crate) mod export_spec;
 pub(crate) mod export_trace;
 pub(crate) mod recording;
+mod replay;
 pub(crate) mod tables;
 #[cfg(test)]
 mod tests;

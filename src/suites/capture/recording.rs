@@ -28,6 +28,9 @@ pub(crate) fn record_of(recording: Value) -> Result<Record> {
     if let Some(cause) = capture.damage() {
         return Err(Error::new(ErrorCode::BadReport, format!("{DAMAGED}: {cause}.")));
     }
+    if capture.dispatches.iter().any(|each| each.replay.as_ref().is_some_and(|replay| replay.run.is_some())) {
+        return Err(Error::new(ErrorCode::BadReport, format!("{DAMAGED}: it claims to hold a replay.")));
+    }
     let mut environment = environment.unwrap_or_default();
     environment.software |= environment.has_software_name();
     let step_ns = capture.step_ns();

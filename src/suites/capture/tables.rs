@@ -21,7 +21,11 @@ pub(crate) fn sections(analysis: &CaptureAnalysis) -> Vec<Section> {
     );
     let tables =
         [kernels(analysis), passes(analysis), dispatches(analysis), timeline(analysis), memory(analysis)];
-    [headline(analysis), advice].into_iter().chain(tables.map(shortened)).collect()
+    [headline(analysis), advice]
+        .into_iter()
+        .chain(super::replay::sections(analysis))
+        .chain(tables.map(shortened))
+        .collect()
 }
 
 fn shortened(mut section: Section) -> Section {

@@ -1,5 +1,6 @@
 //! A user's kernel: its spec, the check of its output, its timing, its verdict and its tuning.
 
+mod against;
 mod count;
 mod count_tables;
 mod examine;

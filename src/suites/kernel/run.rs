@@ -1,5 +1,6 @@
 //! The run of a user's kernel: compile it, check it, and only then time it and count what it does.
 
+use super::against;
 use super::count;
 use super::examine::{self, CheckSettings, MOST_COMPARED};
 use super::options::KernelOptions;
@@ -47,6 +48,11 @@ pub(crate) async fn profile(
             &check.map_err(|error| blame(role, error))?,
             &scale,
         ));
+    }
+    if let [(_, kernel, _), (_, base, _)] = &kernels[..] {
+        let settings =
+            CheckSettings { most_compared: MOST_COMPARED, tolerance: spec.tolerance, force: false };
+        against::compare_outputs(run, [kernel, base], settings).await?;
     }
     let mut cases = matching(cases, options.only.as_deref())?;
 

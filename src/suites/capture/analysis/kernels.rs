@@ -11,6 +11,7 @@ use crate::base::stats::ratio;
 use crate::record::capture::{Capture, CapturedPipeline, PassNaming};
 use crate::roofline::KernelStats;
 use crate::roofline::metrics::duration;
+use crate::suites::capture::replay::KernelReplay;
 use crate::wgsl::outline::{Outline, outlines};
 
 #[derive(Clone, Debug, Serialize)]
@@ -30,6 +31,13 @@ pub(crate) struct CapturedKernel {
     pub stats: KernelStats,
     /// The kernel's distinct dispatches, with the costliest first.
     pub dispatches: Vec<DispatchAnalysis>,
+    /// Its costliest dispatch, run again alone on the app's own data.
+    pub replay: Option<KernelReplay>,
+    /// Why `replay` is null, if it is.
+    pub not_replayed: Option<String>,
+    /// Whether a replay was tried, and gave nothing.
+    #[serde(skip)]
+    pub replay_failed: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -155,7 +163,17 @@ pub(crate) fn kernels(capture: &Capture, gpu_ns: f64) -> Vec<CapturedKernel> {
             let unsplit_ns = scale * dispatches::expected_ns(pipeline, own);
             let time = time.map(|time| time.extended(pipeline.unsplit_launches, unsplit_ns));
             let (label, launch_count) = (names.label, pipeline.launch_count);
-            CapturedKernel { label, launch_count, time, share: share(time, gpu_ns), stats, dispatches }
+            CapturedKernel {
+                label,
+                launch_count,
+                time,
+                share: share(time, gpu_ns),
+                stats,
+                dispatches,
+                replay: None,
+                not_replayed: None,
+                replay_failed: false,
+            }
         })
         .collect();
     rank(&mut kernels, |each| (each.time, each.launch_count));

@@ -114,6 +114,7 @@ impl CaptureAnalysis {
             overhead,
             advice: Vec::new(),
         };
+        super::replay::add_to(&mut analysis, capture);
         analysis.verdict = verdict::AppVerdict::of(capture, &analysis);
         analysis.advice = advice::advice(&analysis);
         analysis

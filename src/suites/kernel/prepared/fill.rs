@@ -10,6 +10,7 @@ use crate::suites::kernel::spec::{BoundResource, Contents};
 use crate::wgsl::layout::Layout;
 use crate::wgsl::resource::Form;
 use crate::wgsl::scalar::{Kind, Scalar};
+use crate::wgsl::texture::Texture;
 
 /// Random numbers repeat after this many: whole vectors, and a prime count of them, so that a wrong index
 /// seldom lands on the right value. It goes by numbers, so `array<f32>` and `array<vec4f>` get the same ones.
@@ -23,6 +24,10 @@ pub(crate) fn fills(bound: &BoundResource) -> Result<Vec<Fill>> {
         Contents::Zeros => whole(Rc::new([0; 4])),
         Contents::Poison => whole(Rc::new(POISON.to_le_bytes())),
         Contents::Bytes(bytes) if bound.form != Form::Buffer => {
+            if let (Form::Texture(texture), true) = (&bound.form, bytes.len() as u64 == bound.packed_bytes())
+            {
+                return whole(in_padded_rows(texture, bytes, bound.bytes));
+            }
             let scalar = bound.layout.locate(0).1;
             let values: Vec<f64> =
                 bytes.chunks_exact(scalar.size() as usize).map(|each| scalar.read(each)).collect();
@@ -53,6 +58,19 @@ pub(crate) fn fills(bound: &BoundResource) -> Result<Vec<Fill>> {
             })
         }
     }
+}
+
+/// Lays out all of a texture's texels, given with no padding, as a copy to the texture needs them.
+fn in_padded_rows(texture: &Texture, mut texels: &[u8], bytes: u64) -> Rc<[u8]> {
+    let mut padded = vec![0; bytes as usize];
+    for level in texture.mip_levels() {
+        for row in 0..level.rows() {
+            let here;
+            (here, texels) = texels.split_at(level.row_bytes as usize);
+            padded[(level.offset + row * level.row_stride) as usize..][..here.len()].copy_from_slice(here);
+        }
+    }
+    padded.into()
 }
 
 fn cycling(bound: &BoundResource, values: &[f64]) -> Result<Vec<Fill>> {

@@ -16,7 +16,7 @@ use crate::wgsl::layout::Layout;
 use crate::wgsl::resource::{Access, Form};
 use crate::wgsl::scalar::Scalar;
 use crate::wgsl::shader::{SizingError, VariableType};
-use crate::wgsl::texture::{SamplerKind, Texture, TextureRole, View};
+use crate::wgsl::texture::{AddressMode, Sampler, Texture, TextureRole, View};
 
 /// No browser binds more. The device's own limit is applied when it is known.
 const MOST_BYTES: u64 = 4 * GIB;
@@ -150,21 +150,41 @@ impl BindingSite<'_> {
     fn form(&self, in_kernel: Option<&BoundResource>) -> Result<Form> {
         match self.declared_type() {
             Some(Ok(VariableType::Sampler { comparison: true })) => {
-                Ok(Form::Sampler(SamplerKind::Comparison))
+                Ok(Form::Sampler(Sampler { comparison: true, ..Sampler::default() }))
             }
-            Some(Ok(VariableType::Sampler { comparison: false })) => {
-                Ok(Form::Sampler(match lowercase(&self.given.filter).as_deref() {
-                    None if self.shader_has_unfilterable_texture() => SamplerKind::Nearest,
-                    None | Some("linear") => SamplerKind::Linear,
-                    Some("nearest") => SamplerKind::Nearest,
-                    Some(_) => return Err(self.refusal("filter", "it must be linear or nearest")),
-                }))
-            }
+            Some(Ok(VariableType::Sampler { comparison: false })) => self.sampler().map(Form::Sampler),
             Some(Ok(VariableType::Texture(view, class))) => {
                 self.texture(view, class, in_kernel).map(Form::Texture)
             }
             _ => Ok(Form::Buffer),
         }
+    }
+
+    fn sampler(&self) -> Result<Sampler> {
+        let linear = |key, word: &Option<String>, default| match lowercase(word).as_deref() {
+            None => Ok(default),
+            Some("linear") => Ok(true),
+            Some("nearest") => Ok(false),
+            Some(_) => Err(self.refusal(key, "it must be linear or nearest")),
+        };
+        let given = self.given;
+        let enlarged = linear("filter", &given.filter, !self.shader_has_unfilterable_texture())?;
+        let shrunk = linear("minFilter", &given.min_filter, enlarged)?;
+        let linear = [enlarged, shrunk, linear("mipmapFilter", &given.mipmap_filter, false)?];
+        let mut sampler = Sampler { linear, ..Sampler::default() };
+        for (axis, word) in given.address_modes.iter().flatten().enumerate() {
+            let mode = match (axis, word.trim().to_lowercase().as_str()) {
+                (0..3, "clamp-to-edge") => AddressMode::ClampToEdge,
+                (0..3, "repeat") => AddressMode::Repeat,
+                (0..3, "mirror-repeat") => AddressMode::MirrorRepeat,
+                _ => {
+                    let cause = "it takes up to three of clamp-to-edge, repeat and mirror-repeat";
+                    return Err(self.refusal("addressModes", cause));
+                }
+            };
+            sampler.address_modes[axis] = mode;
+        }
+        Ok(sampler)
     }
 
     fn texture(&self, view: View, class: ImageClass, in_kernel: Option<&BoundResource>) -> Result<Texture> {
@@ -193,7 +213,16 @@ impl BindingSite<'_> {
             _ if class.is_multisampled() => TextureRole::Multisampled,
             _ => TextureRole::Plain,
         };
-        Ok(Texture { format: format.to_owned(), view, size, role })
+        let levels = self.given.levels.or(theirs.map(|texture| texture.levels)).unwrap_or(1);
+        let texture = Texture { format: format.to_owned(), view, size, role, levels };
+        let sampled = role == TextureRole::Plain && !matches!(class, ImageClass::Storage { .. });
+        let most = if sampled { texture.most_levels() } else { 1 };
+        if !(1..=most).contains(&levels) {
+            return Err(
+                self.refusal("levels", format!("it is {levels}, and this texture can have 1 to {most}"))
+            );
+        }
+        Ok(texture)
     }
 
     /// Depth and integer textures cannot be filtered.

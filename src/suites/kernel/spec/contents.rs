@@ -55,6 +55,9 @@ impl ValueReader<'_> {
         if let Some(index) = value.get("$array").and_then(Value::as_u64) {
             return self.typed(self.arrays.get(index as usize).ok_or("its typed array is missing")?);
         }
+        if value.get("$file").is_some() {
+            return Err("it names a file, and only the command line reads files; give a typed array".into());
+        }
         let mut numbers = Vec::new();
         self.gather(value, self.layout, &mut numbers)?;
         if numbers.is_empty() {

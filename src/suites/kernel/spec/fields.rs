@@ -88,7 +88,7 @@ pub(super) struct DispatchSpec {
 /// The size and contents of one buffer, texture or sampler.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields, expecting = "an object")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "an object")]
 pub(super) struct BindingSpec {
     /// The elements of a runtime-sized array. The default is what the given values fill.
     #[cfg_attr(test, schemars(with = "shapes::AmountShape"))]
@@ -102,9 +102,21 @@ pub(super) struct BindingSpec {
     /// A sampled texture's format. The default is `rgba8unorm`, or its integer twin.
     #[cfg_attr(test, schemars(extend("examples" = ["rgba8unorm", "rgba16float", "r32float", "r32uint"])))]
     pub format: Option<String>,
+    /// A sampled texture's mip levels. The default is 1. Its values are those of each level in turn.
+    #[cfg_attr(test, schemars(range(min = 1)))]
+    pub levels: Option<u32>,
     /// A sampler's filter: `linear` or `nearest`. The default is `linear` where the textures allow it.
     #[cfg_attr(test, schemars(extend("examples" = ["linear", "nearest"])))]
     pub filter: Option<String>,
+    /// A sampler's filter where the texture is shrunk. The default is its `filter`.
+    #[cfg_attr(test, schemars(extend("examples" = ["linear", "nearest"])))]
+    pub min_filter: Option<String>,
+    /// A sampler's filter between mip levels. The default is `nearest`.
+    #[cfg_attr(test, schemars(extend("examples" = ["linear", "nearest"])))]
+    pub mipmap_filter: Option<String>,
+    /// What a sampler does past the edges, for u, v and w: `clamp-to-edge` (the default), `repeat` or `mirror-repeat`.
+    #[cfg_attr(test, schemars(length(min = 1, max = 3)))]
+    pub address_modes: Option<Vec<String>>,
     /// The first contents: `random` (the default), `zeros`, `iota`, or values, which repeat if they are too few.
     #[cfg_attr(test, schemars(with = "shapes::Values", extend("examples" = ["random", "zeros", "iota"])))]
     pub init: Option<Value>,
@@ -156,6 +168,7 @@ mod shapes {
     }
 
     /// Numbers in order with padding skipped, or a value shaped like the WGSL type. JavaScript may give a typed array.
+    /// On the command line, `{ "$file": "weights.bin" }` gives the bytes of a file beside the spec.
     #[derive(JsonSchema)]
     #[schemars(untagged)]
     pub enum Values {

@@ -13,7 +13,6 @@ use crate::record::Arithmetic;
 use crate::wgsl::declarations::{Declaration, Declarations};
 use crate::wgsl::resource::{Access, Form};
 use crate::wgsl::shader::SizingError;
-use crate::wgsl::texture::SamplerKind;
 use crate::wgsl::trial;
 
 impl KernelSpec {
@@ -174,8 +173,9 @@ impl<'a> JobBuilder<'a> {
             }
             slots.push(Slot { group, index, access, resource: shared.unwrap_or(resources.len() - 1) });
         }
-        let linear =
-            slots.iter().any(|slot| resources[slot.resource].form == Form::Sampler(SamplerKind::Linear));
+        let linear = slots
+            .iter()
+            .any(|slot| matches!(resources[slot.resource].form, Form::Sampler(sampler) if sampler.filters()));
         for slot in &mut slots {
             if let Access::Sampled { filtered } = &mut slot.access {
                 *filtered = linear;
