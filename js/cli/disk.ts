@@ -54,7 +54,7 @@ export function checkWritable(path: string): Promise<void> {
 }
 
 /** Writes a file whole or not at all. It blocks, so that no signal handler can end the process halfway. */
-export function writeAtomically(path: string, text: string): Promise<void> {
+export function writeAtomically(path: string, text: string | Uint8Array): Promise<void> {
   return onPath('write', path, () => {
     // Renaming over a device, a pipe or a link would replace it.
     const found = statSync(path, { throwIfNoEntry: false });

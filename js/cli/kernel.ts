@@ -8,6 +8,7 @@ import { draftSpec, entryPoints, plainSpec } from '../kernel.js';
 import type { KernelSpec } from '../spec.js';
 import { withWasm } from '../wasm.js';
 import { readText, writeAtomically } from './disk.js';
+import { readSideFiles } from './side-files.js';
 import { measure, measuring, share, type MeasuringFlags } from './measuring.js';
 
 interface KernelFlags extends MeasuringFlags {
@@ -47,6 +48,7 @@ async function inline(spec: KernelSpec, file: string, isReference: boolean): Pro
     stage.shader = beside(file, stage.shader);
     stage.source = await readText(stage.shader);
   }
+  await readSideFiles(spec, (path) => beside(file, path));
   const { reference, ...own } = spec;
   if (isReference || !reference) return own;
   if (typeof reference !== 'string') return { ...own, reference: await inline(reference, file, true) };

@@ -12,7 +12,7 @@ import { connectedPage } from './connect.js';
 import { endpointOf, type Defer } from './endpoint.js';
 import { BROWSERS, choose, type BrowserName } from './installed.js';
 import { showProgress } from './output.js';
-import { BLANK, serveFolder } from './server.js';
+import { BLANK, lend, serveFolder } from './server.js';
 import { readJson } from './verdict.js';
 
 export interface BrowserFlags {
@@ -87,26 +87,42 @@ export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Prom
 
 export type Method = Exclude<keyof Package.Profiler, 'dispose'>;
 
-/** Typed arrays are sent to the page as plain arrays under this key. */
-const FLOATS = '$float32';
+/** A browser elsewhere gets each request through its protocol, whose messages have a limit on their size. */
+const PIECE_BYTES = 2 ** 24;
+
+/** This stands for a typed array in the arguments. The page fetches its bytes, which JSON would make ten times larger. */
+interface SentArray {
+  floats: boolean;
+  bytes: number;
+  paths: string[];
+}
 
 /** This function runs in the page, so it cannot use anything else from this file. */
-async function callInPage(method: Method, json: string, floats: string): Promise<string> {
+async function callInPage(method: Method, json: string, sent: SentArray[]): Promise<string> {
   const { createProfiler } = (await import(new URL('index.js', location.href).href)) as typeof Package;
+  const arrays: ArrayBufferView[] = [];
+  for (const { floats, bytes, paths } of sent) {
+    const array = new Uint8Array(bytes);
+    let end = 0;
+    for (const path of paths) {
+      const piece = new Uint8Array(await (await fetch(path)).arrayBuffer());
+      array.set(piece, end);
+      end += piece.length;
+    }
+    arrays.push(floats ? new Float32Array(array.buffer) : array);
+  }
   const revive = (_: string, value: unknown) =>
-    value instanceof Object && floats in value
-      ? new Float32Array(Reflect.get(value, floats) as number[])
-      : value;
+    value instanceof Object && '$sent' in value ? arrays[value.$sent as number] : value;
   const args = JSON.parse(json, revive) as object[];
-  const { tellProgress } = globalThis as unknown as {
+  const scope = globalThis as unknown as {
     tellProgress(progress: Omit<Progress, 'report'>): void;
+    profiler?: Package.Profiler;
   };
   Object.assign(args.at(-1) ?? {}, {
-    onProgress: ({ done, total, label }: Progress) => tellProgress({ done, total, label }),
+    onProgress: ({ done, total, label }: Progress) => scope.tellProgress({ done, total, label }),
   });
   try {
-    const profiler = await createProfiler();
-    const member: unknown = profiler[method];
+    const member: unknown = (scope.profiler ??= await createProfiler())[method];
     return JSON.stringify({
       value: typeof member === 'function' ? ((await member(...args)) as unknown) : member,
     });
@@ -117,21 +133,42 @@ async function callInPage(method: Method, json: string, floats: string): Promise
   }
 }
 
-/** Calls a profiler's method in a browser, or reads its property. The last argument takes the progress callback. */
-export function callProfiler<T>(flags: BrowserFlags, method: Method, ...args: object[]): Promise<T> {
-  const json = JSON.stringify(args, (_, value: unknown) =>
-    value instanceof Float32Array ? { [FLOATS]: [...value] } : value,
-  );
+/** Calls a profiler's method, or reads its property. The last argument takes the progress callback. */
+export type ProfilerCall = <T>(method: Method, ...args: object[]) => Promise<T>;
+
+/** Lends `use` one profiler in a browser, so that its calls share the roofs that the first of them measures. */
+export function withProfiler<R>(flags: BrowserFlags, use: (call: ProfilerCall) => Promise<R>): Promise<R> {
   return withPage(flags, async (page) => {
     await page.exposeFunction('tellProgress', showProgress);
     const crashed = new Promise<never>((_, reject) => page.once('error', reject));
-    const answer = await Promise.race([page.evaluate(callInPage, method, json, FLOATS), crashed]).catch(
-      (cause: unknown) => {
-        throw failure('device-lost', `The browser stopped during the run: ${messageOf(cause)}`);
-      },
-    );
-    const { value, error } = JSON.parse(answer) as { value: T; error?: RidgepointError };
-    if (error) throw Object.assign(failure(error.code, error.message), error);
-    return value;
+    crashed.catch(() => {});
+    return use(async <T>(method: Method, ...args: object[]) => {
+      const [sent, loans]: [SentArray[], ReturnType<typeof lend>[]] = [[], []];
+      const json = JSON.stringify(args, (_, value: unknown) => {
+        if (!ArrayBuffer.isView(value)) return value;
+        const bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+        const pieces = Array.from({ length: Math.ceil(bytes.length / PIECE_BYTES) }, (_, index) =>
+          lend(bytes.subarray(index * PIECE_BYTES, (index + 1) * PIECE_BYTES)),
+        );
+        loans.push(...pieces);
+        const paths = pieces.map(({ path }) => path);
+        return {
+          $sent: sent.push({ floats: value instanceof Float32Array, bytes: bytes.length, paths }) - 1,
+        };
+      });
+      const answer = await Promise.race([page.evaluate(callInPage, method, json, sent), crashed])
+        .catch((cause: unknown) => {
+          throw failure('device-lost', `The browser stopped during the run: ${messageOf(cause)}`);
+        })
+        .finally(() => loans.forEach((loan) => loan.takeBack()));
+      const { value, error } = JSON.parse(answer) as { value: T; error?: RidgepointError };
+      if (error) throw Object.assign(failure(error.code, error.message), error);
+      return value;
+    });
   });
+}
+
+/** Makes one call on a profiler in a browser. */
+export function callProfiler<T>(flags: BrowserFlags, method: Method, ...args: object[]): Promise<T> {
+  return withProfiler(flags, (call) => call<T>(method, ...args));
 }

@@ -14,6 +14,14 @@ export interface Served {
 export const BLANK = 'blank.html';
 
 const serving = new Set<string>();
+const lent = new Map<string, Uint8Array>();
+
+/** Serves bytes from memory at a path that cannot be guessed, until `takeBack` is called. */
+export function lend(bytes: Uint8Array): { path: string; takeBack(): void } {
+  const path = `/${crypto.randomUUID()}`;
+  lent.set(path, bytes);
+  return { path, takeBack: () => void lent.delete(path) };
+}
 
 /** Whether an address is on one of this process's servers. */
 export function isServedHere(address: string): boolean {
@@ -24,6 +32,8 @@ export async function serveFolder(folder: string, port: number): Promise<Served>
   // `dev` looks at the disk on each request, so that a rebuild needs no restart.
   const files = sirv(folder, { dev: true });
   const server = createServer((request, response) => {
+    const bytes = lent.get(request.url ?? '');
+    if (bytes) return void response.writeHead(200, { 'cache-control': 'no-store' }).end(bytes);
     if (request.url !== `/${BLANK}`) return files(request, response);
     response
       .writeHead(200, { 'content-type': 'text/html' })

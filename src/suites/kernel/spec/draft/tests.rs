@@ -183,11 +183,7 @@ fn a_shader_that_does_not_parse_is_refused_with_its_position() {
     ] {
         let error = draft(source, None, None).unwrap_err();
         let position = error.position.unwrap();
-        assert_eq!(
-            (error.code, (position.line, position.column)),
-            (ErrorCode::BadInput, place),
-            "{error}"
-        );
+        assert_eq!((error.code, (position.line, position.column)), (ErrorCode::BadInput, place), "{error}");
         assert_eq!(entry_points(source).unwrap_err(), error);
     }
     assert_eq!(draft("const a = 1;", None, None).unwrap_err().field.as_deref(), Some("source"));
