@@ -51,6 +51,8 @@ pub(crate) struct Variant {
     /// Launches take turns through this many copies of each rotating resource. Both 0 and 1 mean a single
     /// copy.
     pub copies: u32,
+    /// How many of its first dispatches only restore its inputs. Their time is measured alone and taken away.
+    pub resets: usize,
 }
 
 impl Variant {
@@ -93,8 +95,9 @@ impl Variant {
     }
 
     pub fn launch_shape(&self) -> LaunchShape {
-        let shapes = self.dispatches().iter().map(|dispatch| LaunchShape {
-            dispatches: self.dispatches().len() as u32,
+        let own = &self.dispatches()[self.resets..];
+        let shapes = own.iter().map(|dispatch| LaunchShape {
+            dispatches: own.len() as u32,
             workgroups: dispatch.workgroup_count(),
             workgroup_size: dispatch.shader.workgroup_size,
             workgroup_memory_bytes: dispatch.shader.workgroup_memory,

@@ -130,8 +130,19 @@ impl Comparer {
     }
 
     pub fn compare(&mut self, expected: f64, actual: f64, place: impl FnOnce() -> String) {
+        self.compare_at_scale(expected, actual, self.scale, place);
+    }
+
+    /// Compares one number whose error is a share of a scale of its own.
+    pub fn compare_at_scale(
+        &mut self,
+        expected: f64,
+        actual: f64,
+        scale: f64,
+        place: impl FnOnce() -> String,
+    ) {
         let check = &mut self.check;
-        let error = if actual == expected { 0.0 } else { (actual - expected).abs() / self.scale };
+        let error = if actual == expected { 0.0 } else { (actual - expected).abs() / scale };
         check.compared += 1;
         if error.is_finite() {
             check.max_error = check.max_error.max(error);

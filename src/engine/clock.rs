@@ -167,8 +167,7 @@ impl<D: Device> Sampler<D> {
         let (mut size, mut seen_long) = (1.0 / 1024.0, false);
         loop {
             observer.proceed()?;
-            let batch =
-                Batch { variant: 0, launches: f64::max(size, 1.0) as u32, share: f64::min(size, 1.0) };
+            let batch = Batch { share: f64::min(size, 1.0), ..Batch::new(0, f64::max(size, 1.0) as u32) };
             let work_ns = self.run(&[vec![batch]], Timer::OneWait).await?.wall_ns - self.clock.wait_ns;
             let long = work_ns >= 0.8 * long_ns;
             // Compiling or a stall can make any one batch slow, so a size counts as long only after two slow
@@ -190,7 +189,7 @@ impl<D: Device> Sampler<D> {
         let slack_ns = self.clock.wall_step_ns + if self.clock.polled { self.clock.wait_ns } else { 0.0 };
         // Short batches of several lengths give many different readings, from which the clock's step is
         // found.
-        let short = (1..=16).map(|step| Batch { variant: 0, launches: 1, share: f64::from(step) / 1024.0 });
+        let short = (1..=16).map(|step| Batch { share: f64::from(step) / 1024.0, ..Batch::new(0, 1) });
         let mut submits = vec![short.collect::<Vec<_>>()];
         let mut reason = String::new();
         for _ in 0..ATTEMPTS {

@@ -15,11 +15,13 @@ pub(crate) struct Batch {
     pub launches: u32,
     /// The share of each dispatch's workgroups to launch. Below 1, it only finds what the whole would cost.
     pub share: f64,
+    /// Whether to launch only the dispatches that restore the variant's inputs.
+    pub only_resets: bool,
 }
 
 impl Batch {
     pub fn new(variant: usize, launches: u32) -> Self {
-        Self { variant, launches, share: 1.0 }
+        Self { variant, launches, share: 1.0, only_resets: false }
     }
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod gpu;
 pub(crate) mod kernels;
 #[cfg(not(any(target_arch = "wasm32", test)))]
 mod no_gpu;
+mod reset;
 pub(crate) mod resource;
 pub(crate) mod run;
 pub(crate) mod sampler;

@@ -147,7 +147,7 @@ impl<D: Device> Sampler<D> {
         all_series: &mut [SampleSeries],
         observer: &dyn Observer,
     ) -> Result<()> {
-        let mut active: Vec<&mut SampleSeries> = all_series
+        let active: Vec<&mut SampleSeries> = all_series
             .iter_mut()
             .filter(|series| series.stop.is_none() && series.method == Method::Timestamp)
             .collect();
@@ -162,7 +162,12 @@ impl<D: Device> Sampler<D> {
             false if self.clock.polled => 1.5 * self.clock.wait_ns,
             false => ROUND_NS,
         };
-        let cycles = ((round_ns / cycle_ns) as usize).min(16).min(MOST_BATCHES / active.len()).max(1);
+        let batches = |series: &SampleSeries| {
+            let whole = Batch::new(series.variant, series.launches);
+            [whole].into_iter().chain(series.has_resets.then_some(Batch { only_resets: true, ..whole }))
+        };
+        let in_a_cycle = active.iter().flat_map(|series| batches(series)).count();
+        let cycles = ((round_ns / cycle_ns) as usize).min(16).min(MOST_BATCHES / in_a_cycle).max(1);
 
         let (mut submits, mut filled_ns) = (Vec::<Vec<Batch>>::new(), f64::MAX);
         for series in active.iter().cycle().take(cycles * active.len()) {
@@ -171,17 +176,22 @@ impl<D: Device> Sampler<D> {
                 filled_ns = 0.0;
             }
             filled_ns += cost(series);
-            submits
-                .last_mut()
-                .into_iter()
-                .for_each(|submit| submit.push(Batch::new(series.variant, series.launches)));
+            submits.last_mut().into_iter().for_each(|submit| submit.extend(batches(series)));
         }
         let round = self.run(&submits, Timer::Stamps).await?;
         let spans = self.timestamps.durations(&round, self.clock.wall_step_ns);
-        let count = active.len();
-        for (index, series) in active.iter_mut().enumerate() {
-            let own: Vec<Option<f64>> = spans.iter().skip(index).step_by(count).copied().collect();
-            series.take(&own, 0.0, observer.hidden());
+        let mut place = 0;
+        for series in active {
+            let readings = |place| spans.iter().skip(place).step_by(in_a_cycle).copied();
+            if series.has_resets {
+                let own =
+                    readings(place).zip(readings(place + 1)).map(|(whole, resets)| Some(whole? - resets?));
+                let resets_ns = readings(place + 1).flatten().fold(0.0, f64::max);
+                series.take(&own.collect::<Vec<_>>(), 2.0 * resets_ns, observer.hidden());
+            } else {
+                series.take(&readings(place).collect::<Vec<_>>(), 0.0, observer.hidden());
+            }
+            place += 1 + usize::from(series.has_resets);
         }
         Ok(())
     }
@@ -199,7 +209,22 @@ impl<D: Device> Sampler<D> {
         submits.push(batch(series.launches % each + 1));
         // A slope subtracts the time of one launch. Until sampling starts, the known cost of a wait is near
         // enough.
-        let base_ns = if series.is_sampling() {
+        let base_ns = if series.has_resets {
+            // The same resets alone, and the one whole launch that `submits` has beyond its count.
+            let only_resets = |batch: &Batch| Batch { only_resets: true, ..*batch };
+            let mut resets: Vec<Vec<_>> =
+                submits.iter().map(|submit| submit.iter().map(only_resets).collect()).collect();
+            resets.pop();
+            resets.push(
+                [Batch::new(series.variant, series.launches % each)]
+                    .iter()
+                    .filter(|rest| rest.launches > 0)
+                    .map(only_resets)
+                    .chain(batch(1))
+                    .collect(),
+            );
+            self.run(&resets, Timer::OneWait).await?.wall_ns
+        } else if series.is_sampling() {
             self.run(&[batch(1)], Timer::OneWait).await?.wall_ns
         } else {
             self.clock.wait_ns

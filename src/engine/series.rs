@@ -2,6 +2,7 @@
 //! warms up, and then its samples count.
 
 use super::case::{Packing, Variant, Work};
+use super::clock::SUBMIT_NS;
 use super::stop::{Policy, StopRule};
 use crate::base::units::{MIB, MS};
 use crate::record::{Clock, ClockSource, Method, Stop, Timing};
@@ -19,6 +20,9 @@ const MOST_STAGED_BYTES: u64 = 512 * MIB;
 /// Timestamps are abandoned after this many rounds in a row in which every reading was impossible.
 const MOST_REJECTED_ROUNDS: u32 = 8;
 
+/// A batch with its resets stops growing at this many times the span that it is meant to reach, or at a submit's length.
+const LONGEST_WITH_RESETS: f64 = 8.0;
+
 pub(super) struct SampleSeries {
     /// The variant's index in the list that was loaded.
     pub variant: usize,
@@ -29,6 +33,8 @@ pub(super) struct SampleSeries {
     /// An upper estimate of the time of one launch, which keeps submits short. It is `None` until a batch has
     /// run.
     pub launch_ns: Option<f64>,
+    /// Whether each reading is the difference between a batch and the resets in it, which are timed alone.
+    pub has_resets: bool,
     pub rule: StopRule,
     pub stop: Option<Stop>,
     /// `span_ns` is how long a sample should last, and `step_ns` is the step of the clock that times it.
@@ -74,10 +80,12 @@ impl SampleSeries {
             method,
             launches: 1,
             launch_ns: None,
+            has_resets: variant.resets > 0,
             rule: StopRule::new(policy),
             stop: None,
             span_ns: span_ns.max(LEAST_SPAN_NS),
-            step_ns,
+            // Each of two readings can be a step off. A slope is such a difference already.
+            step_ns: if variant.resets > 0 && method == Method::Timestamp { 2.0 * step_ns } else { step_ns },
             most_launches,
             warming_ns: policy.warm_up_ns,
             settled: false,
@@ -117,13 +125,21 @@ impl SampleSeries {
         };
         self.rejected_in_a_row = 0;
         let launches = f64::from(self.launches);
-        self.launch_ns = Some((span.max(0.0) + self.step_ns / 2.0) / launches);
+        let resets_ns = if self.has_resets { overhead_ns } else { 0.0 };
+        let cost_ns = span.max(0.0) + resets_ns;
+        self.launch_ns = Some((cost_ns + self.step_ns / 2.0) / launches);
+        // A kernel far quicker than its resets would need a batch long enough to trip a watchdog.
+        let room = if self.has_resets {
+            SUBMIT_NS.max(LONGEST_WITH_RESETS * self.span_ns) / cost_ns.max(1.0)
+        } else {
+            f64::MAX
+        };
 
         // Early batches can be slow for many reasons, and so look long enough. If the batch later proves much
         // too short, it grows again and its samples are discarded.
         let enough = if self.is_sampling() { 0.6 } else { 1.0 } * self.span_ns;
-        if span < enough && self.launches < self.most_launches {
-            let growth = (1.1 * self.span_ns / span.max(1.0)).min(4.0);
+        if span < enough && self.launches < self.most_launches && room >= 2.0 {
+            let growth = (1.1 * self.span_ns / span.max(1.0)).min(4.0).min(room);
             self.launches = ((launches * growth).ceil() as u32).min(self.most_launches);
             self.warming_ns -= valid.iter().sum::<f64>().max(0.0);
             self.settled = false;

@@ -11,6 +11,9 @@ use crate::record::{Environment, Record};
 pub(crate) const GBPS: f64 = 500.0;
 pub(crate) const GFLOPS: f64 = 10_000.0;
 
+/// The time of each dispatch that restores an input.
+const RESET_NS: f64 = 40.0 * US;
+
 pub(crate) struct Simulated {
     pub environment: Environment,
     /// What the browser makes of a pair of true times, given how many pairs came before.
@@ -152,7 +155,9 @@ impl Device for Simulated {
         for batches in submits {
             let submitted = gpu_ns;
             for batch in batches {
-                let each = launch_ns(&self.loaded[batch.variant])
+                let variant = &self.loaded[batch.variant];
+                let own_ns = if batch.only_resets { 0.0 } else { launch_ns(variant) };
+                let each = (own_ns + variant.resets as f64 * RESET_NS)
                     * batch.share
                     * (1.0 + self.jitter * (2.0 * self.random.f64() - 1.0));
                 let begin = gpu_ns;

@@ -57,6 +57,37 @@ fn a_rounded_clock_is_found_and_batched_past() {
 }
 
 #[test]
+fn the_time_of_resets_is_taken_away_on_every_clock() {
+    type Change = fn(&mut Simulated);
+    let clocks: [(Change, f64); 4] = [
+        (|_| {}, 0.003),
+        (|device| device.stamp = |pair, _| pair.map(|time| time & !0xffff), 0.02),
+        (|device| device.environment.features.clear(), 0.04),
+        (|device| (device.environment.features, device.poll_ns) = (Vec::new(), 100.0 * MS), 0.5),
+    ];
+    for (change, tolerance) in clocks {
+        let mut case = lasting(&[20.0 * US]);
+        let pair = ["first", "restored"].map(|name| Resource::new(name, 64, Vec::new()).shared());
+        case.variants[0] = case.variants[0].clone().with_resets(&[pair]);
+        let (sampler, measured) = measure(with(change), case);
+        let median = measured.unwrap().median_ns().unwrap();
+        assert!((median / (20.0 * US) - 1.0).abs() < tolerance, "{median} ns under {:?}", sampler.clock);
+    }
+}
+
+#[test]
+fn a_kernel_far_quicker_than_its_resets_keeps_its_submits_short() {
+    let mut case = lasting(&[1.0 * US]);
+    let pair = ["first", "restored"].map(|name| Resource::new(name, 64, Vec::new()).shared());
+    case.variants[0] = case.variants[0].clone().with_resets(&vec![pair; 10]);
+    let (sampler, measured) =
+        measure(with(|device| device.stamp = |pair, _| pair.map(|time| time & !0xffff)), case);
+    let timing = measured.unwrap().best.timing;
+    assert!(timing.samples_ns.iter().all(|sample| (sample - US).abs() <= timing.resolution_ns), "{timing:?}");
+    assert!(sampler.device.longest_submit_ns < 150.0 * MS);
+}
+
+#[test]
 fn stamps_that_cannot_be_right_give_way_to_the_wall_clock() {
     type Fault = fn([u64; 2], u64) -> [u64; 2];
     let faults: [(Fault, &str); 6] = [

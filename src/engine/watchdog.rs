@@ -55,10 +55,8 @@ impl<D: Device> Sampler<D> {
         let mut seen_long = false;
         loop {
             observer.proceed()?;
-            let wall_ns = self
-                .run(&[vec![Batch { variant: index, launches: 1, share }]], Timer::OneWait)
-                .await?
-                .wall_ns;
+            let wall_ns =
+                self.run(&[vec![Batch { share, ..Batch::new(index, 1) }]], Timer::OneWait).await?.wall_ns;
             if wall_ns / share <= limit_ns {
                 return Ok(Ok(()));
             }

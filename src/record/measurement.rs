@@ -282,7 +282,8 @@ pub(crate) struct Check {
     pub compared: u64,
     /// How many of those were beyond the tolerance.
     pub wrong: u64,
-    /// The largest finite difference, as a share of the largest reference value.
+    /// The largest finite difference, as a share of the largest reference value. In a user's kernel, values of
+    /// very different sizes each have a scale of their own.
     pub max_error: f64,
     pub tolerance: f64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -47,6 +47,17 @@ fn round_up(size: u64, align: u64) -> u64 {
     size.checked_next_multiple_of(align).unwrap_or(u64::MAX)
 }
 
+/// The member that holds a struct's number at `index`, and the number's index within that member.
+fn member_holding(members: &[Member], mut index: u64) -> (&Member, u64) {
+    for member in members {
+        match index.checked_sub(member.layout.scalars) {
+            Some(beyond) => index = beyond,
+            None => return (member, index),
+        }
+    }
+    unreachable!("the index is below the count of scalars")
+}
+
 impl Layout {
     pub fn scalar(scalar: Scalar) -> Self {
         let size = scalar.size();
@@ -138,6 +149,38 @@ impl Layout {
         path
     }
 
+    /// A number that is the same for all numbers in one struct member, whatever element they are in.
+    pub fn member_of(&self, index: u64) -> u64 {
+        let mut member = 0;
+        if self.dense.is_none() {
+            self.visit_members(index, |_, earlier| member += earlier);
+        }
+        member
+    }
+
+    /// The names of the struct members on the way to a number.
+    pub fn member_names(&self, index: u64) -> Vec<String> {
+        let mut names = Vec::new();
+        self.visit_members(index, |member, _| names.push(member.name.clone()));
+        names
+    }
+
+    /// Calls `visit` with each struct member on the way to a number, and with the count of numbers before that member.
+    fn visit_members(&self, mut index: u64, mut visit: impl FnMut(&Member, u64)) {
+        let mut layout = self;
+        loop {
+            match &layout.shape {
+                Shape::Scalar(_) => return,
+                Shape::Array { element, .. } => (layout, index) = (element, index % element.scalars),
+                Shape::Struct(members) => {
+                    let (member, within) = member_holding(members, index);
+                    visit(member, index - within);
+                    (layout, index) = (&member.layout, within);
+                }
+            }
+        }
+    }
+
     fn descend(&self, mut index: u64, mut path: Option<&mut String>) -> (u64, Scalar) {
         let (mut layout, mut offset) = (self, 0);
         loop {
@@ -149,14 +192,8 @@ impl Layout {
                     (layout, offset, index) = (element, offset + place * stride, index % element.scalars);
                 }
                 Shape::Struct(members) => {
-                    let mut members = members.iter();
-                    let member = loop {
-                        let member = members.next().expect("the index is below the count of scalars");
-                        match index.checked_sub(member.layout.scalars) {
-                            Some(beyond) => index = beyond,
-                            None => break member,
-                        }
-                    };
+                    let member;
+                    (member, index) = member_holding(members, index);
                     path.iter_mut().for_each(|path| **path += &format!(".{}", member.name));
                     (layout, offset) = (&member.layout, offset + member.offset);
                 }

@@ -1,6 +1,7 @@
 //! Reading, sizing and instrumenting shaders.
 
 pub(crate) mod count;
+pub(crate) mod data_flow;
 pub(crate) mod declarations;
 pub(crate) mod front_end;
 pub(crate) mod layout;

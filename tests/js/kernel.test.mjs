@@ -205,6 +205,55 @@ for (const name of BROWSERS) {
       );
     });
 
+    test('packed words and huge markers hide no error', async () => {
+      const declarations = `${OUT} @group(0) @binding(1) var<storage> w: array<u32>;`;
+      const bodies = [
+        ['out[i] = f32(w[i] >> 16) + f32(w[w[i] & 3] & 1);', 'out[i] = f32(w[w[i] & 3] & 1);'],
+        ['out[i] = select(f32(i), -1e9, i == 2);', 'out[i] = select(0.0, -1e9, i == 2);'],
+      ];
+      for (const [right, wrong] of bodies) {
+        const reference = kernel(declarations, right);
+        const spec = (body) =>
+          kernel(declarations, body, { w: { length: 4 }, out: { length: 4, output: true } }, { reference });
+        await passes(spec(right));
+        assert.equal(own(await call('profileKernel', spec(wrong)))[0].check.status, 'failed', wrong);
+      }
+    });
+
+    test('with no reference, settings that skip work or differ cannot win', async () => {
+      const body = `for (var k = 0u; k < EACH; k++) { out[i * 4 + k] = f32(i + k) + select(0.0, 1.0, KIND == 3); }`;
+      const report = await call(
+        'tune',
+        kernel(
+          `${OUT} override EACH = 4u; override KIND = 1;`,
+          body,
+          { out: { length: 16, output: true } },
+          { sweep: { EACH: [1, 4], KIND: [1, 2, 3, 4] }, constraints: ['KIND < 4', 'EACH > 1 || KIND == 1'] },
+        ),
+      );
+      const wrong = report.analysis.tuning.settings.map(({ id, status }) => [id, status === 'wrong']);
+      assert.deepEqual(Object.fromEntries(wrong), {
+        'tune/main/EACH=1,KIND=1': true,
+        'tune/main/EACH=4,KIND=1': false,
+        'tune/main/EACH=4,KIND=2': false,
+        'tune/main/EACH=4,KIND=3': true,
+      });
+      for (const code of ['settings-skip-work', 'settings-disagree'])
+        assert.ok(codes(report.warnings).includes(code), code);
+    });
+
+    test('a binding that is reset is restored before every timed launch', async () => {
+      // Only the first launch on fresh contents has anything to do, and that takes milliseconds.
+      const body = `var x = out[i]; if (x == 0) { for (var k = 0; k < 60000; k++) { x = sin(x) + 1; } } out[i] = x;`;
+      const time = async (reset) => {
+        const spec = kernel(OUT, body, { out: { length: 64, init: 'zeros', reset } }, { workgroups: [16] });
+        const [{ samplesNs, launch }] = own(await call('profileKernel', spec));
+        assert.equal(launch.dispatches, 1);
+        return samplesNs.toSorted((a, b) => a - b)[samplesNs.length >> 1];
+      };
+      assert.ok((await time(true)) > 5 * (await time(false)));
+    });
+
     test('a setting whose texture is too large costs the others nothing', async () => {
       const report = await call('tune', example('blur.json', { sweep: { W: [64, 60_000] } }));
       assert.deepEqual(report.analysis.tuning.winner, 'tune/blur/W=64');
@@ -237,6 +286,19 @@ describe('the command line', () => {
     const { status, stdout } = await cli(['kernel', at('saxpy.json')]);
     assert.equal(status, 0);
     assert.match(stdout, /kernel\/saxpy\/warm .* passed, 1e-4/);
+  });
+
+  test('drafts sizes for a shader, says so, and saves a spec that runs', async () => {
+    const args = ['kernel', at('reduction.wgsl'), '--entry', 'gather', '--save-spec', at('drafted.json')];
+    const drafted = await cli(args);
+    assert.equal(drafted.status, 0, drafted.stderr);
+    assert.match(drafted.stderr, /sizes .* were drafted/);
+    const saved = JSON.parse(readFileSync(at('drafted.json'), 'utf8'));
+    assert.deepEqual([saved.shader, saved.entry, saved.source], ['reduction.wgsl', 'gather', undefined]);
+    assert.equal((await cli(['kernel', at('drafted.json')])).status, 0);
+    assert.match((await cli(args)).stderr, /exists already/);
+    writeFileSync(at('broken.wgsl'), 'const a = 1\n  const b = 2;');
+    assert.match((await cli(['kernel', at('broken.wgsl')])).stderr, /broken\.wgsl:2:3: /);
   });
 
   test('exits with 1 for a wrong output, and with 2 and the place for bad input', async () => {

@@ -67,7 +67,7 @@ pub struct Bound {
     /// The share of what the roofline allows, from 0 to 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_share_of_roof: Option<f64>,
-    /// The output's largest departure from its reference, as a share of the largest reference value.
+    /// The output's largest departure from its reference, as a check's `maxError` gives it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_error: Option<f64>,
     /// The error that a weight format brings to a product, as a share.

@@ -43,7 +43,8 @@ impl Gpu {
             });
         let mut pass =
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-        let steps = &self.loaded(batch.variant).steps;
+        let LoadedVariant { variant, steps } = self.loaded(batch.variant);
+        let steps = if batch.only_resets { &steps[..variant.resets] } else { steps };
         for launch in 0..batch.launches as usize {
             for step in steps {
                 let switched = launch == 0 || steps.len() > 1;

@@ -56,6 +56,16 @@ pub(super) async fn examine(
     kernels: &[&PreparedJob],
     checking: CheckSettings,
 ) -> Result<Vec<Result<Check>>> {
+    examine_and_keep(run, kernels, checking, |_, _| {}).await
+}
+
+/// The same, and gives `keep` the place and the outputs of each kernel that was not found wrong.
+pub(super) async fn examine_and_keep(
+    run: &mut Run<'_, impl Device>,
+    kernels: &[&PreparedJob],
+    checking: CheckSettings,
+    mut keep: impl FnMut(usize, Vec<Vec<u8>>),
+) -> Result<Vec<Result<Check>>> {
     let mut references = Vec::<&PreparedJob>::new();
     for reference in kernels.iter().filter_map(|prepared| prepared.reference.as_deref()) {
         if references.iter().all(|known| known.job != reference.job) {
@@ -87,12 +97,12 @@ pub(super) async fn examine(
             );
         }
         let findings = own.and_then(|own| {
-            Ok(prepared.inspect(
-                checking.most_compared,
-                checking.tolerance,
-                &own,
-                last.1.as_ref().map_err(Error::clone)?,
-            ))
+            let reference = last.1.as_ref().map_err(Error::clone)?;
+            let findings = prepared.inspect(checking.most_compared, checking.tolerance, &own, reference);
+            if findings.check.status != CheckStatus::Failed {
+                keep(index, own);
+            }
+            Ok(findings)
         });
         let unset =
             prepared.job.resources.iter().filter(|bound| bound.uniform && bound.contents == Contents::Random);

@@ -1,6 +1,7 @@
 //! A user's kernel: its spec, the check of its output, its timing, its verdict and its tuning.
 
 mod against;
+mod agreement;
 mod count;
 mod count_tables;
 mod examine;

@@ -45,7 +45,10 @@ fn case(id: String, prepared: &PreparedJob, setting: &Setting, check: &Check) ->
         bytes: job.bytes.unwrap_or_else(|| prepared.estimated_bytes()),
         working_set_bytes: prepared.working_set_bytes(),
         cache: Cache::Warm,
-        variants: vec![Variant { prior_check: Some(check.clone()), ..prepared.variant.clone() }],
+        variants: vec![Variant {
+            prior_check: Some(check.clone()),
+            ..prepared.variant.clone().with_resets(&prepared.resets)
+        }],
     }
 }
 
@@ -53,18 +56,25 @@ fn case(id: String, prepared: &PreparedJob, setting: &Setting, check: &Check) ->
 pub(crate) fn cold_and_warm(role: &str, prepared: &PreparedJob, check: &Check, scale: &Scale) -> Vec<Case> {
     let [mut cold, warm] = ["cold", "warm"]
         .map(|cache| case(format!("{role}{}/{cache}", prepared.job.name), prepared, &Setting::new(), check));
-    scale.rotate(&mut cold);
+    rotate(&mut cold, scale);
     Some(cold).filter(|case| case.cache == Cache::Cold).into_iter().chain([warm]).collect()
 }
 
 /// One setting of a sweep, cold where it can be.
 pub(crate) fn setting(prepared: &PreparedJob, setting: &Setting, check: &Check, scale: &Scale) -> Case {
     let mut case = case(ids::setting(&prepared.job.name, setting), prepared, setting, check);
-    scale.rotate(&mut case);
+    rotate(&mut case, scale);
     if case.cache == Cache::Warm {
         without_rotation(&mut case);
     }
     case
+}
+
+/// A kernel whose inputs are reset is only timed warm, because restoring them brings them into the cache.
+fn rotate(case: &mut Case, scale: &Scale) {
+    if case.variants[0].resets == 0 {
+        scale.rotate(case);
+    }
 }
 
 fn without_rotation(case: &mut Case) {

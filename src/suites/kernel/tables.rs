@@ -73,7 +73,7 @@ fn mismatches(analysed: AnalysedRecord) -> Section {
         .find(|each| is_users(each) && each.best.check.status == CheckStatus::Failed);
     let note = wrong.map(|each| {
         let Check { wrong, compared, tolerance, .. } = each.best.check;
-        format!("In {}, {wrong} of {compared} numbers differ by more than {} of the largest expected one. NaN also stands for a number that was never written.", each.id, Figure(tolerance))
+        format!("In {}, {wrong} of {compared} numbers differ by more than {} of their usual size. NaN also stands for a number that was never written.", each.id, Figure(tolerance))
     });
     let rows = wrong
         .iter()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::base::error::{Error, Result};
 use crate::base::units::{Bytes, MIB};
 use crate::engine::resource::{Fill, POISON};
-use crate::suites::kernel::spec::{BoundResource, Contents};
+use crate::suites::kernel::spec::{BoundResource, Contents, IntegerRange, IntegerRanges};
 use crate::wgsl::layout::Layout;
 use crate::wgsl::resource::Form;
 use crate::wgsl::scalar::{Kind, Scalar};
@@ -42,21 +42,8 @@ pub(crate) fn fills(bound: &BoundResource) -> Result<Vec<Fill>> {
             0.0 => index as f64,
             step => (index % 128) as f64 * step,
         }),
-        Contents::Random => {
-            let mut seed = DefaultHasher::new();
-            bound.name.hash(&mut seed);
-            let mut random = fastrand::Rng::with_seed(seed.finish());
-            let shares: Vec<f32> = (0..PERIOD.min(bound.layout.scalars)).map(|_| random.f32()).collect();
-            numbered(bound, PERIOD, |index, scalar| {
-                let share = f64::from(shares[(index % PERIOD) as usize]);
-                match scalar.kind {
-                    // Small, since an integer may be an index or the bound of a loop.
-                    Kind::Unsigned | Kind::Signed => (share * 256.0).floor(),
-                    Kind::Unorm => share,
-                    Kind::Float | Kind::Snorm => share * 2.0 - 1.0,
-                }
-            })
-        }
+        Contents::Random => random(bound, &IntegerRanges::Same(IntegerRange::Small)),
+        Contents::RandomIntegers(ranges) => random(bound, ranges),
     }
 }
 
@@ -71,6 +58,38 @@ fn in_padded_rows(texture: &Texture, mut texels: &[u8], bytes: u64) -> Rc<[u8]> 
         }
     }
     padded.into()
+}
+
+fn random(bound: &BoundResource, ranges: &IntegerRanges) -> Result<Vec<Fill>> {
+    let mut seed = DefaultHasher::new();
+    bound.name.hash(&mut seed);
+    let draws = 0..PERIOD.min(bound.layout.scalars);
+    let [mut for_shares, mut for_words] = [seed.finish(), !seed.finish()].map(fastrand::Rng::with_seed);
+    let drawn: Vec<(f32, u32)> = draws.map(|_| (for_shares.f32(), for_words.u32(..))).collect();
+    numbered(bound, PERIOD, |index, scalar| {
+        let (share, word) = drawn[(index % PERIOD) as usize];
+        let small = (share * 256.0) as u32;
+        match scalar.kind {
+            Kind::Unsigned | Kind::Signed => match ranges.at(&bound.layout, index) {
+                IntegerRange::SmallWithSign if scalar.kind == Kind::Signed => f64::from(small) - 128.0,
+                IntegerRange::Small | IntegerRange::SmallWithSign => small.into(),
+                IntegerRange::Bits(mask) => (word & mask).into(),
+                IntegerRange::Halves(mask) => {
+                    ((half_from(word >> 16) << 16 | half_from(word & 0xffff)) & mask).into()
+                }
+            },
+            Kind::Unorm => share.into(),
+            Kind::Float | Kind::Snorm => f64::from(share) * 2.0 - 1.0,
+        }
+    })
+}
+
+/// The bits of an f16 from 1/16 to 1 in size, with the sign and the fraction of these random bits.
+fn half_from(bits: u32) -> u32 {
+    const SIGN_AND_FRACTION: u32 = 0x83ff;
+    /// The exponent of 1/16. Two of the random bits are added to it.
+    const LEAST_EXPONENT: u32 = 11;
+    bits & SIGN_AND_FRACTION | (LEAST_EXPONENT + (bits >> 10 & 3)) << 10
 }
 
 fn cycling(bound: &BoundResource, values: &[f64]) -> Result<Vec<Fill>> {

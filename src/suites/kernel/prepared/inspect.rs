@@ -1,69 +1,25 @@
 //! Judges what a user's kernel wrote: against a reference or expected values, and for NaNs and gaps.
 
-use std::ops::Range;
-
 use super::PreparedJob;
+use super::error_scale::InputScale;
+use super::readback::{Closeness, OutputSample, ReadNumber, numbers, span, windows};
 use crate::base::error::{Error, Result};
 use crate::engine::case::Variant;
-use crate::engine::check;
-use crate::engine::check::{Comparer, Output};
-use crate::engine::resource::POISON;
-use crate::record::Check;
+use crate::engine::check::{self, Output};
+use crate::record::{Check, CheckStatus};
 use crate::suites::kernel::spec::{BoundResource, Contents};
 use crate::wgsl::resource::Form;
-use crate::wgsl::scalar::Scalar;
 
-const F32_TOLERANCE: f64 = 1e-4;
-/// About ten roundings of an f16.
+/// This is about ten roundings of an f16.
 const F16_TOLERANCE: f64 = 1e-2;
-/// An output too large to compare whole is read in this many windows, from its first number to its last.
-const WINDOWS: u64 = 256;
+/// The built-in functions whose result depends on the order in which invocations run.
+const ORDERING_ATOMICS: [&str; 4] = ["atomicAdd", "atomicSub", "atomicExchange", "atomicCompareExchangeWeak"];
 
 /// What one launch left in a job's outputs.
 pub(crate) struct Findings {
     pub check: Check,
     /// Warnings, as a code and a message.
     pub warnings: Vec<(&'static str, String)>,
-}
-
-/// The numbers of a binding that are looked at, when there is time for `most`.
-fn windows(bound: &BoundResource, most: u64) -> Vec<Range<u64>> {
-    let (count, length) = (bound.layout.scalars, most / WINDOWS);
-    if count <= most {
-        return std::iter::once(0..count).collect();
-    }
-    (0..WINDOWS)
-        .map(|window| (count - length) * window / (WINDOWS - 1))
-        .map(|start| start..start + length)
-        .collect()
-}
-
-/// The whole words that hold a window.
-fn span(bound: &BoundResource, window: &Range<u64>) -> Range<u64> {
-    let (last, scalar) = bound.layout.locate(window.end - 1);
-    bound.layout.locate(window.start).0 & !3..(last + scalar.size()).next_multiple_of(4)
-}
-
-struct Seen {
-    index: u64,
-    scalar: Scalar,
-    value: f64,
-    unwritten: bool,
-}
-
-fn numbers<'a>(bound: &'a BoundResource, most: u64, mut bytes: &'a [u8]) -> impl Iterator<Item = Seen> + 'a {
-    let poisoned = bound.contents == Contents::Poison;
-    windows(bound, most).into_iter().flat_map(move |window| {
-        let span = span(bound, &window);
-        let here;
-        (here, bytes) = bytes.split_at((span.end - span.start) as usize);
-        window.map(move |index| {
-            let (offset, scalar) = bound.layout.locate(index);
-            let at = (offset - span.start) as usize;
-            let unwritten = poisoned && here[at & !3..][..4] == POISON.to_le_bytes();
-            Seen { index, scalar, value: scalar.read(&here[at..]), unwritten }
-        })
-    })
 }
 
 impl PreparedJob {
@@ -120,14 +76,12 @@ impl PreparedJob {
         actual: &[Vec<u8>],
         expected: &[Vec<u8>],
     ) -> Option<String> {
-        let halves = self.job.resources.iter().any(BoundResource::holds_f16);
-        let tolerance = tolerance.or(halves.then_some(F16_TOLERANCE));
+        let closeness = self.closeness(tolerance);
         let mut changed =
             self.outputs().zip(actual.iter().zip(expected)).filter(|(_, (one, other))| one != other);
         let wrong = changed.find_map(|((_, bound), (actual, expected))| {
-            let value = |each: Seen| (each.index, Some(each.value).filter(|_| !each.unwritten));
-            let expected = || numbers(bound, most, expected).map(value);
-            compare(bound, tolerance, numbers(bound, most, actual), expected).first_wrong.into_iter().next()
+            let expected = || numbers(bound, most, expected).map(ReadNumber::as_expected);
+            closeness.compare(bound, numbers(bound, most, actual), expected).first_wrong.into_iter().next()
         })?;
         Some(format!("{} was {}, and then {}", wrong.place, wrong.expected, wrong.actual))
     }
@@ -140,9 +94,7 @@ impl PreparedJob {
         own: &[Vec<u8>],
         reference: &[Vec<u8>],
     ) -> Findings {
-        let both = [self].into_iter().chain(self.reference.as_deref());
-        let halves = both.flat_map(|built| &built.job.resources).any(BoundResource::holds_f16);
-        let tolerance = tolerance.or(halves.then_some(F16_TOLERANCE));
+        let closeness = self.closeness(tolerance);
         let (mut checks, mut warnings) = (Vec::new(), Vec::new());
         for ((_, bound), bytes) in self.outputs().zip(own) {
             let seen = || numbers(bound, most, bytes);
@@ -155,14 +107,11 @@ impl PreparedJob {
                         .flatten()
                         .map(|index| (index, Some(expected(bound, contents, index))))
                 };
-                checks.push(compare(bound, tolerance, seen(), expected));
+                checks.push(closeness.compare(bound, seen(), expected));
             }
             if let Some((place, theirs)) = self.counterpart(&bound.name) {
-                let expected = || {
-                    numbers(theirs, most, &reference[place])
-                        .map(|each| (each.index, Some(each.value).filter(|_| !each.unwritten)))
-                };
-                checks.push(compare(bound, tolerance, seen(), expected));
+                let expected = || numbers(theirs, most, &reference[place]).map(ReadNumber::as_expected);
+                checks.push(closeness.compare(bound, seen(), expected));
             }
             let (name, count) = (&bound.name, bound.layout.scalars);
             if checks.len() > before && count > most {
@@ -175,7 +124,47 @@ impl PreparedJob {
                 "The kernel writes nothing, so the compiler may have removed its work.".to_owned(),
             ));
         }
-        Findings { check: check::merge(checks), warnings }
+        let check = check::merge(checks);
+        for name in self.job.narrow_integers.iter().filter(|_| check.status == CheckStatus::Passed) {
+            warnings.push(("narrow-integers", format!("The random integers of `{name}` are from 0 to 255, because they may be indices or the bounds of loops. So what the kernel does with their upper bits was not checked. Give values, or `\"init\": \"random-bits\"` if that is safe.")));
+        }
+        Findings { check, warnings }
+    }
+
+    /// What [`PreparedJob::reading`] read of the results that neither a reference nor expected values check.
+    pub fn unchecked_outputs(
+        &self,
+        most: u64,
+        tolerance: Option<f64>,
+        read: Vec<Vec<u8>>,
+    ) -> Vec<OutputSample> {
+        let is_unchecked = |bound: &BoundResource| {
+            bound.expected.is_none()
+                && self.counterpart(&bound.name).is_none()
+                && !self.job.scratch.contains(&bound.name)
+        };
+        let sources = || self.job.launches.iter().map(|launch| &launch.source);
+        let is_unordered = ORDERING_ATOMICS.iter().any(|name| sources().any(|source| source.contains(name)));
+        let closeness = self.closeness(tolerance);
+        let outputs = self.outputs().zip(read).filter(|((_, bound), _)| is_unchecked(bound));
+        let sample = |((place, bound), bytes): ((usize, &BoundResource), _)| OutputSample {
+            bound: bound.clone(),
+            resource: self.resources[place].clone(),
+            most,
+            bytes,
+            closeness,
+            is_unordered,
+        };
+        outputs.map(sample).collect()
+    }
+
+    fn closeness(&self, tolerance: Option<f64>) -> Closeness {
+        let both = [self].into_iter().chain(self.reference.as_deref());
+        let holds_f16 = both.flat_map(|prepared| &prepared.job.resources).any(BoundResource::holds_f16);
+        Closeness {
+            tolerance: tolerance.or(holds_f16.then_some(F16_TOLERANCE)),
+            inputs: InputScale::of(&self.job),
+        }
     }
 }
 
@@ -189,41 +178,10 @@ fn expected(bound: &BoundResource, contents: &Contents, index: u64) -> f64 {
     }
 }
 
-/// `expected` gives each index with its value, which is `None` where the reference wrote nothing.
-/// The kernel must then have written nothing there either.
-fn compare<E: Iterator<Item = (u64, Option<f64>)>>(
-    bound: &BoundResource,
-    tolerance: Option<f64>,
-    seen: impl Iterator<Item = Seen>,
-    expected: impl Fn() -> E,
-) -> Check {
-    let layout = &bound.layout;
-    let reals =
-        expected().filter(|(index, _)| !layout.locate(*index).1.is_integer()).filter_map(|(_, value)| value);
-    let scale = reals.filter(|value| value.is_finite()).fold(0.0, |largest, value| value.abs().max(largest));
-    // Two right kernels can round a normalised channel to neighbouring steps.
-    let step = 1.01 * layout.locate(0).1.step() / if scale > 0.0 { scale } else { 1.0 };
-    let mut tallies =
-        [Comparer::new(tolerance.unwrap_or(F32_TOLERANCE.max(step)), scale), Comparer::new(0.0, scale)];
-    for (each, (_, expected)) in seen.zip(expected()) {
-        let actual = if each.unwritten { f64::NAN } else { each.value };
-        if expected.is_some_and(|value| !(value.is_nan() && each.value.is_nan())) || !actual.is_nan() {
-            let place = || format!("{}{}", bound.name, layout.path(each.index));
-            tallies[usize::from(each.scalar.is_integer())].compare(
-                expected.unwrap_or(f64::NAN),
-                actual,
-                place,
-            );
-        }
-    }
-    let checks = tallies.map(|tally| tally.check);
-    check::merge(checks.into_iter().filter(|check| check.compared > 0))
-}
-
 /// What is suspect in an output whatever it should hold.
 fn flaws(
     bound: &BoundResource,
-    seen: impl Iterator<Item = Seen>,
+    seen: impl Iterator<Item = ReadNumber>,
 ) -> impl Iterator<Item = (&'static str, String)> {
     let kinds = [("unwritten-output", "were never written"), ("nan-output", "are NaN or infinite")];
     let (mut found, mut total) = ([(0u64, 0u64); 2], 0u64);

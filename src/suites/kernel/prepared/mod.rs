@@ -1,7 +1,11 @@
 //! A user's job as a variant that the sampler can take.
 
+mod error_scale;
 mod fill;
 pub(crate) mod inspect;
+pub(crate) mod readback;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 
@@ -31,6 +35,16 @@ impl ResourceCache {
         self.0.push((bound.clone(), resource.shared()));
         self.resource(bound)
     }
+
+    /// A buffer that no kernel binds, and so keeps the first contents of this one.
+    fn first_contents(&mut self, bound: &BoundResource) -> Result<Rc<Resource>> {
+        let key = BoundResource { name: format!("{} (first contents)", bound.name), ..bound.clone() };
+        if self.0.iter().all(|(known, _)| *known != key) {
+            let resource = Resource::new(&key.name, bound.bytes, self.resource(bound)?.fills.clone());
+            self.0.push((key.clone(), resource.shared()));
+        }
+        self.resource(&key)
+    }
 }
 
 /// A job with its resources made.
@@ -39,6 +53,8 @@ pub(crate) struct PreparedJob {
     /// In the order of the job's.
     pub resources: Vec<Rc<Resource>>,
     pub variant: Variant,
+    /// For each binding that is reset between launches, a buffer with its first contents, and the binding's own.
+    pub resets: Vec<[Rc<Resource>; 2]>,
     pub reference: Option<Box<PreparedJob>>,
 }
 
@@ -80,7 +96,12 @@ impl PreparedJob {
             job.reference.take().map(|reference| Self::new(*reference, limits, cache).map(Box::new));
         let reference =
             reference.transpose().map_err(|error| error.within("In the reference", "reference"))?;
-        Ok(Self { job, resources, variant, reference })
+        let reset =
+            job.resources.iter().enumerate().filter(|(place, bound)| bound.reset && job.writes(*place));
+        let resets = reset
+            .map(|(place, bound)| Ok([cache.first_contents(bound)?, resources[place].clone()]))
+            .collect::<Result<_>>()?;
+        Ok(Self { job, resources, variant, resets, reference })
     }
 
     /// The variant to launch in part, to find what the whole would cost.

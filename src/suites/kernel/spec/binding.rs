@@ -92,6 +92,9 @@ impl BindingSite<'_> {
         if !access.writes() && given.expected.is_some() {
             return Err(self.refusal("expected", "the shader cannot write this binding"));
         }
+        if given.reset == Some(true) && form != Form::Buffer {
+            return Err(self.refusal("reset", "only a buffer can be reset between launches"));
+        }
         let marked = given.output.unwrap_or(access == Access::WriteOnly).then_some(Contents::Poison);
         let (own, theirs) = (own.or(marked), in_kernel.map(|bound| bound.contents_for(&layout)));
         // A reference takes the kernel's inputs, but its uniforms and the first contents of its outputs are its own.

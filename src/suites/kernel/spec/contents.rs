@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::TypedArray;
 use super::params::Params;
 use super::problem::Problem;
+use super::{IntegerRange, IntegerRanges, TypedArray};
 use crate::base::error::suggestion;
 use crate::wgsl::layout::{Layout, Shape};
 use crate::wgsl::scalar::Scalar;
@@ -16,7 +16,10 @@ pub(crate) const LARGEST_SMALL_INTEGER: u32 = 255;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Contents {
+    /// Floats from -1 to 1, and small integers.
     Random,
+    /// The same floats, with integers from these ranges.
+    RandomIntegers(IntegerRanges),
     Zeros,
     Iota,
     /// A pattern that no kernel writes, so that the parts of an output that are never written show.
@@ -39,10 +42,12 @@ impl ValueReader<'_> {
         let Value::String(name) = init else { return self.values(init) };
         match name.trim().to_lowercase().as_str() {
             "random" => Ok(Contents::Random),
+            "random-small" => Ok(Contents::RandomIntegers(IntegerRanges::Same(IntegerRange::Small))),
+            "random-bits" => Ok(Contents::RandomIntegers(IntegerRanges::Same(IntegerRange::Bits(u32::MAX)))),
             "zeros" => Ok(Contents::Zeros),
             "iota" => Ok(Contents::Iota),
             _ => self.values(init).map_err(|problem| {
-                let near = suggestion(name, ["random", "zeros", "iota"]);
+                let near = suggestion(name, ["random", "random-small", "random-bits", "zeros", "iota"]);
                 problem.or_cause(format!(
                     "it is `{name}`, and must be random, zeros, iota or a list of values.{near}"
                 ))

@@ -1,5 +1,6 @@
 //! The keys of a spec. Their comments become the descriptions in `schema/kernel.schema.json` and in the TypeScript types.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Amount, TypedArray};
+use crate::wgsl::data_flow::DataFlow;
 
 /// A WGSL kernel with the sizes and inputs to run it on, and what it should compute.
 ///
@@ -64,6 +66,9 @@ pub struct KernelSpec {
     /// The typed arrays that values of the form `{"$array": index}` stand for.
     #[serde(skip)]
     pub(super) arrays: Rc<[TypedArray]>,
+    /// What its shaders do with their bindings, kept once it has been worked out.
+    #[serde(skip)]
+    pub(super) data_flow: OnceCell<Option<DataFlow>>,
 }
 
 /// One dispatch of a job. It takes what it leaves out from the spec.
@@ -118,7 +123,8 @@ pub(super) struct BindingSpec {
     #[cfg_attr(test, schemars(length(min = 1, max = 3)))]
     pub address_modes: Option<Vec<String>>,
     /// The first contents: `random` (the default), `zeros`, `iota`, or values, which repeat if they are too few.
-    #[cfg_attr(test, schemars(with = "shapes::Values", extend("examples" = ["random", "zeros", "iota"])))]
+    /// `random-small` keeps random integers from 0 to 255, and `random-bits` makes all their bits random.
+    #[cfg_attr(test, schemars(with = "shapes::Values", extend("examples" = ["random", "zeros", "iota", "random-small", "random-bits"])))]
     pub init: Option<Value>,
     /// Values, as for a uniform. Members that are left out are zero.
     #[cfg_attr(test, schemars(with = "shapes::Values"))]
@@ -130,7 +136,7 @@ pub(super) struct BindingSpec {
     /// What it should hold after one launch: every number, or one for all.
     #[cfg_attr(test, schemars(with = "shapes::Values"))]
     pub expected: Option<Value>,
-    /// Restores the first contents before each timed launch, for a kernel that works in place. That is not timed.
+    /// Restores the first contents before each timed launch, for a kernel that works in place. That takes no part in its time.
     pub reset: Option<bool>,
     /// The buffer's `@group`, in place of the shader's own declaration.
     pub group: Option<u32>,

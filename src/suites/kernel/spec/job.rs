@@ -18,6 +18,10 @@ pub(crate) struct KernelJob {
     pub bytes: Option<f64>,
     pub arithmetic: Arithmetic,
     pub reference: Option<Box<KernelJob>>,
+    /// The bindings that only carry results from one dispatch to a later one.
+    pub scratch: Vec<String>,
+    /// The random inputs that may be taken apart bit by bit, and yet are kept small because they may be indices or bounds.
+    pub narrow_integers: Vec<String>,
 }
 
 /// One dispatch of a job.

@@ -9,6 +9,7 @@ mod fields;
 mod job;
 mod params;
 mod problem;
+mod random_integers;
 mod resolve;
 mod stage;
 mod sweep;
@@ -23,6 +24,7 @@ pub(crate) use draft::{draft, entry_points};
 pub use fields::KernelSpec;
 use fields::{BindingSpec, DispatchSpec};
 pub(crate) use job::{KernelJob, Launch, Setting, Slot};
+pub(crate) use random_integers::{IntegerRange, IntegerRanges};
 
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::json;

@@ -23,6 +23,8 @@ impl KernelSpec {
             let reference = JobBuilder::build(reference, setting, Some((self, &job)));
             job.reference = Some(Box::new(reference.map_err(|error| self.blame_reference(error))?));
         }
+        self.find_scratch(&mut job);
+        self.choose_integer_ranges(&mut job);
         Ok(job)
     }
 

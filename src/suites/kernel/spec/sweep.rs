@@ -77,6 +77,18 @@ impl KernelSpec {
         self.check_setting_count(settings.len() as u64).map(|()| settings)
     }
 
+    /// The values that the swept names have outside the sweep, where the spec or its shader gives each one.
+    pub(crate) fn own_setting(&self) -> Option<Setting> {
+        let stage = self.stages()[0];
+        let declarations = Declarations::read(stage.source().ok()?.text);
+        let value = |name: &String| {
+            let has_default = declarations.get(name).is_some_and(|each| !each.body.is_empty());
+            let amount = self.params.get(name).cloned().or(has_default.then(|| name.as_str().into()))?;
+            Some((name.clone(), stage.number_at_defaults(&declarations, &amount, name).ok()?))
+        };
+        self.sweep.keys().map(value).collect()
+    }
+
     /// Refuses a swept name that would change nothing.
     fn check_swept_name(&self, name: &str, stages: &[StageShader]) -> Result<()> {
         let field = format!("sweep.{name}");
