@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::limit::FoundLimit;
+use super::limit::{FoundLimit, is_at_the_memory_roof};
 use super::{ABOVE_THE_ROOF, FAR_BELOW, JudgedKernel, Limit, NEAR_THE_ROOF, lines};
 use crate::base::stats::ratio;
 use crate::base::units::{Bytes, Figure, Share};
@@ -67,7 +67,10 @@ pub(super) fn all(kernel: &JudgedKernel, found: &FoundLimit, analysed: AnalysedR
             let check = "The others leave at a guard, so check that the sizes in its uniforms fit its buffers and its grid";
             Advice::new("idle-invocations", format!("{idle}. {check}."))
         }));
-        all.extend(lines::waste(times));
+        // At the memory roof, no change to a line can make it faster.
+        if !is_at_the_memory_roof(kernel, times) {
+            all.extend(lines::waste(times));
+        }
     }
     all.extend(on_the_launch(kernel, found));
     all.extend(on_the_cache(kernel, analysed));

@@ -101,12 +101,17 @@ fn at_the_arithmetic_roof(kernel: &JudgedKernel) -> String {
     )
 }
 
+/// A software adapter's memory roof is no higher than its kernels reach, so there it decides nothing.
+pub(super) fn is_at_the_memory_roof(kernel: &JudgedKernel, times: &ResourceTimes) -> bool {
+    !kernel.environment.software && times.launch_ns(Limit::Memory) >= AT_THE_MEMORY_ROOF * kernel.time_ns()
+}
+
 fn from_counts<'a>(kernel: &JudgedKernel<'a>, times: &ResourceTimes<'a>) -> FoundLimit<'a> {
     let mut shares = PARTS.map(|part| (part, ratio(times.launch_ns(part), kernel.time_ns())));
     let memory = shares[0];
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));
     let ((part, explained), runner_up) =
-        (if memory.1 >= AT_THE_MEMORY_ROOF { memory } else { shares[0] }, shares[1].1);
+        (if is_at_the_memory_roof(kernel, times) { memory } else { shares[0] }, shares[1].1);
     let unplaced = |limit, clause| FoundLimit { limit, clause, line: None, explained };
 
     let (launched, needed) = (kernel.measurement.best.launch.invocations(), kernel.saturation_invocations);
@@ -120,8 +125,17 @@ fn from_counts<'a>(kernel: &JudgedKernel<'a>, times: &ResourceTimes<'a>) -> Foun
     let is_named_anyway =
         kernel.environment.software || (part == Limit::Compute && explained > ONLY_ARITHMETIC * runner_up);
     if explained == 0.0 || (explained < LEAST_EXPLAINED && !is_named_anyway) {
+        let atomics = |line: &&LineCounts| line.work.atomic_requests + line.work.bank_atomic_passes;
+        let most_atomics = times.counts.lines.iter().max_by(|a, b| atomics(a).total_cmp(&atomics(b)));
+        let suspect = match most_atomics.filter(|line| atomics(line) > 0.0) {
+            Some(line) => format!(
+                "perhaps on the atomics of {}, whose cost is not measured",
+                lines::name(line, times.counts)
+            ),
+            None => "as at barriers or for loads that depend on each other".to_owned(),
+        };
         let clause = format!(
-            "what limits it is not known: the work that was counted accounts for at most {} of that. The rest is waiting, as at barriers, on atomics or for loads that depend on each other",
+            "what limits it is not known: the work that was counted accounts for at most {} of that. The rest is waiting, {suspect}",
             Share(explained)
         );
         return unplaced(Limit::Unknown, clause);
@@ -158,21 +172,20 @@ fn describe(
     explained: f64,
 ) -> String {
     let (total, place) = (&times.counts.total, lines::name(line, times.counts));
-    let accounts_for = |roof: f64| {
-        format!("At the {} roof that is an estimated {} of its time", Gbps(roof), Share(explained))
-    };
+    let estimate =
+        format!("At this device's roofs, that takes an estimated {} of its time", Share(explained.min(1.0)));
     match part {
         Limit::ScatteredAccess => format!(
             "is bound by scattered access: {place} touches {}. {}",
             sectors_a_request(&line.work),
-            accounts_for(times.outer_cache_gbps)
+            estimate
         ),
         Limit::Cache => format!(
             "is cache bound: it asks for {} to use {}, which is each byte {} times, most of all on {place}. {}",
             Bytes((resources::asked_bytes(total) + total.texture_bytes()) as u64),
             Bytes(times.useful_bytes() as u64),
             Figure(ratio(resources::asked_bytes(total) + total.texture_bytes(), times.useful_bytes())),
-            accounts_for(times.inner_cache_gbps)
+            estimate
         ),
         Limit::WorkgroupMemory => {
             let cause = match bank_conflict_factor(&line.work) {
@@ -184,17 +197,14 @@ fn describe(
                 }
                 _ => format!("{place} makes most of its accesses"),
             };
-            format!(
-                "is workgroup-memory bound: {cause}. {}",
-                accounts_for(times.workgroup_memory_gbps().unwrap_or(0.0))
-            )
+            format!("is workgroup-memory bound: {cause}. {}", estimate)
         }
         Limit::Compute if 2.0 * times.flops_ns(total) >= times.arithmetic_ns(total) => {
             format!("{}, most of all on {place}", at_the_arithmetic_roof(kernel))
         }
         Limit::Compute => format!(
             "is compute bound, by integer operations or special functions, most of all on {place}. No roof is measured for those, and they are an estimated {} of its time",
-            Share(explained)
+            Share(explained.min(1.0))
         ),
         _ => {
             let bytes = kernel.measurement.declared_bytes().unwrap_or(times.footprint_bytes(total));

@@ -63,9 +63,9 @@ pub(super) struct ResourceTimes<'a> {
     /// The roof of main memory, or of the cache that held a warm run's data.
     pub memory_gbps: f64,
     /// The roof of the cache nearest to main memory, which serves every scattered sector.
-    pub outer_cache_gbps: f64,
+    outer_cache_gbps: f64,
     /// The roof of the cache nearest to the cores, which serves every request.
-    pub inner_cache_gbps: f64,
+    inner_cache_gbps: f64,
 }
 
 impl<'a> ResourceTimes<'a> {
@@ -82,10 +82,6 @@ impl<'a> ResourceTimes<'a> {
             outer_cache_gbps: cache(1),
             inner_cache_gbps: cache(roofline.memory_roofs.len() - 1),
         })
-    }
-
-    pub fn workgroup_memory_gbps(&self) -> Option<f64> {
-        self.roofline.workgroup_memory_gbps
     }
 
     fn gflops(&self, arithmetic: Arithmetic) -> f64 {
@@ -140,7 +136,7 @@ impl<'a> ResourceTimes<'a> {
                 ratio(bytes + line.texture_bytes(), self.inner_cache_gbps)
             }
             Limit::WorkgroupMemory => {
-                ratio(BANK_PASS_BYTES * bank_passes(line), self.workgroup_memory_gbps().unwrap_or(0.0))
+                ratio(BANK_PASS_BYTES * bank_passes(line), self.roofline.workgroup_memory_gbps.unwrap_or(0.0))
             }
             // A group takes as long over a step that only some of its lanes take part in.
             Limit::Compute if line.active_lane_share > 0.0 => {

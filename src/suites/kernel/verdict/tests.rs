@@ -163,7 +163,8 @@ fn a_strided_read_is_scattered_although_memory_is_busy_and_fields_of_one_struct_
         verdict(190.0, &[CountedWork { footprint_read_bytes: 8.0 * BYTES, ..loads(32.0) }, stores(4.0)]);
     assert_eq!((strided.limit, strided.line), (Limit::ScatteredAccess, Some(1)));
     assert!(strided.speed_up_left > 4.0);
-    assert_eq!(verdict(46.0, &[loads(32.0), stores(4.0)]).limit, Limit::Memory);
+    let fields = verdict(46.0, &[loads(32.0), stores(4.0)]);
+    assert_eq!((fields.limit, advice(&fields)), (Limit::Memory, vec![]));
 }
 
 #[test]
