@@ -234,6 +234,12 @@ for (const name of BROWSERS) {
       );
       const faulty = await browser.profile(kernel('y[i + 1] = x[i] * 12345;'));
       assert.deepEqual([faulty.counts.outOfBounds, faulty.warnings[0].code], [1, 'unstable-output']);
+      // One output in 256 is within what rounding does to a chaotic kernel, and three are not.
+      const changing = (count) => browser.profile(kernel(`y[i] = x[i] * select(2f, 12345f, i < ${count});`));
+      const [few, more] = [await changing(1), await changing(3)];
+      assert.equal(few.counts.flops, 256);
+      assert.match(few.warnings[0].message, /sensitive to rounding: 0\.391% of an output/);
+      assert.deepEqual([more.counts, more.warnings[0].code], [undefined, 'not-counted']);
     });
 
     test('constants that naga would write back wrongly keep their values', async () => {
@@ -288,6 +294,15 @@ for (const name of BROWSERS) {
           counts.lines.map(({ line }) => line),
           [5],
         );
+      });
+
+      test('the deepest shaders that the front end takes fit the stack of WebAssembly', async () => {
+        const long = await browser.count(kernel(`y[i] = x[i]${' + 1'.repeat(480)};`));
+        assert.equal(long.flops, 480 * 256);
+        const chain = Array.from({ length: 110 }, (_, index) => `if t == ${index} { v = 1; }`).join(' else ');
+        await browser.profile(kernel(`var v = 0f; ${chain} y[i] = v;`));
+        const nested = await browser.count(kernel(`y[i] = ${'(1 + '.repeat(55)}x[i]${')'.repeat(55)};`));
+        assert.equal(nested.flops, 55 * 256);
       });
 
       test('a shader that the front end cannot read is still timed, with the reason', async () => {

@@ -1,6 +1,8 @@
 //! Counts what a user's kernel does, by launching instrumented copies of its shaders on its real inputs.
 
 mod buffers;
+#[cfg(all(test, target_arch = "wasm32"))]
+mod gpu_tests;
 mod passes;
 
 use self::passes::{CountedLaunch, CountingPasses, uncountable};
@@ -13,6 +15,9 @@ use crate::record::counts::Counts;
 
 /// Numbers of each output that are compared with the plain shader's.
 const MOST_COMPARED: u64 = 1 << 22;
+/// A compiler may fuse a multiplication and an addition in one copy of a shader and not in another. Where a result is
+/// chaotic, as on the edge of the Mandelbrot set, that changes a few outputs. Up to this share is put down to it.
+const MOST_CHANGED_BY_ROUNDING: f64 = 0.01;
 
 /// Gives the counts of one launch to the measurements whose ids are its own. Where the kernel cannot be counted, the
 /// record has a warning with the reason instead. It fails only when the run is over.
@@ -54,18 +59,27 @@ async fn counts_of(
 
     let differs =
         |outputs: &Vec<_>| prepared.first_difference(MOST_COMPARED, spec.tolerance, outputs, &expected);
-    let Some(difference) = outputs.iter().find_map(differs) else { return Ok(counts) };
+    let differences = outputs.iter().filter_map(differs);
+    let Some((difference, share)) = differences.max_by(|one, other| one.1.total_cmp(&other.1)) else {
+        return Ok(counts);
+    };
+    let total = &counts.total;
+    let is_ordered = total.atomic_requests + total.bank_atomic_passes == 0.0;
     // A kernel with either fault has no defined outputs, and the counts are what shows its author the fault.
-    if counts.total.races == 0.0 && !stored_out_of_bounds {
+    let cause = if stored_out_of_bounds {
+        "stores out of bounds, and its outputs changed from one launch to the next".to_owned()
+    } else if total.races > 0.0 {
+        "has a race, and its outputs changed from one launch to the next".to_owned()
+    } else if total.flops > 0.0 && is_ordered && share <= MOST_CHANGED_BY_ROUNDING {
+        format!(
+            "seems sensitive to rounding: {:.3}% of an output changed in the copy that was counted, so its counts may be off by as much",
+            100.0 * share
+        )
+    } else {
         return Err(uncountable(format!(
             "its instrumented copy gave other outputs ({difference}). The outputs may depend on the order in which invocations run"
         )));
-    }
-    let (name, fault) =
-        (&prepared.job.name, if stored_out_of_bounds { "stores out of bounds" } else { "has a race" });
-    run.record.warn(
-        "unstable-output",
-        format!("`{name}` {fault}, and its outputs changed from one launch to the next ({difference})."),
-    );
+    };
+    run.record.warn("unstable-output", format!("`{}` {cause} ({difference}).", prepared.job.name));
     Ok(counts)
 }

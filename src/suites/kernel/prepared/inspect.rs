@@ -68,22 +68,26 @@ impl PreparedJob {
         Ok(())
     }
 
-    /// Describes the first number in which two launches' outputs differ by more than the tolerance.
+    /// Describes the first number in which two launches' outputs differ by more than the tolerance, and gives
+    /// the largest share of an output's numbers that do.
     pub fn first_difference(
         &self,
         most: u64,
         tolerance: Option<f64>,
         actual: &[Vec<u8>],
         expected: &[Vec<u8>],
-    ) -> Option<String> {
+    ) -> Option<(String, f64)> {
         let closeness = self.closeness(tolerance);
-        let mut changed =
+        let changed =
             self.outputs().zip(actual.iter().zip(expected)).filter(|(_, (one, other))| one != other);
-        let wrong = changed.find_map(|((_, bound), (actual, expected))| {
+        let checks = changed.map(|((_, bound), (actual, expected))| {
             let expected = || numbers(bound, most, expected).map(ReadNumber::as_expected);
-            closeness.compare(bound, numbers(bound, most, actual), expected).first_wrong.into_iter().next()
-        })?;
-        Some(format!("{} was {}, and then {}", wrong.place, wrong.expected, wrong.actual))
+            closeness.compare(bound, numbers(bound, most, actual), expected)
+        });
+        let failed: Vec<_> = checks.filter(|check| check.wrong > 0).collect();
+        let wrong = failed.first()?.first_wrong.first()?;
+        let share = failed.iter().map(|check| check.wrong as f64 / check.compared as f64).fold(0.0, f64::max);
+        Some((format!("{} was {}, and then {}", wrong.place, wrong.expected, wrong.actual), share))
     }
 
     /// Judges what [`PreparedJob::reading`] read, of this kernel and of its reference.

@@ -41,8 +41,9 @@ impl Weights {
         Ok(Self { format, blocks: blocks.repeat(repeats).into(), trailing: trailing.into(), decoded })
     }
 
-    /// Makes a buffer of `count` weights, laid out as they are in a file.
-    fn matrix(&self, count: u64) -> Resource {
+    /// Makes a buffer of `count` weights, laid out as they are in a file. It is at most `room` bytes long
+    /// unless the weights alone are longer.
+    fn matrix(&self, count: u64, room: u64) -> Resource {
         let bytes = self.format.bytes_for(count);
         let mut matrix = Resource::repeating("weights", self.blocks.clone(), bytes);
         let trailing = count / u64::from(self.format.block_weights) * u64::from(self.format.trailing_bytes);
@@ -53,6 +54,10 @@ impl Weights {
                 length: trailing,
                 pattern: self.trailing.clone(),
             });
+        }
+        // An unaligned fetch reads up to 16 bytes past the last block and discards them, so they are made to exist.
+        if matrix.bytes < room {
+            matrix.bytes += 16;
         }
         matrix
     }
@@ -89,7 +94,7 @@ impl Product {
             });
             RowRange {
                 rows: rows as u32,
-                matrix: weights.matrix(rows * k).rotating(),
+                matrix: weights.matrix(rows * k, room).rotating(),
                 result: Resource::poisoned("output", rows * n * 4).shared(),
                 expected: expected.at_least(typical),
             }
