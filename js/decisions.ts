@@ -52,8 +52,12 @@ const valueOf = <T>(decide: Decide) => withWasm((wasm) => decide(wasm)[0] as T);
 
 /** @internal */
 export function comparing(base: Report, head: Report, options: CompareOptions): Decide {
-  return (wasm, form) =>
-    wasm.compare(plainReport(base, 'The base'), plainReport(head, 'The head'), plainOptions(options), form);
+  return (wasm, form) => {
+    // NaN cannot cross to the engine, which words the error for every other bad threshold.
+    expect(!Number.isNaN(options?.threshold), 'The threshold is a share from 0 to 1, and not NaN.');
+    const reports = [plainReport(base, 'The base'), plainReport(head, 'The head')] as const;
+    return wasm.compare(...reports, plainOptions(options), form);
+  };
 }
 
 /** @internal */
@@ -122,7 +126,10 @@ export async function route(
   job: Job,
   options: RouteOptions = {},
 ): Promise<Route> {
-  const given = plainOptions(options) as RouteOptions;
+  const isAgeless = options?.maxAgeMs === Infinity;
+  const given = plainOptions(
+    isAgeless ? { ...options, maxAgeMs: Number.MAX_VALUE } : options,
+  ) as RouteOptions;
   const profile = report === null || report === undefined ? null : plainReport(report);
   if ('isSecureContext' in globalThis && report?.environment)
     given.environment ??= await here(report.environment);

@@ -2,7 +2,7 @@
 
 use super::{AnalysedRecord, CaseAnalysis};
 use crate::base::table::Basis::{self, Derived, Estimated, Measured};
-use crate::base::table::{Column, display_name, number_column, or_dash, row, text_column};
+use crate::base::table::{Column, number_column, or_dash, row, text_column};
 use crate::base::units::{Gbps, Gflops, Nanos, Share};
 use crate::record::{CheckStatus, Measurement};
 

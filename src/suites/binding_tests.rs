@@ -8,7 +8,7 @@ use naga::{AddressSpace, StorageAccess, TypeInner};
 use super::model::{AttentionShape, attention};
 use super::quant::product::{Product, Weights};
 use crate::engine::built_in::{F16, NamedBindings, PACKED_DOT, SUBGROUPS};
-use crate::engine::case::{Access, Case, Dispatch, Packing, Shader};
+use crate::engine::case::{Access, Case, Dispatch, Packing, Shader, Variant};
 use crate::engine::kernels::{fma, launch, read};
 use crate::engine::resource::{Noise, Resource};
 use crate::formats::codecs::{Format, synthetic};
@@ -76,6 +76,8 @@ fn every_built_in_case() -> Vec<Case> {
             positions: 64,
         }),
     ];
+    let restored = ["first", "restored"].map(|name| Resource::poisoned(name, 16).shared());
+    cases.push(Case { variants: vec![Variant::default().with_resets(&[restored])], ..Case::default() });
     for real in [Arithmetic::F32, Arithmetic::F16] {
         cases.push(fma::case("fma", real, 256, 2));
         cases.extend(

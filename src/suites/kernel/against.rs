@@ -80,7 +80,7 @@ fn with_reference(own: &PreparedJob, base: &PreparedJob, names: &[String]) -> Pr
         let mut job = prepared.job.clone();
         job.resources.iter_mut().for_each(|bound| bound.expected = None);
         let (resources, variant) = (prepared.resources.clone(), prepared.variant.clone());
-        PreparedJob { job, resources, variant, reference: None }
+        PreparedJob { job, resources, variant, resets: prepared.resets.clone(), reference: None }
     };
     let mut reference = unchecked(base);
     // Outputs are paired by name, so one without a name is left out.

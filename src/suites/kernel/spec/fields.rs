@@ -187,7 +187,7 @@ mod shapes {
     #[derive(JsonSchema)]
     #[schemars(untagged, inline)]
     pub enum SpecOrPath {
-        Spec(super::KernelSpec),
+        Spec(Box<super::KernelSpec>),
         Path(String),
     }
 }
