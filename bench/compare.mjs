@@ -6,7 +6,7 @@ import { atLeast, atMost, percent, seconds } from './rows.mjs';
 const THRESHOLD = 0.01;
 
 /** A long chain of arithmetic. Its length is a uniform, so that more work is the same code run for longer. */
-const kernel = (rounds, count) => ({
+export const kernel = (rounds, count) => ({
   name: 'chain',
   source: `
     @group(0) @binding(1) var<uniform> rounds: u32;

@@ -7,7 +7,17 @@ import { parseArgs } from 'node:util';
 import { BLANK, choose, closeBrowser, openBrowser, serveFolder } from '../build/drive.mjs';
 import { tableOf } from './table.mjs';
 
-const BENCHMARKS = ['device', 'quant', 'kernel', 'limits', 'model', 'compare', 'route', 'capture'];
+const BENCHMARKS = [
+  'device',
+  'quant',
+  'kernel',
+  'limits',
+  'model',
+  'compare',
+  'separate',
+  'route',
+  'capture',
+];
 
 const { values, positionals } = parseArgs({
   options: {
