@@ -17,6 +17,7 @@ const BENCHMARKS = [
   'separate',
   'route',
   'capture',
+  'engine',
 ];
 
 const { values, positionals } = parseArgs({

@@ -8,7 +8,7 @@ const NPM_PACKAGE = /^(?!node:|ridgepoint(\/|$)|#|(js|www|dist|build)\/|\.)/;
 /** The API: all of js/ but the folders and files that have a layer of their own. */
 const API = /^js\/(?!(capture|charts|cli|display|pictures|styles)[/.])/;
 /** The files of js/capture that run in the profiler's own page. The rest run inside other people's apps. */
-const CAPTURE_API = /^js\/capture\/(index|reports)\./;
+const CAPTURE_API = /^js\/capture\/(index|replay|reports)\./;
 
 /** A file belongs to the first layer that matches its path, and may import only what that layer lists. */
 const LAYERS = [
@@ -32,7 +32,7 @@ const LAYERS = [
   {
     name: 'The recorder',
     files: /^js\/capture\//,
-    imports: [/^js\/capture\/(?!(index|reports)\.)/, /^js\/errors\.js$/, TYPES],
+    imports: [/^js\/capture\/(?!(index|replay|reports)\.)/, /^js\/errors\.js$/, TYPES],
   },
   {
     name: 'A picture export',

@@ -39,6 +39,8 @@ export interface DistinctDispatch {
   reader?: object | true;
   /** Whether its values already count against the limit. */
   budgeted?: boolean;
+  /** For an indirect dispatch, the number of its launches that have been encoded. */
+  indirectLaunches?: number;
   /** Whether a launch of it has been encoded yet. */
   seen?: boolean;
 }

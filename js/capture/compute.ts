@@ -3,7 +3,13 @@
 
 import type { DistinctDispatch, Kernel } from './catalog.js';
 import type { DebugGroup } from './debug-groups.js';
-import { planSnapshot, variantOf, type Workgroups, type SetGroup } from './dispatches.js';
+import {
+  planValueCopies,
+  variantOf,
+  type LaunchCopies,
+  type Workgroups,
+  type SetGroup,
+} from './dispatches.js';
 import { endPart, preparePart, type EncoderState, type PassPart } from './encoders.js';
 import type { Observer } from './hooks.js';
 import { bytesOf } from './resources.js';
@@ -28,10 +34,14 @@ interface OpenPass {
   ended: boolean;
   pipeline?: GPUComputePipeline;
   kernel?: Kernel;
+  /** The pipeline's WGSL. */
+  code?: string;
   groups: (SetGroup | undefined)[];
   debugGroups: { label: string; group: DebugGroup }[];
   /** The last dispatch, and whether it must stay alone in its part. */
   last?: { variant: DistinctDispatch; debugGroup: DebugGroup; isolated: boolean };
+  /** The copies that were planned for the last dispatch, if any were. */
+  copies?: LaunchCopies[];
   /** The immediate data, as offsets and bytes, in the order in which it was set. */
   immediates: Map<string, [number, Uint8Array]>;
 }
@@ -61,11 +71,13 @@ export function watchComputePasses(
     Object.defineProperty(forwarding, name, { value: forward, writable: true, configurable: true });
   }
 
-  function split(open: OpenPass): void {
+  /** `copies` are those of the next dispatch, which may copy its data between the two parts. */
+  function split(open: OpenPass, copies?: LaunchCopies[]): void {
     const [startMs, { encoding, part: last }] = [timeline.now(), open];
     open.debugGroups.forEach(() => open.current.popDebugGroup());
     open.current.end();
     endPart(encoding, last);
+    copies?.forEach((each) => each.before?.(encoding.encoder));
     const [part, descriptor] = preparePart(encoding, { label: open.held.label });
     const pass = encoding.encoder.beginComputePass(descriptor) as Pass;
     if (open.current === open.held) Object.setPrototypeOf(open.held, forwarding);
@@ -93,23 +105,44 @@ export function watchComputePasses(
       if (isolated) [variant.seen, kernel.isolated] = [true, kernel.isolated + 1];
       open.last = { variant, debugGroup, isolated };
     }
-    if (!last || !part.splittable || !encoding.watched.deviceTimestamps.hasSlot) return variant;
-    if (session.detailed || (differs && (sampler.active || last.isolated || open.last?.isolated))) {
-      sampler.spend();
-      split(open);
-    }
+    const timedApart =
+      last &&
+      part.splittable &&
+      encoding.watched.deviceTimestamps.hasSlot &&
+      (session.detailed || (differs && (sampler.active || last.isolated || open.last?.isolated)));
+    if (timedApart) sampler.spend();
+    const [earlier, copies] = [open.copies, (open.copies = planCopies(open, variant, grid))];
+    const copiedApart =
+      copies?.some(({ before }) => before) || earlier?.some((each) => each.before && each.after);
+    if (timedApart || copiedApart) split(open, copies);
+    else earlier?.forEach((each) => each.followed?.());
+    if (copies) open.part.copies.push(...copies);
     return variant;
   }
 
-  function count(open: OpenPass, variant: DistinctDispatch, grid: Workgroups): void {
-    const { part, groups, encoding } = open;
+  function planCopies(
+    open: OpenPass,
+    variant: DistinctDispatch,
+    grid: Workgroups,
+  ): LaunchCopies[] | undefined {
+    const { encoding, groups, part, code } = open;
+    const launch = {
+      encoding,
+      variant,
+      code,
+      groups,
+      grid,
+      canSplit: !part.appTimestamps && !part.bracketed,
+    };
+    const [values, snapshot] = [planValueCopies(session, launch), session.snapshots?.plan(launch)];
+    return (values ?? snapshot) && [values, snapshot].filter((each) => each !== undefined);
+  }
+
+  function count(open: OpenPass, variant: DistinctDispatch): void {
+    const { part } = open;
     const debugGroup = innermostGroup(open);
     part.counts.set(variant, (part.counts.get(variant) ?? 0) + 1);
     part.debugGroups.set(debugGroup, (part.debugGroups.get(debugGroup) ?? 0) + 1);
-    if (!variant.record || variant.reader === true || variant.reader === encoding.parts) return;
-    const snapshot = planSnapshot(session, variant, groups, grid);
-    variant.reader = snapshot ? encoding.parts : true;
-    if (snapshot) part.snapshots.push(snapshot);
   }
 
   function followDispatch<K extends 'dispatchWorkgroups' | 'dispatchWorkgroupsIndirect'>(
@@ -123,7 +156,7 @@ export function watchComputePasses(
         const open = passes.get(pass);
         if (!open || open.ended) return undefined;
         const grid = gridOf(args as Parameters<Pass[K]>);
-        return [open, prepare(open, grid), grid];
+        return [open, prepare(open, grid)];
       },
       after: (_, __, ___, launch) => launch && count(...launch),
     };
@@ -176,7 +209,8 @@ export function watchComputePasses(
   });
   follow('setPipeline', (open, [pipeline]) => {
     open.pipeline = pipeline;
-    open.kernel = catalog.kernel(session.pipelines.get(pipeline));
+    const facts = session.pipelines.get(pipeline);
+    [open.kernel, open.code] = [catalog.kernel(facts), facts?.code];
   });
   follow(
     'setBindGroup',

@@ -2,7 +2,7 @@
 
 import { addReading, type PassRecord } from './catalog.js';
 import type { DebugGroup } from './debug-groups.js';
-import { encodeSnapshot, readSnapshot, type ValueReadback } from './dispatches.js';
+import type { LaunchCopies } from './dispatches.js';
 import { amended } from './hooks.js';
 import { labelOf } from './limits.js';
 import type { Session, WatchedDevice } from './session.js';
@@ -24,7 +24,7 @@ export interface PassPart extends PassRecord {
   bracketed?: boolean;
   /** The timestamps that the app itself writes for this pass, if it does. */
   appTimestamps?: { querySet: GPUQuerySet; queries: number[] };
-  snapshots: ValueReadback[];
+  copies: LaunchCopies[];
 }
 
 type Descriptor = GPUComputePassDescriptor | undefined;
@@ -40,7 +40,7 @@ export function preparePart<D extends Descriptor>(
     debugGroups: new Map(),
     splittable: false,
     end: {},
-    snapshots: [],
+    copies: [],
   };
   const writes = descriptor?.timestampWrites;
   if (!writes) {
@@ -68,12 +68,12 @@ export function preparePart<D extends Descriptor>(
  */
 export function endPart(
   { encoder, watched: { deviceTimestamps } }: EncoderState,
-  { slot, appTimestamps, bracketed, snapshots }: PassPart,
+  { slot, appTimestamps, bracketed, copies }: PassPart,
 ): void {
   if (slot && bracketed) deviceTimestamps.mark(encoder, slot, 'end');
   if (slot && appTimestamps)
     deviceTimestamps.copyFromApp(encoder, slot, appTimestamps.querySet, appTimestamps.queries);
-  for (const snapshot of snapshots) encodeSnapshot(snapshot, encoder, deviceTimestamps);
+  for (const each of copies) each.after?.(encoder);
 }
 
 function submitPart(
@@ -86,7 +86,8 @@ function submitPart(
   part.label = labelOf(part.pass?.label);
   catalog.submit(part);
   const { owner, slot, previous, end, label } = part;
-  const reads = part.snapshots.map((snapshot) => readSnapshot(snapshot, deviceTimestamps));
+  const { copies } = part;
+  for (const each of copies) each.submitted();
   const { open: openFrames } = frames;
   if (previous) splitting.addedPasses++;
   if (owner) frames.computed();
@@ -103,7 +104,7 @@ function submitPart(
   if (!slot) return;
   deviceTimestamps.submitted(slot, submittedMs, (reading) => {
     if (!reading || !owner) return;
-    if (reading === 'refused') reads.forEach((read) => read.refused());
+    if (reading === 'refused') copies.forEach((each) => each.refused?.());
     if (session.discards !== discards) return;
     passes.untimed -= counted;
     if (reading === 'refused' || reading === 'too-long') return void (passes.rejected += counted);

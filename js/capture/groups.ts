@@ -2,11 +2,11 @@
 
 import { holdsSettings } from './resources.js';
 import type { CapturedBinding } from '../generated/types.js';
-import { amended } from './hooks.js';
+import { listMember, watchLayouts } from './layouts.js';
 import type { GroupFacts, Session } from './session.js';
 import { sidesAt } from './texture-size.js';
 
-type BindingShape = Pick<CapturedBinding, 'size' | 'format' | 'filter'>;
+type BindingShape = Pick<CapturedBinding, 'size' | 'format' | 'levels' | 'filter'>;
 
 function viewShape(texture: GPUTexture, view: GPUTextureViewDescriptor = {}): BindingShape {
   const [width, height, depth] = sidesAt(texture, view.baseMipLevel ?? 0);
@@ -15,21 +15,13 @@ function viewShape(texture: GPUTexture, view: GPUTextureViewDescriptor = {}): Bi
     view.dimension ?? (texture.dimension === '2d' && depth > 1 ? '2d-array' : texture.dimension);
   const size = [width, height, dimension === '3d' ? depth : layers >>> 0];
   const rank = dimension === '1d' ? 1 : dimension === '2d' ? 2 : 3;
-  return { size: size.slice(0, rank), format: view.format ?? texture.format };
-}
-
-/**
- * Turns `entries` into an array for both the browser and the recorder, as an iterable might be readable only
- * once.
- */
-function listEntries<T extends { entries: unknown[] }>(args: [T]): void {
-  if (!Array.isArray(args[0].entries)) args[0] = amended(args[0], { entries: [...args[0].entries] } as never);
+  const levels = (view.mipLevelCount ?? texture.mipLevelCount - (view.baseMipLevel ?? 0)) >>> 0;
+  return { size: size.slice(0, rank), format: view.format ?? texture.format, ...(levels > 1 && { levels }) };
 }
 
 export function watchGroups({ hooks, devices, buffers, groups }: Session): void {
   const shapes = new WeakMap<object, BindingShape>();
-  /** The bindings that take dynamic offsets, in the order of those offsets. */
-  const dynamics = new WeakMap<GPUBindGroupLayout, number[]>();
+  const dynamics = watchLayouts(hooks);
 
   hooks.watch(GPUTexture, 'createView', {
     after: (texture, [descriptor], view) =>
@@ -39,18 +31,8 @@ export function watchGroups({ hooks, devices, buffers, groups }: Session): void 
     after: (_, [descriptor], sampler) =>
       void shapes.set(sampler, { filter: descriptor?.magFilter ?? 'nearest' }),
   });
-  hooks.watch(GPUDevice, 'createBindGroupLayout', {
-    before: (_, args) => listEntries(args),
-    after(_, [{ entries }], layout) {
-      const dynamic = entries.filter(({ buffer }) => buffer?.hasDynamicOffset).map(({ binding }) => binding);
-      dynamics.set(
-        layout,
-        dynamic.sort((a, b) => a - b),
-      );
-    },
-  });
   hooks.watch(GPUDevice, 'createBindGroup', {
-    before: (_, args) => listEntries(args),
+    before: (_, args) => listMember(args, 'entries'),
     after(device, [{ layout, entries }], group) {
       if (!devices.has(device)) return;
       const described: GroupFacts = { entries: [], sizes: '', uniforms: [] };
@@ -71,8 +53,8 @@ export function watchGroups({ hooks, devices, buffers, groups }: Session): void 
           if (holdsSettings(facts)) described.uniforms.push(facts);
         } else {
           const shape = resource instanceof GPUTexture ? viewShape(resource) : shapes.get(resource);
-          described.entries.push({ record: { binding, ...shape } });
-          described.sizes += `${binding}:${shape?.size}${shape?.format ?? shape?.filter},`;
+          described.entries.push({ record: { binding, ...shape }, resource });
+          described.sizes += `${binding}:${shape?.size}${shape?.format ?? shape?.filter}${shape?.levels ?? ''},`;
         }
       }
       groups.set(group, described);

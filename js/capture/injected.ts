@@ -1,11 +1,13 @@
 // The command line runs this script in a page or worker, before the app's own scripts.
 
-import { record } from './recorder.js';
+import { record, type CaptureOptions } from './recorder.js';
+import { offerSnapshots } from './snapshot-transfer.js';
 
 /** The command line declares this around the script. */
-declare const detailed: boolean;
+declare const options: CaptureOptions;
 
 if (globalThis.navigator?.gpu) {
-  const { stop } = record({ detailed });
+  const { stop, snapshots } = record(options);
+  offerSnapshots(snapshots);
   Reflect.set(globalThis, Symbol.for('ridgepoint.stop'), async () => JSON.stringify(await stop()));
 }

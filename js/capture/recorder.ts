@@ -11,10 +11,16 @@ import { watchPipelines } from './pipelines.js';
 import { watchRenderPasses } from './render.js';
 import { watchResources } from './resources.js';
 import { Session } from './session.js';
+import type { Snapshot } from './snapshot-plan.js';
+import { DEFAULT_REPLAY_MIB, MOST_REPLAY_MIB, Snapshots } from './snapshots.js';
 
 export interface CaptureOptions {
   /** Times every dispatch alone, and not only a sample. That slows the app, and the report says by how much. */
   detailed?: boolean;
+  /** Copies the app's data, and has `stop` run the costliest kernels again on it. That takes a few seconds. */
+  replay?: boolean;
+  /** The GPU memory for those copies on each of the app's devices, in MiB. The default is 256. */
+  replayMemory?: number;
 }
 
 export interface Recorder {
@@ -23,6 +29,8 @@ export interface Recorder {
   /** Forgets what the app has done so far, except for its problems and the memory that it still holds. */
   discard(): void;
   stop(): Promise<Recording>;
+  /** The data that was copied for replays, by the keys in the recording. It is filled by `stop`. */
+  snapshots: Map<string, Snapshot>;
 }
 
 export interface Recording {
@@ -44,11 +52,16 @@ const RUNNING = Symbol.for('ridgepoint.capture');
 /** Starts to record. */
 export function record(options: CaptureOptions): Recorder {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
-  const { detailed = false, ...rest } = options;
+  const { detailed = false, replay = false, replayMemory = DEFAULT_REPLAY_MIB, ...rest } = options;
   expect(typeof detailed === 'boolean', 'detailed must be true or false.');
+  expect(typeof replay === 'boolean', 'replay must be true or false.');
+  expect(
+    Number.isInteger(replayMemory) && replayMemory >= 1 && replayMemory <= MOST_REPLAY_MIB,
+    `replayMemory must be a whole number of MiB, from 1 to ${MOST_REPLAY_MIB}.`,
+  );
   expect(
     Object.keys(rest).length === 0,
-    `There is no option ${Object.keys(rest)[0]}. The only one is detailed.`,
+    `There is no option ${Object.keys(rest)[0]}. They are detailed, replay and replayMemory.`,
   );
   expect(!(RUNNING in globalThis), 'A capture is already running on this thread. Stop it first.');
   if (!globalThis.navigator?.gpu) {
@@ -59,6 +72,7 @@ export function record(options: CaptureOptions): Recorder {
   }
   Reflect.set(globalThis, RUNNING, true);
   const [session, createdAt] = [new Session(detailed), Date.now()];
+  if (replay) session.snapshots = new Snapshots(session, replayMemory);
   watchDevices(session);
   watchPipelines(session);
   watchResources(session);
@@ -73,6 +87,7 @@ export function record(options: CaptureOptions): Recorder {
     frameCount: () => session.frames.count,
     discard: () => session.discard(),
     stop: () => finish(session, createdAt),
+    snapshots: session.snapshots?.taken ?? new Map<string, Snapshot>(),
   };
 }
 
@@ -86,7 +101,8 @@ async function finish(session: Session, createdAt: number): Promise<Recording> {
 
   let timer: ReturnType<typeof setTimeout> | undefined;
   const late = new Promise((resolve) => (timer = setTimeout(resolve, LAST_READS_MS)));
-  await Promise.race([Promise.allSettled([...session.open].map((each) => close(session, each))), late]);
+  const reads = [...[...session.open].map((each) => close(session, each)), session.snapshots?.finish()];
+  await Promise.race([Promise.allSettled(reads), late]);
   clearTimeout(timer);
   for (const { record, deviceTimestamps } of session.open) record.stepNs = deviceTimestamps.stepNs;
 

@@ -9,6 +9,7 @@ import { MemoryTotals, type Allocation, type DeviceMemory } from './memory.js';
 import { Problems } from './problems.js';
 import { QuerySetCounts } from './query-sets.js';
 import { Sampler } from './sampler.js';
+import type { Snapshots } from './snapshots.js';
 import { AppThread } from './thread.js';
 import type { DeviceTimestamps } from './timestamps.js';
 import { Timeline } from './timeline.js';
@@ -44,7 +45,7 @@ export interface BoundBuffer {
 }
 
 export interface GroupFacts {
-  entries: { record: Omit<CapturedBinding, 'group'>; bound?: BoundBuffer }[];
+  entries: { record: Omit<CapturedBinding, 'group'>; bound?: BoundBuffer; resource?: object }[];
   /** The sizes and formats, as text to compare. */
   sizes: string;
   uniforms: BufferFacts[];
@@ -73,6 +74,8 @@ export class Session {
   readonly splitting = { addedPasses: 0, gapNs: 0, hostMs: 0 };
   readonly passes = { untimed: 0, rejected: 0 };
   environment: Environment | undefined;
+  /** This is set when the app's data is copied for replays. */
+  snapshots: Snapshots | undefined;
   readonly records: CapturedDevice[] = [];
   readonly open = new Set<WatchedDevice>();
   readonly devices = new WeakMap<GPUDevice | GPUQueue, WatchedDevice>();
@@ -91,6 +94,7 @@ export class Session {
     for (const part of [this.frames, this.timeline, this.memoryTotals, this.catalog, this.debugGroups])
       part.discard();
     this.sampler.restart();
+    this.snapshots?.discard();
     Object.assign(this.splitting, { addedPasses: 0, gapNs: 0, hostMs: 0 });
     Object.assign(this.passes, { untimed: 0, rejected: 0 });
   }

@@ -6,6 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { InvalidArgumentError, type Command } from 'commander';
 import type { CDPSession, Page } from 'puppeteer-core';
 import type { Recording } from '../capture/recorder.js';
+import type { SpecsWithData } from '../capture/replay.js';
 import { exportTrace, reportOf, specsOf } from '../capture/reports.js';
 import { expect, failure, messageOf } from '../errors.js';
 import type { Report } from '../generated/types.js';
@@ -13,8 +14,10 @@ import { checkWritable, writeAtomically } from './disk.js';
 import { onEachBrowser } from './machines.js';
 import { printable, withOutputFlags, type OutputFlags } from './output.js';
 import { withBrowserFlags, withPage, type BrowserFlags } from './remote.js';
+import { takeSpecsWithData, withReplayFlags, withReplaysInBrowser, type ReplayFlags } from './replay.js';
 import { serveFolder } from './server.js';
 import { openReport } from './show.js';
+import { writeSideFiles } from './side-files.js';
 
 const DEFAULT_SECONDS = 10;
 const MOST_SECONDS = 3000;
@@ -29,7 +32,10 @@ interface ExportFlags {
   specs?: string;
 }
 
-type CaptureFlags = BrowserFlags & OutputFlags & ExportFlags & { seconds: number; detailed?: boolean };
+type CaptureFlags = BrowserFlags &
+  OutputFlags &
+  ExportFlags &
+  ReplayFlags & { seconds: number; detailed?: boolean };
 
 function seconds(text: string): number {
   const value = Number(text);
@@ -53,9 +59,12 @@ async function withAddress<T>(app: string, use: (url: string) => Promise<T>): Pr
   return use(url + encodeURIComponent(basename(app))).finally(() => server.close().closeAllConnections());
 }
 
-async function inject(page: Page, { detailed = false, browser }: CaptureFlags): Promise<void> {
+async function inject(
+  page: Page,
+  { detailed = false, replay, replayMemory, browser }: CaptureFlags,
+): Promise<void> {
   const recorder = readFileSync(new URL('injected.js', import.meta.url), 'utf8');
-  const script = `((detailed) => {${recorder}})(${detailed})`;
+  const script = `((options) => {${recorder}})(${JSON.stringify({ detailed, replay, replayMemory })})`;
   await page.evaluateOnNewDocument(script);
   if (browser === 'firefox') return;
   // A new worker has no WebGPU until just before its first script runs, so it is paused there.
@@ -121,25 +130,28 @@ async function checkExports({ trace, specs }: ExportFlags): Promise<void> {
   }
 }
 
-async function writeExports(report: Report, { trace, specs: folder }: ExportFlags): Promise<void> {
+async function writeExports(
+  report: Report,
+  { trace, specs: folder }: ExportFlags,
+  withData?: SpecsWithData,
+): Promise<void> {
   if (trace !== undefined) await writeAtomically(trace, await exportTrace(report));
   if (folder === undefined) return;
   const dispatches = report.analysis.capture?.kernels.flatMap((kernel) => kernel.dispatches) ?? [];
   const ids = dispatches.filter(({ exportable }) => exportable).map(({ id }) => id);
-  for (const [index, spec] of (await specsOf(report, ids)).entries()) {
+  const plain = await specsOf(report, ids);
+  const specs = new Map([...plain.map((spec, index) => [ids[index], spec] as const), ...(withData ?? [])]);
+  for (const [id, spec] of specs) {
     // A label is the app's own text, and must not choose where a file goes.
-    const stem = `${ids[index]}-${(spec.name ?? '').replace(/[^a-z0-9]+/gi, '-').slice(0, 40)}`.replace(
-      /-+$/,
-      '',
-    );
-    const { source = '', ...rest } = spec;
+    const stem = `${id}-${(spec.name ?? '').replace(/[^a-z0-9]+/gi, '-').slice(0, 40)}`.replace(/-+$/, '');
+    const { source = '', ...rest } = await writeSideFiles(spec, folder, stem);
     await writeAtomically(join(folder, `${stem}.wgsl`), source);
     await writeAtomically(
       join(folder, `${stem}.json`),
       `${JSON.stringify({ shader: `${stem}.wgsl`, ...rest })}\n`,
     );
   }
-  console.error(`Kernel specs in ${folder}: ${ids.length}`);
+  console.error(`Kernel specs in ${folder}: ${specs.size}`);
 }
 
 function withExportFlags(command: Command): Command {
@@ -149,7 +161,7 @@ function withExportFlags(command: Command): Command {
 }
 
 export function addCapture(program: Command): void {
-  withExportFlags(withBrowserFlags(withOutputFlags(program.command('capture'))))
+  withReplayFlags(withExportFlags(withBrowserFlags(withOutputFlags(program.command('capture')))))
     .description("where a running app's GPU time and memory go")
     .argument('<url>', "the app's address, or its HTML file")
     .option('--seconds <n>', 'how long to watch, once the page has loaded', seconds, DEFAULT_SECONDS)
@@ -160,10 +172,18 @@ export function addCapture(program: Command): void {
         'With several browsers, save the captures with --out, and then use `ridgepoint extract` on each.',
       );
       await checkExports(flags);
-      const report = await onEachBrowser(flags, async (one) =>
-        reportOf(await withAddress(app, (url) => withPage(one, (page) => watch(page, url, one)))),
-      );
-      await writeExports(report, flags);
+      let withData: SpecsWithData = new Map();
+      const report = await onEachBrowser(flags, async (one) => {
+        const captured = await withAddress(app, (url) =>
+          withPage(one, async (page) => {
+            const first = await reportOf(await watch(page, url, one));
+            withData = await takeSpecsWithData(first, [...page.frames(), ...page.workers()], one);
+            return first;
+          }),
+        );
+        return withReplaysInBrowser(captured, withData, one);
+      });
+      await writeExports(report, flags, withData);
     });
 
   withExportFlags(program.command('extract'))
