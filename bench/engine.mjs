@@ -6,12 +6,12 @@
 //   @wllama/wllama/esm/index.js
 //   @wllama/wllama/esm/wasm/wllama.wasm
 import { execFile } from 'node:child_process';
-import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
-import { randomModel } from './engine/random-model.mjs';
+import { writeRandomModel } from './engine/random-model.mjs';
 import { atLeast, noneOf, percent, seconds } from './rows.mjs';
 
 const WLLAMA = 'node_modules/@wllama/wllama/esm';
@@ -23,7 +23,7 @@ export function writeApp(folder) {
   copyFileSync('bench/engine/index.html', join(folder, 'index.html'));
   copyFileSync(`${WLLAMA}/index.js`, join(folder, 'wllama.js'));
   copyFileSync(`${WLLAMA}/wasm/wllama.wasm`, join(folder, 'wllama.wasm'));
-  writeFileSync(join(folder, 'model.gguf'), randomModel(gunzipSync(readFileSync(HEADER))));
+  writeRandomModel(gunzipSync(readFileSync(HEADER)), join(folder, 'model.gguf'));
 }
 
 const ridgepoint = (...args) =>

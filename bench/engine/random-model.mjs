@@ -1,5 +1,6 @@
 // Makes a GGUF file from a real model's header, with random weights that decode to sane values.
 import { createCipheriv } from 'node:crypto';
+import { closeSync, openSync, writeSync } from 'node:fs';
 
 /** Trained weights have about this deviation, and with it no activation overflows. */
 const DEVIATION = 0.02;
@@ -19,7 +20,8 @@ const scaled = (deviationOfCodes) => (block) => block.writeUInt16LE(half(DEVIATI
 const TYPES = {
   // F32 tensors are norms, which multiply by 1.
   0: [1, 4, (block) => block.writeFloatLE(1)],
-  // Q5_0 and Q8_0 start with their scale.
+  // Q4_0, Q5_0 and Q8_0 start with their scale.
+  2: [32, 18, scaled(4.6)],
   6: [32, 22, scaled(9.2)],
   8: [32, 34, scaled(74)],
   // Q4_K's codes average 7.5, so that much of the scale is the minimum that centres them.
@@ -59,18 +61,17 @@ function readTensors(header) {
   return { tensors, start: Math.ceil(at / ALIGNMENT) * ALIGNMENT };
 }
 
-/** The same header always gives the same file. */
-export function randomModel(header) {
+/** Writes the file a tensor at a time. The same header always gives the same file. */
+export function writeRandomModel(header, path) {
   const { tensors, start } = readTensors(header);
-  const ends = tensors.map(
-    ({ weights, type, offset }) => offset + (weights / TYPES[type][0]) * TYPES[type][1],
-  );
-  const zeros = Buffer.alloc(16);
-  const file = createCipheriv('aes-128-ctr', zeros, zeros).update(Buffer.alloc(start + Math.max(...ends)));
-  header.copy(file.fill(0, 0, start), 0, 0, start);
-  tensors.forEach(({ type, offset }, index) => {
-    const [, bytes, mend] = TYPES[type];
-    for (let at = start + offset; at < start + ends[index]; at += bytes) mend(file.subarray(at, at + bytes));
-  });
-  return file;
+  const random = createCipheriv('aes-128-ctr', Buffer.alloc(16), Buffer.alloc(16));
+  const file = openSync(path, 'w');
+  writeSync(file, header, 0, Math.min(header.length, start));
+  for (const { weights, type, offset } of tensors) {
+    const [blockWeights, bytes, mend] = TYPES[type];
+    const data = random.update(Buffer.alloc((weights / blockWeights) * bytes));
+    for (let at = 0; at < data.length; at += bytes) mend(data.subarray(at, at + bytes));
+    writeSync(file, data, 0, data.length, start + offset);
+  }
+  closeSync(file);
 }
