@@ -187,7 +187,7 @@ export class Catalog {
     const pass = this.#pass(render !== undefined, piece.label, derived?.target?.join() ?? '');
     pass.count++;
     if (!render) return pass;
-    const area = ([width, height] = [0, 0]) => width * height;
+    const area = (sides?: [number, number] | null) => (sides ? sides[0] * sides[1] : 0);
     if (pass.label !== OTHERS) pass.namedBy = derived?.namedBy;
     pass.draws = (pass.draws ?? 0) + render.draws;
     if (area(render.target) > area(pass.target)) pass.target = render.target;

@@ -43,7 +43,7 @@ export async function writeSideFiles(spec: KernelSpec, folder: string, stem: str
       // The index keeps apart names that differ only in letter case, or in what a file's name cannot hold.
       const file = `${stem}.${index}-${binding.replace(/\W+/g, '-').slice(0, 40)}.${key}.bin`;
       await writeAtomically(join(folder, file), bytes);
-      keys[key] = { $file: file };
+      Object.assign(keys, { [key]: { $file: file } });
     }
   }
   return { ...spec, bindings: Object.fromEntries(bindings) };
