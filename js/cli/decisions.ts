@@ -18,6 +18,8 @@ import { withOutputFlags } from './output.js';
 import { openReport } from './show.js';
 import { emitDecision, readJson, type DecisionFlags } from './verdict.js';
 
+type CheckFlags = DecisionFlags & { baseline?: string; requireGpu?: boolean };
+
 function deciding(command: Command): Command {
   const markdown = new Option('--markdown', 'print Markdown, as for a pull request').conflicts('json');
   return withOutputFlags(command).addOption(markdown);
@@ -51,9 +53,11 @@ export function addDecisions(program: Command): void {
     .argument('<report>', 'a saved report')
     .argument('<contract>', 'a JSON file of bounds')
     .option('--baseline <report>', "what maxRegression is judged against, in place of the contract's own")
-    .action(async (report: string, contract: string, flags: DecisionFlags & { baseline?: string }) =>
-      emitDecision(checking(await openReport(report), await openContract(contract, flags.baseline)), flags),
-    );
+    .option('--require-gpu', 'exit with code 3 if the report is from a software adapter')
+    .action(async (reportPath: string, path: string, flags: CheckFlags) => {
+      const [report, contract] = [await openReport(reportPath), await openContract(path, flags.baseline)];
+      await emitDecision(checking(report, flags.requireGpu ? { ...contract, requireGpu: true } : contract), flags);
+    });
 
   program
     .command('contract')

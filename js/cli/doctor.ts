@@ -21,13 +21,13 @@ const FEATURES = {
   'packed dots': 'packed_4x8_integer_dot_product',
 };
 
-async function examine(browser: BrowserName, stock: boolean | undefined): Promise<Finding> {
+async function examine(browser: BrowserName, flags: BrowserFlags): Promise<Finding> {
   let path: string | undefined;
   try {
     path = locate(browser)?.path;
     if (path === undefined)
       return { browser, problem: `Not found. Install it, or set ${SETTING[browser]} to its program.` };
-    return { browser, path, environment: await callProfiler<Environment>({ browser, stock }, 'environment') };
+    return { browser, path, environment: await callProfiler<Environment>({ ...flags, browser }, 'environment') };
   } catch (thrown) {
     return { browser, path, problem: messageOf(thrown) };
   }
@@ -66,7 +66,7 @@ export function addDoctor(program: Command): void {
       const browsers: Finding[] = [];
       for (const endpoint of flags.connect ?? []) browsers.push(await examineAt(endpoint, flags));
       for (const browser of flags.connect ? [] : flags.browser ? [flags.browser] : BROWSERS)
-        browsers.push(await examine(browser, flags.stock));
+        browsers.push(await examine(browser, flags));
       // One working installed browser is enough, but every endpoint must work, because the user named each
       // one.
       const working = browsers.filter(({ environment }) => environment).length;

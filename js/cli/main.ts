@@ -31,7 +31,7 @@ const program = new Command('ridgepoint')
   .exitOverride()
   .addHelpText(
     'afterAll',
-    '\nExit codes: 0 fine, 1 a wrong output, regression or broken contract, 2 bad input, 3 no WebGPU or the device was lost.',
+    '\nExit codes: 0 fine, 1 a wrong output, regression or broken contract, 2 bad input, 3 no WebGPU, a lost device, or a software adapter where a GPU is required.',
   );
 declare const VERSION: string;
 

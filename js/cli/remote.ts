@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Option, type Command } from 'commander';
 import type { Page } from 'puppeteer-core';
 import { expect, failure, messageOf, type RidgepointError } from '../errors.js';
-import type { Progress } from '../generated/types.js';
+import type { Environment, Progress } from '../generated/types.js';
 import type * as Package from '../index.js';
 import { capabilitiesOf, closeBrowser, openBrowser, within } from './browser.js';
 import { connectedPage } from './connect.js';
@@ -18,6 +18,7 @@ import { readJson } from './verdict.js';
 export interface BrowserFlags {
   browser?: BrowserName;
   stock?: boolean;
+  requireGpu?: boolean;
   connect?: URL[];
   /** A file of WebDriver capabilities. */
   capabilities?: string;
@@ -31,6 +32,7 @@ export function withBrowserFlags(command: Command): Command {
       new Option('--browser <name>', 'the first one found by default').choices(BROWSERS).argParser(lowered),
     )
     .option('--stock', 'the clock and features that an ordinary visitor gets')
+    .option('--require-gpu', 'exit with code 3 if the adapter is a software one')
     .option(
       '--connect <endpoint>',
       'use a browser elsewhere, by its DevTools, WebDriver BiDi or Selenium Grid address; can be repeated',
@@ -58,6 +60,21 @@ async function openPage(flags: BrowserFlags, url: string, defer: Defer): Promise
   return opened.page;
 }
 
+/** Refuses a software adapter, as `--require-gpu` asks. */
+function refuseSoftware({ software, description, vendor, architecture }: Environment): void {
+  if (!software) return;
+  const name = description || `${vendor} ${architecture}`.trim() || 'unnamed';
+  throw failure('no-webgpu', `--require-gpu was given, and the adapter (${name}) is a software one.`);
+}
+
+/** Runs in the page, so it can use nothing from this file. */
+async function environmentInPage(): Promise<Environment> {
+  const { createProfiler } = (await import(new URL('index.js', location.href).href)) as typeof Package;
+  const profiler = await createProfiler();
+  profiler.dispose();
+  return profiler.environment;
+}
+
 /**
  * Calls `use` with a page that can import the package. Every browser and tab that it opens is closed
  * afterward, even on Ctrl-C.
@@ -76,7 +93,9 @@ export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Prom
   };
   SIGNALS.forEach((signal) => process.on(signal, interrupt));
   try {
-    return await use(await openPage(flags, url + BLANK, (undo) => undos.push(undo)));
+    const page = await openPage(flags, url + BLANK, (undo) => undos.push(undo));
+    if (flags.requireGpu) refuseSoftware(await page.evaluate(environmentInPage));
+    return await use(page);
   } finally {
     await close();
     await interrupted;

@@ -43,14 +43,15 @@ pub struct ContractOptions {
 /// Finds whether each case is faster or slower in `head` than in `base`.
 ///
 /// # Errors
-/// When the threshold is not a share, or a report has no timed case.
+/// When the threshold is not a share, a report has no timed case, or only one is a capture.
 pub fn compare(base: &Report, head: &Report, options: &CompareOptions) -> Result<Comparison, Error> {
     check_share("threshold", options.threshold)?;
+    if base.record.capture.is_some() != head.record.capture.is_some() {
+        return Err(Error::bad_input("Only one of the reports is a capture, and a capture compares only with another."));
+    }
     for (name, report) in [("The base", base), ("The head", head)] {
-        if report.record.measurements.is_empty() {
-            return Err(Error::bad_input(format!(
-                "{name} has no timed case to compare. A capture has none: export its kernels, and profile those."
-            )));
+        if report.record.measurements.is_empty() && report.record.capture.is_none() {
+            return Err(Error::bad_input(format!("{name} has no timed case to compare.")));
         }
     }
     Ok(Comparison::of(&base.record, &head.record, options.threshold))
@@ -146,7 +147,8 @@ impl Contract {
     /// A limit on regression is judged against `baseline`.
     ///
     /// # Errors
-    /// When the contract could never fail, or limits regression and has no baseline.
+    /// When the contract could never fail, or limits regression and has no baseline. With
+    /// [`ErrorCode::NoWebgpu`](crate::ErrorCode::NoWebgpu) when it requires a GPU and the report is from a software adapter.
     pub fn check(&self, report: &Report, baseline: Option<&Report>) -> Result<Gate, Error> {
         self.validate(baseline.is_some())?;
         Gate::of(report, self, baseline.map(|baseline| &baseline.record))

@@ -19,7 +19,7 @@ pub use self::report::Tables;
 pub use self::spec::KernelSpecBuilder;
 pub use crate::base::error::{Diagnostic, Error, ErrorCode, SourcePosition};
 pub use crate::base::table::{Basis, Column, Section};
-pub use crate::decide::compare::{CaseComparison, Change, Comparison};
+pub use crate::decide::compare::{AmountChange, AmountComparison, CaseComparison, Change, Comparison};
 pub use crate::decide::contract::{Bound, Contract, Finding, FindingStatus, Gate, Rule};
 pub use crate::decide::identity::Identity;
 pub use crate::decide::merge::{Merged, MergedCase, MergedCell, MergedDevice, MergedSetting, MergedSweep};

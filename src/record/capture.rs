@@ -12,7 +12,7 @@ use super::replay::Replay;
 const LARGEST: f64 = 1e18;
 /// The recorder follows at most this many devices. The limit matters because the analysis reads all the
 /// events once for each device.
-const MOST_DEVICES: usize = 256;
+pub(crate) const MOST_DEVICES: usize = 256;
 /// The recorder follows debug groups this deep. The analysis makes a row for each level.
 const DEEPEST_DEBUG_GROUP: usize = 16;
 
@@ -47,6 +47,8 @@ pub(crate) struct Capture {
     pub problems: Vec<AppProblem>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub sampling: Sampling,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub threads: CapturedThreads,
     pub splitting: Splitting,
     pub dropped: Dropped,
 }
@@ -201,6 +203,19 @@ pub(crate) struct AppProblem {
     pub code: String,
     pub message: String,
     pub count: u64,
+}
+
+/// Counts of the app's frames and workers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CapturedThreads {
+    /// Those whose work is in the capture, if there are several.
+    pub joined: u64,
+    /// Those that created a device, and whose work is not in the capture.
+    pub left_out: u64,
+    /// The workers that the browser gave no way to put a recorder in.
+    pub unreached_workers: u64,
 }
 
 /// The compute passes that a default capture left whole, because it splits only a sample of them.

@@ -45,6 +45,9 @@ pub(crate) fn render(report: &Report) -> String {
         environment.software.to_string(),
         text(&environment.browser_name()),
     ];
+    if let Some((capture, analysis)) = record.capture.as_ref().zip(report.analysis.capture.as_ref()) {
+        return super::capture_csv::render(capture, analysis, &device.join(","));
+    }
     let measured = record.measurements.iter().map(|measurement| cells(report, measurement));
     let skipped = record.skipped.iter().map(|skip| {
         let mut cells: [String; OWN] = Default::default();
@@ -84,13 +87,13 @@ fn cells(report: &Report, measurement: &Measurement) -> [String; OWN] {
     ]
 }
 
-fn or_empty(value: Option<impl Display>) -> String {
+pub(super) fn or_empty(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 /// A cell that stays one cell of text. A spreadsheet runs what begins like a formula even in quotes, but not after
 /// an apostrophe. Some locales part cells at a semicolon, so what follows one is guarded too.
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     let guard = |part: &str| {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
         let formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);

@@ -1,6 +1,7 @@
 //! A record with its analysis: how it is saved, opened and shown. Its public methods are in `api`.
 
 pub(crate) mod analysis;
+mod capture_csv;
 pub(crate) mod csv;
 pub(crate) mod saved;
 pub(crate) mod tables;

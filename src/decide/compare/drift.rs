@@ -56,3 +56,13 @@ fn change(base: &Measurement, head: &Measurement) -> Option<f64> {
 fn on_the_host(measurement: &Measurement) -> bool {
     matches!(measurement.subject, Subject::Upload | Subject::Download | Subject::Launch | Subject::Cpu)
 }
+
+/// Returns the drift to allow for the times in two captures. An app that leaves the GPU idle sets its clocks by
+/// its own pace, so its times are steady only where the GPU, or for frames the display, limits both runs.
+pub(crate) fn of_captures(steady: bool, software: bool) -> f64 {
+    match (steady, software) {
+        (false, _) => ON_THE_HOST,
+        (true, true) => IN_SOFTWARE,
+        (true, false) => ON_A_GPU,
+    }
+}

@@ -1,5 +1,6 @@
 //! Decides whether each case got faster or slower from one run to another.
 
+pub(crate) mod capture;
 mod drift;
 mod interval;
 pub(crate) mod tables;
@@ -7,6 +8,8 @@ pub(crate) mod tables;
 mod tests;
 
 use serde::Serialize;
+
+pub use capture::{AmountChange, AmountComparison};
 
 use super::identity::Identity;
 use crate::base::stats::check_share;
@@ -32,7 +35,8 @@ const NOTHING_IN_COMMON: &str = "nothing-in-common";
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Comparison {
-    /// False when an output of the head is wrong, or a case is slower on the same device and browser.
+    /// False when an output of the head is wrong, a case is slower on the same device and browser, or one of
+    /// `amounts` grew.
     pub passed: bool,
     /// The outcome in a sentence.
     pub summary: String,
@@ -44,6 +48,8 @@ pub struct Comparison {
     pub same_device: bool,
     /// One for each case that has a time on both sides. The intervals hold all together, 99 times in 100.
     pub results: Vec<CaseComparison>,
+    /// The sizes and counts of two captures. It is empty for other reports.
+    pub amounts: Vec<AmountComparison>,
     /// Cases that have a time in the base, and were not timed in the head.
     pub only_base: Vec<String>,
     /// Cases that have a time in the head alone.
@@ -155,6 +161,7 @@ impl Comparison {
         comparison.warnings =
             Identity::of(&base.environment).differences("base", &Identity::of(&head.environment));
         comparison.same_device = comparison.warnings.is_empty();
+        comparison.add_captures(base, head);
         if !(base.complete && head.complete) {
             comparison.warn("unfinished", "One of the runs did not finish.");
         }
@@ -212,6 +219,7 @@ impl Comparison {
             interleaved,
             same_device: true,
             results: Vec::new(),
+            amounts: Vec::new(),
             only_base: Vec::new(),
             only_head: Vec::new(),
             wrong: Vec::new(),
@@ -267,19 +275,23 @@ impl Comparison {
         if software {
             self.warn("software-adapter", "Times from a software adapter say nothing about any GPU.");
         }
-        if self.results.is_empty() {
+        if self.results.is_empty() && self.amounts.is_empty() {
             self.warn(NOTHING_IN_COMMON, "No case has a time on both sides, so nothing was compared.");
         }
         let count = |verdict| self.results.iter().filter(|result| result.verdict == verdict).count();
+        let amounts = |verdict| self.amounts.iter().filter(|amount| amount.verdict == verdict).count();
+        let grown = amounts(AmountChange::More);
         let counts = [
             (self.wrong.len(), "wrong"),
             (count(Change::Slower), "slower"),
+            (grown, "more"),
             (count(Change::Faster), "faster"),
-            (count(Change::Same), "the same"),
+            (amounts(AmountChange::Less), "less"),
+            (count(Change::Same) + amounts(AmountChange::Same), "the same"),
             (count(Change::Unclear), "unclear"),
             (self.only_base.len() + self.only_head.len(), "on one side only"),
         ];
-        self.passed = self.wrong.is_empty() && !(self.same_device && count(Change::Slower) > 0);
+        self.passed &= self.wrong.is_empty() && grown == 0 && !(self.same_device && count(Change::Slower) > 0);
         let device_note =
             if self.same_device { "" } else { " The devices differ, so being slower is no failure." };
         self.summary =

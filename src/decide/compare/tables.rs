@@ -1,8 +1,8 @@
 //! The tables of a comparison. Failures are listed first.
 
-use super::{CaseComparison, Change, Comparison, DIFFERENT_OUTPUT};
+use super::{AmountChange, AmountComparison, CaseComparison, Change, Comparison, DIFFERENT_OUTPUT};
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Column, Section, display_name, number_column, row, text_column};
+use crate::base::table::{Column, Section, display_name, number_column, or_dash, row, text_column};
 use crate::base::units::Nanos;
 use crate::record::{CheckStatus, Warning};
 
@@ -54,7 +54,7 @@ fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
         text_column("Verdict"),
         number_column("Base", Measured),
         number_column("Head", Measured),
-        number_column("Time change", Derived),
+        number_column(if comparison.amounts.is_empty() { "Time change" } else { "Change" }, Derived),
         number_column("99% interval", Derived),
     ];
     let compared = |each: &CaseComparison| {
@@ -76,9 +76,17 @@ fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
         rows.extend(ids.iter().map(|id| row![id, why, "–", "–", "–", "–"]))
     };
     list(&mut rows, &comparison.wrong, "WRONG");
+    let amount = |each: &AmountComparison| {
+        let [base, head] = each.sides();
+        let verdict = if each.verdict == AmountChange::More { "MORE".to_owned() } else { display_name(each.verdict) };
+        row![each.id, verdict, base, head, or_dash((each.base > 0.0).then(|| signed(each.head / each.base))), "–"]
+    };
+    let (grown, others): (Vec<_>, Vec<_>) = comparison.amounts.iter().partition(|each| each.verdict == AmountChange::More);
+    rows.extend(grown.into_iter().map(amount));
     for verdict in [Change::Slower, Change::Faster, Change::Unclear, Change::Same] {
         rows.extend(comparison.results.iter().filter(|each| each.verdict == verdict).map(compared));
     }
+    rows.extend(others.into_iter().map(amount));
     list(&mut rows, &comparison.only_base, "only in the base");
     list(&mut rows, &comparison.only_head, "only in the head");
     let method = match comparison.interleaved {

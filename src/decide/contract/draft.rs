@@ -4,6 +4,7 @@ use super::{Bound, Contract};
 use crate::base::error::{Error, Result};
 use crate::base::pattern;
 use crate::base::stats::check_share;
+use crate::decide::compare::capture::{CaptureCase, Unit, cases};
 use crate::decide::compare::is_sized_to_fit;
 use crate::decide::identity::Identity;
 use crate::record::{CheckStatus, RunKind, Subject, ids};
@@ -17,7 +18,7 @@ impl Contract {
     pub(crate) fn kept_by(report: &Report, tolerance: Option<f64>, only: Option<&str>) -> Result<Self> {
         check_share("tolerance", tolerance)?;
         let (record, room) = (&report.record, 1.0 + tolerance.unwrap_or(DEFAULT_TOLERANCE));
-        let mut bounds = Vec::new();
+        let mut bounds = capture_bounds(report, room, only);
         for each in &record.measurements {
             let background = match each.subject {
                 Subject::Control { .. } | Subject::Floor { .. } | Subject::Cpu => true,
@@ -56,8 +57,24 @@ impl Contract {
             let wanted = only.map(|pattern| format!(" that matches {pattern:?}")).unwrap_or_default();
             return Err(Error::bad_input(format!("The report has no timed case{wanted} to set a bound on.")));
         }
-        Ok(Self { schema: None, device: Some(Identity::of(&record.environment)), bounds })
+        Ok(Self { device: Some(Identity::of(&record.environment)), bounds, ..Self::default() })
     }
+}
+
+/// Bounds on the cases of a capture that have a figure. One run says too little of its 99th percentile.
+fn capture_bounds(report: &Report, room: f64, only: Option<&str>) -> Vec<Bound> {
+    let captured = report.record.capture.as_ref().zip(report.analysis.capture.as_ref());
+    let all = captured.into_iter().flat_map(|(capture, analysis)| cases(capture, analysis));
+    let bound = |case: CaptureCase| {
+        let (limit, mut bound) = (case.value.ok()? * room, Bound { id: case.id, ..Bound::default() });
+        match case.unit {
+            Unit::Nanoseconds => bound.max_time_ns = Some(rounded(limit, f64::ceil)),
+            Unit::Bytes => bound.max_bytes = Some(limit.ceil()),
+            Unit::Count => bound.max_count = Some(limit.floor().max(case.value.ok()?)),
+        }
+        Some(bound)
+    };
+    all.filter(|case| only.map_or(case.is_compared(), |only| pattern::matches(only, &case.id))).filter_map(bound).collect()
 }
 
 /// Rounds to four digits for people to read. `outward` rounds in the direction that loosens the limit.

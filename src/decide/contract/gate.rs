@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Bound, Contract, Rule};
+use super::{Bound, Contract, Rule, capture_gate};
 use crate::base::error::{Error, ErrorCode, Result, suggestion};
 use crate::base::units::Share;
+use crate::decide::compare::capture::{self, CaptureCase, Unit};
 use crate::decide::compare::{Change, Comparison, list_counts};
 use crate::decide::identity::Identity;
 use crate::record::counts::{CountedWork, Counts};
@@ -93,8 +94,13 @@ impl FindingStatus {
     }
 }
 
+/// A figure with its status and note or, where there is no figure, the status and the reason.
+pub(super) type Evaluation = Result<(f64, FindingStatus, String), (FindingStatus, String)>;
+
 struct GateCheck<'a> {
     report: &'a Report,
+    /// The cases of the report, if it is a capture.
+    captured: Vec<CaptureCase>,
     comparison: Option<Comparison>,
     on_its_device: bool,
 }
@@ -102,11 +108,18 @@ struct GateCheck<'a> {
 impl Gate {
     pub(crate) fn of(report: &Report, contract: &Contract, baseline: Option<&Record>) -> Result<Self> {
         let record = &report.record;
+        if contract.require_gpu == Some(true) && record.environment.software {
+            let adapter = record.environment.adapter_name();
+            let message = format!("A GPU is required, and this report is from a software adapter ({adapter}).");
+            return Err(Error::new(ErrorCode::NoWebgpu, message));
+        }
         let here = Identity::of(&record.environment);
         let mut warnings =
             contract.device.as_ref().map_or(Vec::new(), |own| own.differences("contract", &here));
         let comparison = baseline.map(|baseline| Comparison::of(baseline, record, None));
-        let checker = GateCheck { report, on_its_device: warnings.is_empty(), comparison };
+        let captured = record.capture.as_ref().zip(report.analysis.capture.as_ref());
+        let captured = captured.map_or(Vec::new(), |(facts, analysis)| capture::cases(facts, analysis));
+        let checker = GateCheck { report, captured, on_its_device: warnings.is_empty(), comparison };
         warnings.extend(checker.comparison.iter().flat_map(|comparison| comparison.warnings.clone()));
         for warning in record.warnings.iter().filter(|warning| warning.code != "wrong-output") {
             if warnings.iter().all(|said| said.code != warning.code) {
@@ -116,10 +129,13 @@ impl Gate {
 
         let mut results = Vec::new();
         for bound in &contract.bounds {
-            for id in checker.cases(bound) {
-                results
-                    .extend(bound.limits().into_iter().map(|(rule, limit)| checker.finding(id, rule, limit)));
-            }
+            let ids = checker.cases(bound);
+            let limits = ids.iter().flat_map(|&id| bound.limits().into_iter().map(move |limit| (id, limit)));
+            // In a capture a pattern covers times, sizes and counts, and each limit is for those of its own kind.
+            let suits = |id, rule| checker.captured_case(id).is_none_or(|case| capture_gate::applies(case, rule));
+            let suited: Vec<Rule> = limits.clone().filter(|&(id, (rule, _))| suits(id, rule)).map(|(_, (rule, _))| rule).collect();
+            let kept = limits.filter(|&(id, (rule, _))| suits(id, rule) || !suited.contains(&rule));
+            results.extend(kept.map(|(id, (rule, limit))| checker.finding(id, rule, limit)));
             if results.len() > MOST_FINDINGS {
                 return Err(Error::bad_input(format!("The contract sets more than {MOST_FINDINGS} limits.")));
             }
@@ -151,6 +167,7 @@ impl GateCheck<'_> {
         // A skipped case counts as missing, unless this device could never have run it.
         let failed = record.skipped.iter().filter(|skip| skip.code != ErrorCode::Unsupported);
         ids.extend(failed.map(|skip| skip.id.as_str()));
+        ids.extend(self.captured.iter().map(|case| case.id.as_str()));
         ids.retain(|id| bound.covers(id));
         if let (Some(comparison), Some(_)) = (&self.comparison, bound.max_regression) {
             for id in comparison.only_base.iter().filter(|id| bound.covers(id)) {
@@ -174,16 +191,23 @@ impl GateCheck<'_> {
         Finding { id: id.to_owned(), rule, limit, actual, status, note }
     }
 
-    fn evaluate(
-        &self,
-        id: &str,
-        rule: Rule,
-        limit: f64,
-    ) -> Result<(f64, FindingStatus, String), (FindingStatus, String)> {
+    fn captured_case(&self, id: &str) -> Option<&CaptureCase> {
+        self.captured.iter().find(|case| case.id == id)
+    }
+
+    fn evaluate(&self, id: &str, rule: Rule, limit: f64) -> Evaluation {
         let (record, analysis) = (&self.report.record, &self.report.analysis);
         let missing = |note: &str| (FindingStatus::Missing, note.to_owned());
+        if let Some(case) = self.captured_case(id) {
+            if rule == Rule::MaxRegression && case.unit == Unit::Nanoseconds && case.is_compared() {
+                case.value.map_err(missing)?;
+                return self.regression(id, limit).ok_or_else(|| missing("The baseline has no time for it."));
+            }
+            return capture_gate::evaluate(case, (rule, limit), self.comparison.as_ref(), self.on_its_device);
+        }
         let Some(measurement) = record.measurement(id) else {
-            let ids = record.measurements.iter().map(|each| each.id.as_str());
+            let captured = self.captured.iter().map(|case| case.id.as_str());
+            let ids = record.measurements.iter().map(|each| each.id.as_str()).chain(captured);
             return Err(match record.skipped.iter().find(|skip| skip.id == id) {
                 Some(skip) => missing(&skip.message),
                 None => missing(&format!("The report has no such case.{}", suggestion(id, ids))),
@@ -206,6 +230,7 @@ impl GateCheck<'_> {
             }
             Rule::MaxError if check.status == CheckStatus::Passed => Ok(check.max_error),
             Rule::MaxError => Err("Its output was not checked against a reference."),
+            Rule::MaxBytes | Rule::MaxCount => Err("This limit is for the sizes and counts of a capture."),
             Rule::MaxProductError => {
                 let quant = analysis.quant.iter().find(|quant| quant.id == id);
                 quant.map(|quant| quant.error.product_error).ok_or("It is not a weight format's product.")
@@ -255,7 +280,7 @@ fn faults(counts: &Counts, rule: Rule, limit: f64) -> (f64, FindingStatus, Strin
     (count(&counts.total), status_of(true, count(&counts.total) <= limit), note)
 }
 
-fn status_of(binding: bool, kept: bool) -> FindingStatus {
+pub(super) fn status_of(binding: bool, kept: bool) -> FindingStatus {
     match (binding, kept) {
         (false, _) => FindingStatus::Waived,
         (true, true) => FindingStatus::Met,

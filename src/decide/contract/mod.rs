@@ -1,5 +1,6 @@
 //! Bounds that a report must keep.
 
+mod capture_gate;
 mod draft;
 mod gate;
 pub(crate) mod tables;
@@ -28,7 +29,7 @@ const UNUSABLE: &str = "The contract cannot be used";
 /// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Contract {
     /// The path or address of this file's JSON Schema, which gives completion in an editor. Ridgepoint ignores it.
@@ -37,6 +38,9 @@ pub struct Contract {
     /// Where the limits on speed hold. On any other device they are waived. Without it they hold everywhere.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device: Option<Identity>,
+    /// Whether a report from a software adapter is refused, which would otherwise pass with its limits waived.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub require_gpu: Option<bool>,
     /// The limits, each on one case or on several.
     pub bounds: Vec<Bound>,
 }
@@ -82,6 +86,12 @@ pub struct Bound {
     /// The accesses past the end of an array that a counted kernel may make in a launch. 0 allows none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_out_of_bounds: Option<f64>,
+    /// The most bytes of a capture's `memory/peak`, or of its `memory/growth` in a frame.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<f64>,
+    /// The greatest count of a capture's `frame/dispatches` or `problems`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_count: Option<f64>,
 }
 
 /// A kind of limit, named after its field in a [`Bound`].
@@ -114,6 +124,10 @@ pub enum Rule {
     MaxRaces,
     /// The most accesses out of bounds.
     MaxOutOfBounds,
+    /// The most memory.
+    MaxBytes,
+    /// The greatest count.
+    MaxCount,
 }
 
 impl Bound {
@@ -128,6 +142,8 @@ impl Bound {
             (Rule::MaxRegression, self.max_regression),
             (Rule::MaxRaces, self.max_races),
             (Rule::MaxOutOfBounds, self.max_out_of_bounds),
+            (Rule::MaxBytes, self.max_bytes),
+            (Rule::MaxCount, self.max_count),
         ];
         all.iter().filter_map(|&(rule, limit)| Some((rule, limit?))).collect()
     }

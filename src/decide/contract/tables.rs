@@ -3,7 +3,7 @@
 use super::{Finding, Gate, Rule};
 use crate::base::table::Basis::{Derived, Measured};
 use crate::base::table::{Section, display_name, or_dash, plain_number_column, row, text_column};
-use crate::base::units::{Figure, Gbps, Gflops, Nanos, Share};
+use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos, Share};
 use crate::decide::compare::tables::{outcome, warnings};
 
 pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
@@ -21,13 +21,14 @@ pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
             Rule::MaxTimeNs => Nanos(value).to_string(),
             Rule::MinGbps => Gbps(value).to_string(),
             Rule::MinGflops => Gflops(value).to_string(),
-            Rule::MaxRaces | Rule::MaxOutOfBounds => value.to_string(),
+            Rule::MaxBytes => Bytes(value as u64).to_string(),
+            Rule::MaxRaces | Rule::MaxOutOfBounds | Rule::MaxCount => value.to_string(),
             Rule::MaxError => Figure(value).to_string(),
             Rule::MinShareOfRoof | Rule::MaxProductError | Rule::MaxRegression => Share(value).to_string(),
         };
         let measured = matches!(
             each.rule,
-            Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError | Rule::MaxRaces | Rule::MaxOutOfBounds
+            Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError | Rule::MaxRaces | Rule::MaxOutOfBounds | Rule::MaxCount
         );
         let basis = each.actual.map(|_| display_name(if measured { Measured } else { Derived }));
         let status = if each.status.fails() {

@@ -1,13 +1,15 @@
 //! A capture of a running app: its analysis, its tables, and its export as a trace or as kernel specs.
 
 pub(crate) mod analysis;
+mod answer_tables;
 pub(crate) mod export_spec;
 pub(crate) mod export_trace;
+mod join;
 pub(crate) mod recording;
 mod replay;
 pub(crate) mod tables;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use crate::base::error::{Error, Result};
 use crate::record::Record;

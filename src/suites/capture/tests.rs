@@ -6,6 +6,7 @@ use super::export_trace::trace;
 use crate::base::error::ErrorCode;
 use crate::base::table::text;
 use crate::record::capture::*;
+use crate::record::frames::*;
 use crate::record::{Record, RunKind};
 use crate::report::Report;
 use crate::report::tables::sections;
@@ -78,7 +79,7 @@ fn sample() -> Capture {
     }
 }
 
-fn report(capture: Capture) -> Report {
+pub(crate) fn report(capture: Capture) -> Report {
     Report::new(Record { kind: RunKind::Capture, capture: Some(capture), ..Record::default() })
 }
 
@@ -228,4 +229,67 @@ fn a_saved_capture_opens_the_same_and_seeded_damage_is_refused_or_harmless() {
         }
     }
     assert!(opened > 100, "only {opened} damaged captures opened");
+}
+
+/// The sample with 40 frames of `frame_ms`, whose memory grows by `growth` bytes in each.
+pub(crate) fn with_frames(frame_ms: f64, growth: u64) -> Capture {
+    let frame = |index: u64| CapturedFrame {
+        start_ms: index as f64 * frame_ms,
+        duration_ms: frame_ms,
+        script_ms: frame_ms,
+        dispatches: 4,
+        live_bytes: 64 + index * growth,
+        ..Default::default()
+    };
+    let list = (0..40).map(frame).collect();
+    let frames = CapturedFrames { kind: FrameKind::Readback, count: 40, list, refresh_gaps_ms: Vec::new() };
+    Capture { frames: Some(frames), ..sample() }
+}
+
+#[test]
+fn threads_are_joined_on_one_clock() {
+    let mut worker = sample();
+    worker.sources.insert(0, "fn other() {}".to_owned());
+    worker.pipelines.iter_mut().for_each(|each| each.source = Some(1));
+    worker.pipelines.swap(0, 1);
+    worker.pipelines[1].label = "own".to_owned();
+    worker.dispatches[0].pipeline = 0;
+    worker.events.iter_mut().filter_map(|each| each.gpu.as_mut()).for_each(|place| place.pipeline = Some(0));
+    let recording = |at: f64, capture| json!({ "createdAt": at, "durationMs": 300, "capture": capture });
+    let mut both = recording(1020.0, worker);
+    both["others"] = json!([recording(1000.0, with_frames(5.0, 0))]);
+    let report = Report::from_recording(both).unwrap();
+    let (capture, analysis) = (report.record.capture.as_ref().unwrap(), report.analysis.capture.unwrap());
+    let kernels: Vec<_> = analysis.kernels.iter().map(|each| (&each.label[..3], each.launch_count)).collect();
+    assert_eq!(kernels, [("lon", 8), ("sca", 12), ("own", 12)]);
+    assert_eq!(analysis.kernels[0].time.unwrap().total_ns, Some(800.0 * STEP));
+    assert!(capture.dispatches.iter().all(|each| each.pipeline == 1));
+    let places: Vec<_> = capture.events.iter().filter_map(|each| Some((each.gpu?.device, each.gpu?.pipeline?))).collect();
+    assert_eq!(places, [(0, 1), (0, 1), (1, 1), (1, 1)]);
+    // The readbacks run from 180 to 240 ms in one thread, and from 200 to 260 ms in the other.
+    assert_eq!(analysis.timeline.activity(Activity::Readback).unwrap().busy_ms, Some(80.0));
+    assert_eq!((capture.active_ms, report.record.duration_ms), ([0.0, 260.0], 320.0));
+    assert_eq!((analysis.memory.peak_bytes, analysis.memory.live_bytes), (64 + 96, 128));
+    let list = &capture.frames.as_ref().unwrap().list;
+    assert_eq!((list[0].live_bytes, list[39].live_bytes), (64, 128));
+    assert!(report.record.warnings.iter().any(|warning| warning.code == "several-threads"));
+}
+
+#[test]
+fn problems_come_first_and_no_table_or_export_is_cut_off() {
+    let mut capture = with_frames(5.0, 0);
+    let group = |index| ResourceGroup { label: format!("=buffer {index}"), ..Default::default() };
+    capture.resources = (0..100).map(group).collect();
+    capture.problems = vec![AppProblem { code: "failed-load".into(), message: "a.js".into(), count: 2 }];
+    let report = report(capture);
+    let all = sections(&report);
+    assert_eq!([&all[1].id, &all[2].id], ["capture-problems", "capture-verdict"]);
+    assert_eq!(all[1].rows, [["failed load (2 times)", "a.js"]]);
+    assert_eq!(all.iter().find(|each| each.id == "capture-memory").unwrap().rows.len(), 100);
+    let csv = report.to_csv();
+    assert!(csv.lines().all(|line| line.split(',').count() == 12), "{csv}");
+    assert_eq!(csv.lines().count(), 1 + 1 + 2 + 100 + 40);
+    for start in ["kernel,long,4,26214400,", "buffer,'=buffer 99,", "frame,40,4,0,,,5000000,,64,"] {
+        assert!(csv.lines().any(|line| line.starts_with(start)), "{start}");
+    }
 }

@@ -7,7 +7,7 @@ use super::time::GpuTime;
 use crate::base::stats::ratio;
 use crate::base::units::{Bytes, Nanos, Share, US};
 use crate::record::Warning;
-use crate::record::capture::{Activity, Capture};
+use crate::record::capture::{Activity, Capture, CapturedThreads};
 
 /// An activity gets advice when it takes at least this share of the active time.
 const DOMINANT: f64 = 0.25;
@@ -127,8 +127,22 @@ pub(crate) fn advice(analysis: &CaptureAnalysis) -> Vec<CaptureAdvice> {
 pub(crate) fn warnings(capture: &Capture, analysis: &CaptureAnalysis) -> Vec<Warning> {
     let mut all = Vec::new();
     let mut warn = |code: &str, message| all.push(Warning { code: code.to_owned(), message, derived: true });
-    if capture.devices.is_empty() {
-        warn("no-device", "The app created no device during the capture. Start the capture before the app calls requestDevice, on the thread that calls it.".to_owned());
+    let CapturedThreads { joined, left_out, unreached_workers } = capture.threads;
+    if unreached_workers > 0 {
+        warn("workers-not-captured", format!("The app's workers ({unreached_workers}) were not captured, because this browser gives no way into a worker before its script runs. Capture in Chromium, or call startCapture in the worker."));
+    }
+    if left_out > 0 {
+        warn("threads-left-out", format!("Frames or workers that used WebGPU are left out ({left_out}), because they ended or stopped answering before the capture ended. End it sooner, with --seconds or --frames."));
+    }
+    if joined > 1 {
+        warn("several-threads", format!("{joined} frames or workers used WebGPU. Kernels, passes and memory cover them all. Frames and the verdict are those of the one that repeats the most GPU work."));
+    }
+    if capture.devices.is_empty() && unreached_workers == 0 && left_out == 0 {
+        let hint = match analysis.problems.is_empty() {
+            true => "If it waits for a press, use --click. From code, start the capture before the app calls requestDevice, on the thread that calls it.",
+            false => "Its own problems may say why.",
+        };
+        warn("no-device", format!("The app created no device during the capture. {hint}"));
     }
     if capture.devices.iter().any(|device| !device.timestamps) {
         warn(

@@ -17,6 +17,7 @@ pub(crate) use kernels::describe;
 pub(crate) use memory::MemoryUse;
 pub(crate) use time::{GpuTime, resolves};
 pub(crate) use timeline::placed;
+pub(crate) use verdict::AppLimit;
 
 use crate::base::stats::ratio;
 use crate::record::capture::{AppProblem, Capture, Tally};

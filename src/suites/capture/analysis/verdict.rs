@@ -274,7 +274,7 @@ impl AppVerdict {
         let gpu = format!("The GPU worked for {} of the {active} that the app was active.", Nanos(gpu_ns));
         let unknown = "What limits this app is not known";
         let (limit, summary) = if timeline.activity(Activity::Submit).is_none() {
-            (AppLimit::Unknown, format!("{unknown}, because it submitted no work."))
+            (AppLimit::Unknown, format!("{unknown}, because the capture saw it submit no work."))
         } else if gpu_ns == 0.0 {
             (
                 AppLimit::Unknown,

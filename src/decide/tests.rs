@@ -1,0 +1,71 @@
+//! Captures in comparisons and contracts.
+
+use crate::api::{AmountChange, Change, Comparison, Contract, ErrorCode, FindingStatus, Report, compare};
+use crate::record::capture::{AppProblem, Capture};
+use crate::suites::capture::tests::{report, with_frames};
+
+fn compared(base: Capture, head: Capture) -> Comparison {
+    compare(&report(base), &report(head), &Default::default()).unwrap()
+}
+
+fn statuses(report: &Report, bounds: &str, baseline: Option<&Report>) -> Vec<(String, FindingStatus)> {
+    let contract = Contract::from_json(&format!(r#"{{ "bounds": [{bounds}] }}"#)).unwrap();
+    let gate = contract.check(report, baseline).unwrap();
+    gate.results.into_iter().map(|each| (each.id, each.status)).collect()
+}
+
+#[test]
+fn slower_frames_a_leak_and_a_new_problem_each_fail_a_comparison() {
+    let base = || with_frames(5.0, 0);
+    assert!(compared(base(), base()).passed);
+    let slower = compared(base(), with_frames(10.0, 0));
+    let frames = slower.results.iter().find(|each| each.id == "frame/median").unwrap();
+    assert_eq!((slower.passed, frames.verdict, frames.ratio.round()), (false, Change::Slower, 2.0));
+    let grown = |head| {
+        let comparison = compared(base(), head);
+        assert!(!comparison.passed && comparison.tables().to_text().contains("MORE"));
+        let grown = comparison.amounts.into_iter().filter(|each| each.verdict == AmountChange::More);
+        grown.map(|each| (each.id, each.head)).collect::<Vec<_>>()
+    };
+    assert_eq!(grown(with_frames(5.0, 4096)), [("memory/growth".to_owned(), 4096.0)]);
+    assert_eq!(grown(Capture { problems: vec![AppProblem::default()], ..base() }), [("problems".to_owned(), 1.0)]);
+    assert!(!compared(base(), Capture::default()).passed);
+}
+
+#[test]
+fn a_kernel_that_is_new_or_gone_is_a_row() {
+    let mut head = with_frames(5.0, 0);
+    head.pipelines[1].label = "fused".to_owned();
+    let comparison = compared(with_frames(5.0, 0), head);
+    assert!(comparison.passed);
+    assert_eq!([comparison.only_base, comparison.only_head], [["kernel/long"], ["kernel/fused"]]);
+}
+
+#[test]
+fn a_contract_bounds_the_times_sizes_and_counts_of_a_capture() {
+    use FindingStatus::{Broken, Met, Missing};
+    let (base, leaking) = (report(with_frames(5.0, 0)), report(with_frames(6.0, 4096)));
+    for (bounds, expected) in [
+        (r#"{ "id": "frame/*", "maxTimeNs": 5.5e6 }"#, &[("frame/median", Broken), ("frame/p99", Broken)][..]),
+        (r#"{ "id": "frame/*", "maxCount": 4 }"#, &[("frame/dispatches", Met)]),
+        (r#"{ "id": "memory/*", "maxBytes": 100 }"#, &[("memory/peak", Met), ("memory/growth", Broken)]),
+        (r#"{ "id": "memory/*", "maxRegression": 0 }"#, &[("memory/peak", Met), ("memory/growth", Broken)]),
+        (r#"{ "id": "kernel/long", "maxTimeNs": 7e6 }"#, &[("kernel/long", Met)]),
+        (r#"{ "id": "kernel/gone", "maxTimeNs": 7e6 }"#, &[("kernel/gone", Missing)]),
+        (r#"{ "id": "memory/peak", "maxTimeNs": 7e6 }"#, &[("memory/peak", Missing)]),
+    ] {
+        let expected: Vec<_> = expected.iter().map(|&(id, status)| (id.to_owned(), status)).collect();
+        assert_eq!(statuses(&leaking, bounds, Some(&base)), expected, "{bounds}");
+    }
+    let drafted = Contract::draft(&base, &Default::default()).unwrap();
+    assert_eq!([&base, &leaking].map(|each| drafted.check(each, None).unwrap().passed), [true, false]);
+}
+
+#[test]
+fn a_contract_that_requires_a_gpu_refuses_a_software_adapter() {
+    let contract = Contract::from_json(r#"{ "requireGpu": true, "bounds": [{ "id": "problems", "maxCount": 0 }] }"#);
+    let (contract, mut report) = (contract.unwrap(), report(with_frames(5.0, 0)));
+    assert!(contract.check(&report, None).unwrap().passed);
+    report.record.environment.software = true;
+    assert_eq!(contract.check(&report, None).unwrap_err().code, ErrorCode::NoWebgpu);
+}
