@@ -3,6 +3,7 @@
 
 import type { Report, Section } from './generated/types.js';
 import {
+  frames,
   kernelRoofline,
   memory,
   roofline,
@@ -24,7 +25,7 @@ function chartsOf(report: Report, sections: Section[]): Chart[] {
     return table && tradeOff(report, advice, table);
   });
   const charts = () => {
-    if (report.kind === 'capture') return [timeline(report), memory(report)];
+    if (report.kind === 'capture') return [frames(report), timeline(report), memory(report)];
     if (report.kind === 'quant') return [...tradeOffs, roofline(report, sections, 'formats')];
     if (report.kind === 'kernel' || report.kind === 'tune')
       return [tuningChart(report), kernelRoofline(report)];
@@ -41,12 +42,15 @@ export function toSvg(report: Report, sections: Section[]): string | undefined {
 
 /** The first sections, which say what was measured and the outcome, come before the charts. */
 const LEADING = 2;
+/** In a capture those run up to the section with this id. */
+const CAPTURE_HEADLINE = 'capture';
 
 export function toHtml(report: Report, sections: Section[]): string {
+  const leading = sections.findIndex(({ id }) => id === CAPTURE_HEADLINE) + 1 || LEADING;
   return page({
     kind: report.kind,
     source: sourceOf(report, sections),
     software: report.environment.software,
-    parts: [...sections.slice(0, LEADING), ...chartsOf(report, sections), ...sections.slice(LEADING)],
+    parts: [...sections.slice(0, leading), ...chartsOf(report, sections), ...sections.slice(leading)],
   });
 }

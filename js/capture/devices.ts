@@ -55,7 +55,7 @@ function followDevice(session: Session, adapter: GPUAdapter, device: GPUDevice):
     memory: new Map(),
   };
   session.environment ??= describe(adapter, device);
-  session.records.push(watched.record);
+  if (session.records.push(watched.record) === 1) session.listener?.onFirstDevice();
   session.open.add(watched);
   session.devices.set(device, watched).set(device.queue, watched);
   // The callback holds only weak references. A closure would keep the whole recording alive as long as the

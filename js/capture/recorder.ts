@@ -10,7 +10,7 @@ import { watchGroups } from './groups.js';
 import { watchPipelines } from './pipelines.js';
 import { watchRenderPasses } from './render.js';
 import { watchResources } from './resources.js';
-import { Session } from './session.js';
+import { Session, type RecorderListener } from './session.js';
 import type { Snapshot } from './snapshot-plan.js';
 import { DEFAULT_REPLAY_MIB, MOST_REPLAY_MIB, Snapshots } from './snapshots.js';
 
@@ -39,6 +39,8 @@ export interface Recording {
   environment: Environment | undefined;
   capture: Capture;
   warnings?: Warning[];
+  /** The recordings of the app's other threads. */
+  others?: Recording[];
 }
 
 /**
@@ -50,7 +52,7 @@ const LAST_READS_MS = 15_000;
 const RUNNING = Symbol.for('ridgepoint.capture');
 
 /** Starts to record. */
-export function record(options: CaptureOptions): Recorder {
+export function record(options: CaptureOptions, listener?: RecorderListener): Recorder {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
   const { detailed = false, replay = false, replayMemory = DEFAULT_REPLAY_MIB, ...rest } = options;
   expect(typeof detailed === 'boolean', 'detailed must be true or false.');
@@ -71,7 +73,7 @@ export function record(options: CaptureOptions): Recorder {
     );
   }
   Reflect.set(globalThis, RUNNING, true);
-  const [session, createdAt] = [new Session(detailed), Date.now()];
+  const [session, createdAt] = [new Session(detailed, listener), Date.now()];
   if (replay) session.snapshots = new Snapshots(session, replayMemory);
   watchDevices(session);
   watchPipelines(session);

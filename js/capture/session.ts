@@ -51,6 +51,12 @@ export interface GroupFacts {
   uniforms: BufferFacts[];
 }
 
+export interface RecorderListener {
+  onFirstDevice(): void;
+  /** Called between one frame or step and the next. */
+  onFrame(): void;
+}
+
 /** Facts about the app's objects are held weakly, and go when the objects do. */
 export class Session {
   readonly hooks = new Hooks();
@@ -60,7 +66,10 @@ export class Session {
   readonly sampler = new Sampler(this.now);
   readonly frames: Frames = new Frames(
     () => this.memoryTotals.liveBytes,
-    () => this.sampler.frameBegins(),
+    () => {
+this.sampler.frameBegins();
+this.listener?.onFrame();
+},
   );
   readonly thread = new AppThread(this.frames, this.now);
   readonly timeline = new Timeline(this.now, this.frames, this.thread);
@@ -86,7 +95,7 @@ export class Session {
   readonly renderShaders = new WeakMap<GPURenderPipeline, string>();
   readonly canvasTextures = new WeakSet<GPUTexture>();
 
-  constructor(readonly detailed: boolean) {}
+  constructor(readonly detailed: boolean, readonly listener?: RecorderListener) {}
 
   /** Forgets what the app has done so far. Its problems, and the memory that it still holds, are kept. */
   discard(): void {

@@ -3,7 +3,7 @@
 import * as Plot from '@observablehq/plot';
 import type { Report } from '../generated/types.js';
 import { percent, plain, size, thinned, time, type Range } from './axes.js';
-import { COLOR, keyedChart, type Axis, type KeyedChart, type Dot, type LegendEntry } from './plot.js';
+import { COLOR, XY, keyedChart, type Axis, type KeyedChart, type Dot, type LegendEntry } from './plot.js';
 
 type CaptureFindings = NonNullable<Report['analysis']['capture']>;
 type Lane = CaptureFindings['timeline']['activities'][number];
@@ -73,6 +73,58 @@ export function timeline({ capture, analysis }: Report): KeyedChart | undefined 
       legend: LANES,
       drawing: { x: timeAxis([from, to]), y, marks, dots: bars },
     };
+  });
+}
+
+/** More points than this would not be told apart, so each then stands for the longest of several frames. */
+const MOST_FRAME_POINTS = 600;
+
+export function frames({ capture, analysis }: Report): KeyedChart | undefined {
+  const [list, found] = [capture?.frames?.list ?? [], analysis.capture?.frames];
+  const [first, last] = [list[0], list.at(-1)];
+  if (!found || !first || !last || found.worstNs <= 0) return undefined;
+  return keyedChart('frames', [list, found], () => {
+    const noun = found.kind === 'animation' ? 'Frame' : 'Step';
+    const causes = new Map(found.slow.map(({ index, causes }) => [index, causes.map(({ message }) => message)]));
+    const all = list.map(({ startMs, durationMs, gpuMs, scriptMs, timedPasses }, index) => ({
+      at: [startMs, durationMs] as const,
+      gpuMs: timedPasses > 0 ? gpuMs : NaN,
+      slow: causes.has(index),
+      details: [
+        `${noun} ${index + 1}: ${moment(durationMs)}`,
+        ...(timedPasses > 0 ? [`GPU: ${moment(gpuMs)}`] : []),
+        `Scripts: ${moment(scriptMs)}`,
+        ...(causes.get(index) ?? []),
+      ],
+    }));
+    const each = Math.ceil(all.length / MOST_FRAME_POINTS);
+    const dots = Array.from({ length: Math.ceil(all.length / each) }, (_, index) =>
+      all.slice(index * each, (index + 1) * each).reduce((a, b) => (b.at[1] > a.at[1] ? b : a)),
+    );
+    const top = 1.1 * Math.max(...dots.map(({ at }) => at[1]));
+    const y: Axis = { label: `${noun} time (ms)`, type: 'linear', domain: [0, top], format: plain };
+    const slowDots = dots.filter(({ slow }) => slow);
+    const marks = [
+      Plot.line(dots, { x: XY.x, y: (dot: (typeof dots)[number]) => Math.min(dot.gpuMs, top), stroke: COLOR.green, strokeWidth: 1 }),
+      Plot.line(dots, { ...XY, stroke: COLOR.blue, strokeWidth: 1.5 }),
+      Plot.ruleY([found.medianNs / 1e6], { stroke: COLOR.muted, strokeDasharray: '5 4' }),
+      Plot.dot(slowDots, { ...XY, r: 3.5, fill: COLOR.orange }),
+    ];
+    const legend: LegendEntry[] = [
+      ['blue', `Whole ${noun.toLowerCase()} (measured)`],
+      ['green', 'Its work on the GPU (measured)'],
+      ['orange', 'Slow'],
+      ['rule dashed', `Median, ${time(found.medianNs / 1000)}`],
+    ];
+    const sentence = [
+      'Where the GPU’s line is far below the other, something else sets the pace.',
+      ...(each > 1 ? [`Each point is the longest of ${each}.`] : []),
+      ...(found.sampledCount > 0
+        ? [`The recorder slowed ${found.sampledCount} of these to time their kernels, and the figures leave those out.`]
+        : []),
+    ].join(' ');
+    const drawing = { x: timeAxis([first.startMs, last.startMs]), y, marks, dots };
+    return { title: `${noun}s over time`, sentence, legend, drawing, className: 'short' };
   });
 }
 

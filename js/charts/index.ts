@@ -1,6 +1,6 @@
 // Every chart. The page imports this as `#charts`, on demand, since Plot is most of its script.
 
-export { memory, timeline } from './capture.js';
+export { frames, memory, timeline } from './capture.js';
 export { kernelRoofline } from './kernel.js';
 export { overlay } from './overlay.js';
 export { plot, type Chart, type Drawing, type KeyedChart } from './plot.js';

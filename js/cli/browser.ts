@@ -35,7 +35,14 @@ const UNLOCKED = [
   '--enable-webgpu-developer-features',
   '--enable-dawn-features=vulkan_enable_f16_on_nvidia',
 ];
-const ON_SOFTWARE = ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
+/** A page that presents to a canvas loses its device unless the compositor is on the software adapter too. */
+const ON_SOFTWARE = [
+  '--enable-unsafe-webgpu',
+  '--use-webgpu-adapter=swiftshader',
+  '--enable-features=Vulkan',
+  '--use-vulkan=swiftshader',
+  '--use-angle=swiftshader',
+];
 const FIREFOX_PREFS = { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true };
 
 /**

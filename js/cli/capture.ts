@@ -1,18 +1,20 @@
 // The commands that capture a running app, and export a trace or kernel specs from a capture.
 
-import { mkdirSync, readFileSync, statSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { InvalidArgumentError, type Command } from 'commander';
-import type { CDPSession, Page } from 'puppeteer-core';
+import { MOST } from '../capture/limits.js';
 import type { Recording } from '../capture/recorder.js';
 import type { SpecsWithData } from '../capture/replay.js';
 import { exportTrace, reportOf, specsOf } from '../capture/reports.js';
 import { expect, failure, messageOf } from '../errors.js';
 import type { Report } from '../generated/types.js';
+import { addStepFlags, prepareSteps } from './app/steps.js';
+import type { Thread } from './app/threads.js';
+import { watch, type WatchPlan } from './app/watch.js';
 import { checkWritable, writeAtomically } from './disk.js';
 import { onEachBrowser } from './machines.js';
-import { printable, withOutputFlags, type OutputFlags } from './output.js';
+import { withOutputFlags, type OutputFlags } from './output.js';
 import { withBrowserFlags, withPage, type BrowserFlags } from './remote.js';
 import { takeSpecsWithData, withReplayFlags, withReplaysInBrowser, type ReplayFlags } from './replay.js';
 import { serveFolder } from './server.js';
@@ -21,11 +23,10 @@ import { writeSideFiles } from './side-files.js';
 
 const DEFAULT_SECONDS = 10;
 const MOST_SECONDS = 3000;
-/** The recorder waits 15 s for the GPU. A thread that takes longer is stuck in the app's own code. */
-const ANSWER_MS = 20_000;
-/** Only a few errors are shown, because an app that fails in every frame would bury the report. */
-const MOST_ERRORS_SHOWN = 5;
-const STOP = `globalThis[Symbol.for('ridgepoint.stop')]?.()`;
+/** The time that an app gets for the frames of `--frames`, and for each step, which may load a model. */
+const PATIENCE_SECONDS = 60;
+/** The recorder needs two frames to tell what an app repeats. */
+const FEWEST_FRAMES = 2;
 
 interface ExportFlags {
   trace?: string;
@@ -35,12 +36,23 @@ interface ExportFlags {
 type CaptureFlags = BrowserFlags &
   OutputFlags &
   ExportFlags &
-  ReplayFlags & { seconds: number; detailed?: boolean };
+  ReplayFlags & { seconds?: number; frames?: number; skip?: number; stepTimeout: number; detailed?: boolean };
 
 function seconds(text: string): number {
   const value = Number(text);
   if (!(value > 0 && value <= MOST_SECONDS))
     throw new InvalidArgumentError(`Give a number above 0, up to ${MOST_SECONDS}.`);
+  return value;
+}
+
+function secondsOrZero(text: string): number {
+  return /^\s*0+\.?0*\s*$/.test(text) ? 0 : seconds(text);
+}
+
+function frameCount(text: string): number {
+  const value = Number(text);
+  if (!(Number.isInteger(value) && value >= FEWEST_FRAMES && value <= MOST.frames))
+    throw new InvalidArgumentError(`Give a whole number from ${FEWEST_FRAMES} to ${MOST.frames}.`);
   return value;
 }
 
@@ -59,65 +71,13 @@ async function withAddress<T>(app: string, use: (url: string) => Promise<T>): Pr
   return use(url + encodeURIComponent(basename(app))).finally(() => server.close().closeAllConnections());
 }
 
-async function inject(
-  page: Page,
-  { detailed = false, replay, replayMemory, browser }: CaptureFlags,
-): Promise<void> {
-  const recorder = readFileSync(new URL('injected.js', import.meta.url), 'utf8');
-  const script = `((options) => {${recorder}})(${JSON.stringify({ detailed, replay, replayMemory })})`;
-  await page.evaluateOnNewDocument(script);
-  if (browser === 'firefox') return;
-  // A new worker has no WebGPU until just before its first script runs, so it is paused there.
-  page.on('workercreated', ({ client }) => {
-    const send = (...command: Parameters<CDPSession['send']>) => void client.send(...command).catch(() => {});
-    client.once('Debugger.paused', () => {
-      send('Runtime.evaluate', { expression: script });
-      send('Debugger.disable');
-    });
-    send('Debugger.enable');
-    send('Debugger.setInstrumentationBreakpoint', { instrumentation: 'beforeScriptExecution' });
-  });
-}
-
-/** Each frame and worker has a recorder of its own. The one whose app did the most is reported. */
-async function collect(page: Page): Promise<Recording> {
-  const late = delay(ANSWER_MS, null, { ref: false });
-  const answers = await Promise.all(
-    [...page.frames(), ...page.workers()].map((thread) =>
-      Promise.race([thread.evaluate(STOP).catch(() => null), late]),
-    ),
-  );
-  const work = ({ capture }: Recording) =>
-    capture.activities.reduce((sum, { count }) => sum + count, capture.devices.length);
-  const [busiest, ...others] = answers
-    .filter((answer) => typeof answer === 'string')
-    .map((answer) => JSON.parse(answer) as Recording)
-    .sort((a, b) => work(b) - work(a));
-  if (!busiest && answers.includes(null))
-    throw failure('device-lost', 'The page crashed or stopped answering.');
-  if (!busiest) throw failure('no-webgpu', `${page.url()} has no WebGPU, which needs https or localhost.`);
-  const left = others.filter((other) => work(other) > 0).length;
-  const message = `This is the busiest frame or worker. Others that used WebGPU and are left out: ${left}.`;
-  return { ...busiest, warnings: left > 0 ? [{ code: 'other-threads', message, derived: false }] : [] };
-}
-
-async function watch(page: Page, url: string, flags: CaptureFlags): Promise<Recording> {
-  await inject(page, flags);
-  let errors = 0;
-  page.on('pageerror', (error) => {
-    if (errors++ < MOST_ERRORS_SHOWN) console.error(`The app threw: ${printable(messageOf(error))}`);
-  });
-  // An open dialog would block the page forever.
-  page.on('dialog', (dialog) => void dialog.dismiss().catch(() => {}));
-  const crashed = new Promise((resolve) => page.once('error', resolve));
-  const refuse = (cause: string) => failure('bad-input', `Cannot open ${url}: ${cause}.`);
-  const response = await page.goto(url, { waitUntil: 'domcontentloaded' }).catch((cause: unknown) => {
-    throw refuse(messageOf(cause).replace(/ at http.*/s, ''));
-  });
-  if (response && response.status() >= 400) throw refuse(`the server answered ${response.status()}`);
-  console.error(`Capturing for ${flags.seconds} s`);
-  await Promise.race([delay(flags.seconds * 1000, undefined, { ref: false }), crashed]);
-  return collect(page);
+/** Returns the report without its replays, and the data that they need. */
+function capture(app: string, plan: WatchPlan, flags: CaptureFlags): Promise<[Report, SpecsWithData]> {
+  const finish = async (recording: Recording, threads: Thread[]): Promise<[Report, SpecsWithData]> => {
+    const report = await reportOf(recording);
+    return [report, await takeSpecsWithData(report, threads, flags)];
+  };
+  return withAddress(app, (url) => withPage(flags, (page) => watch(page, url, plan, finish)));
 }
 
 async function checkExports({ trace, specs }: ExportFlags): Promise<void> {
@@ -161,27 +121,37 @@ function withExportFlags(command: Command): Command {
 }
 
 export function addCapture(program: Command): void {
-  withReplayFlags(withExportFlags(withBrowserFlags(withOutputFlags(program.command('capture')))))
-    .description("where a running app's GPU time and memory go")
-    .argument('<url>', "the app's address, or its HTML file")
-    .option('--seconds <n>', 'how long to watch, once the page has loaded', seconds, DEFAULT_SECONDS)
-    .option('--detailed', 'time each dispatch alone, which slows the app')
+  const command = program
+    .command('capture')
+    .description('what limits a running app, and where its GPU time and memory go')
+    .argument('<url>', "the app's address, or its HTML file");
+  const steps = addStepFlags(command);
+  command
+    .option('--step-timeout <seconds>', 'how long each of those may take', seconds, PATIENCE_SECONDS)
+    .option('--skip <seconds>', 'leave out all that the app does until this long after them', secondsOrZero)
+    .option('--frames <n>', 'stop after this many frames or steps of the app', frameCount)
+    .option('--seconds <n>', `how long to watch (default: ${DEFAULT_SECONDS}, or at most ${PATIENCE_SECONDS} with --frames)`, seconds)
+    .option('--detailed', 'time every dispatch alone, which slows the app');
+  withBrowserFlags(withOutputFlags(withExportFlags(withReplayFlags(command))))
     .action(async (app: string, flags: CaptureFlags) => {
       expect(
         (flags.connect ?? []).length < 2 || (flags.trace ?? flags.specs) === undefined,
         'With several browsers, save the captures with --out, and then use `ridgepoint extract` on each.',
       );
       await checkExports(flags);
-      let withData: SpecsWithData = new Map();
+      const { detailed, replay, replayMemory, frames, skip } = flags;
+      const plan: WatchPlan = {
+        options: { detailed, replay, replayMemory },
+        drive: steps.length > 0 ? await prepareSteps(steps, flags.stepTimeout) : undefined,
+        seconds: flags.seconds ?? (frames === undefined ? DEFAULT_SECONDS : PATIENCE_SECONDS),
+        frames,
+        skip,
+      };
+      let withData: SpecsWithData | undefined;
       const report = await onEachBrowser(flags, async (one) => {
-        const captured = await withAddress(app, (url) =>
-          withPage(one, async (page) => {
-            const first = await reportOf(await watch(page, url, one));
-            withData = await takeSpecsWithData(first, [...page.frames(), ...page.workers()], one);
-            return first;
-          }),
-        );
-        return withReplaysInBrowser(captured, withData, one);
+        const [captured, specs] = await capture(app, plan, one);
+        withData = specs;
+        return withReplaysInBrowser(captured, specs, one);
       });
       await writeExports(report, flags, withData);
     });

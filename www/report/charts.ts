@@ -12,6 +12,7 @@ function asBlock<Args extends unknown[]>(make: (...args: Args) => charts.KeyedCh
   };
 }
 
+export const frames = asBlock(charts.frames);
 export const kernelRoofline = asBlock(charts.kernelRoofline);
 export const memory = asBlock(charts.memory);
 export const overlay = asBlock(charts.overlay);

@@ -4,9 +4,11 @@ import { h, part } from '../../dom.js';
 import { download } from '../../report/download.js';
 import type { Block, Layout } from '../../report/pane.js';
 import { table, tiles, warnings } from '../../report/sections.js';
-import type { Host, View } from '../../shell/view.js';
+import type { Host, Mounted, View } from '../../shell/view.js';
 import { button, card } from '../../widgets.js';
 import { workbenchLink } from '../kernel/link.js';
+import { keepCapture, keptCapture } from './kept.js';
+import { longTable } from './long-table.js';
 
 function controls(): HTMLElement {
   return h(
@@ -33,6 +35,22 @@ function advice(section: Section): Block {
   return { key: section.id, state: section, render };
 }
 
+function problems(section: Section): Block {
+  const item = ([kind, message]: string[]) => h('li', {}, h('strong', {}, `${kind}: `), message);
+  const render = () => {
+    const element = card(section.title, section.note, h('ul', { className: 'capture-advice' }, ...section.rows.map(item)));
+    element.classList.add('capture-problems');
+    return element;
+  };
+  return { key: section.id, state: section, render };
+}
+
+function verdict(section: Section): Block {
+  const [, first, rest] = /^(.*?\.)(?: (.*))?$/s.exec(section.rows[0]?.[1] ?? '') ?? [];
+  const render = () => card(section.title, '', h('p', { className: 'capture-verdict' }, h('strong', {}, first), ' ', rest));
+  return { key: section.id, state: section, render };
+}
+
 function layoutWith(host: Host): Layout {
   /** Blocks outlive a report when they look the same in the next, so their buttons ask for it when pressed. */
   let current: Report;
@@ -43,26 +61,16 @@ function layoutWith(host: Host): Layout {
       className,
     );
 
-  function dispatches(section: Section): Block {
-    const plain = table(section);
-    const render = () => {
-      const element = plain.render();
-      element.querySelector('thead tr')?.append(h('th', { scope: 'col' }, 'Export'));
-      element.querySelectorAll('tbody tr').forEach((row, index) => {
-        const id = Number(section.rows[index]?.[0]);
-        const open = async () => location.assign(await workbenchLink(await exportDispatch(current, id)));
-        const save = async () =>
-          download(`dispatch-${id}.json`, JSON.stringify(await exportDispatch(current, id)));
-        const buttons = [
-          action('Open in the workbench', 'The dispatch could not be opened.', open, 'quiet'),
-          action('Save spec', 'The spec could not be saved.', save, 'quiet'),
-        ];
-        buttons.forEach((each) => (each.ariaLabel = `${each.textContent}: dispatch ${id}`));
-        row.append(h('td', { className: 'capture-exports' }, ...buttons));
-      });
-      return element;
-    };
-    return { ...plain, render };
+  function exportsCell([first]: string[]): HTMLElement {
+    const id = Number(first);
+    const open = async () => location.assign(await workbenchLink(await exportDispatch(current, id)));
+    const save = async () => download(`dispatch-${id}.json`, JSON.stringify(await exportDispatch(current, id)));
+    const buttons = [
+      action('Open in the workbench', 'The dispatch could not be opened.', open, 'quiet'),
+      action('Save spec', 'The spec could not be saved.', save, 'quiet'),
+    ];
+    buttons.forEach((each) => (each.ariaLabel = `${each.textContent}: dispatch ${id}`));
+    return h('td', { className: 'capture-exports' }, ...buttons);
   }
 
   const saveTrace = async () => download('ridgepoint-trace.json', await exportTrace(current));
@@ -77,15 +85,20 @@ function layoutWith(host: Host): Layout {
       ),
   };
 
-  return async ({ report }, sections) => {
+  return async ({ report, origin }, sections) => {
+    // A browser that refuses storage still shows the capture, and only a reload loses it.
+    if (report !== current) await keepCapture({ report, origin }).catch(() => {});
     const charts = await import('../../report/charts.js');
     const found = (current = report).analysis.capture;
-    const shown = (id: string, draw: (section: Section) => Block = table) => {
+    const shown = (id: string, draw: (section: Section) => Block = longTable) => {
       const section = sections.find((each) => each.id === id);
       return section && draw(section);
     };
     const overhead = sections.find(({ id }) => id === 'capture')?.note;
     return [
+      shown('capture-problems', problems),
+      shown('capture-verdict', verdict),
+      shown('capture-gains', table),
       shown('capture', tiles),
       !!overhead && {
         key: 'overhead',
@@ -93,24 +106,40 @@ function layoutWith(host: Host): Layout {
         render: () => h('p', { className: 'note' }, overhead),
       },
       shown('capture-advice', advice),
-      shown('capture-kernels'),
-      shown('capture-passes'),
       shown('warnings', warnings),
+      charts.frames(report),
+      shown('capture-slow-frames'),
+      shown('capture-kernels'),
+      shown('capture-replays', table),
+      shown('capture-replay-findings', table),
+      shown('capture-passes'),
+      shown('capture-debug-groups'),
       charts.timeline(report),
       shown('capture-timeline'),
       !!found && trace,
       charts.memory(report),
       shown('capture-memory'),
-      shown('capture-dispatches', dispatches),
+      shown('capture-dispatches', (section) => longTable(section, { title: 'Export', cell: exportsCell })),
     ];
   };
+}
+
+/** Opens the capture that this tab had before a reload, unless another is opened first. */
+function mount(host: Host): Mounted {
+  const layout = layoutWith(host);
+  let opened = false;
+  keptCapture().then(
+    (kept) => kept && !opened && host.show(kept),
+    () => {},
+  );
+  return { controls: controls(), layout: (...args) => ((opened = true), layout(...args)) };
 }
 
 export const capture: View = {
   id: 'capture',
   title: 'Capture',
   heading: 'Where does an app’s time go?',
-  lede: 'The kernels, waits and memory of a running WebGPU app, with no change to its code.',
+  lede: 'The frames, kernels and memory of a running WebGPU app, and what limits it, with no change to its code.',
   withoutExample: true,
-  mount: (host) => ({ controls: controls(), layout: layoutWith(host) }),
+  mount,
 };
