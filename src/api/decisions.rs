@@ -47,7 +47,9 @@ pub struct ContractOptions {
 pub fn compare(base: &Report, head: &Report, options: &CompareOptions) -> Result<Comparison, Error> {
     check_share("threshold", options.threshold)?;
     if base.record.capture.is_some() != head.record.capture.is_some() {
-        return Err(Error::bad_input("Only one of the reports is a capture, and a capture compares only with another."));
+        return Err(Error::bad_input(
+            "Only one of the reports is a capture, and a capture compares only with another.",
+        ));
     }
     for (name, report) in [("The base", base), ("The head", head)] {
         if report.record.measurements.is_empty() && report.record.capture.is_none() {

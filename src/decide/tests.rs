@@ -28,7 +28,10 @@ fn slower_frames_a_leak_and_a_new_problem_each_fail_a_comparison() {
         grown.map(|each| (each.id, each.head)).collect::<Vec<_>>()
     };
     assert_eq!(grown(with_frames(5.0, 4096)), [("memory/growth".to_owned(), 4096.0)]);
-    assert_eq!(grown(Capture { problems: vec![AppProblem::default()], ..base() }), [("problems".to_owned(), 1.0)]);
+    assert_eq!(
+        grown(Capture { problems: vec![AppProblem::default()], ..base() }),
+        [("problems".to_owned(), 1.0)]
+    );
     assert!(!compared(base(), Capture::default()).passed);
 }
 
@@ -46,7 +49,10 @@ fn a_contract_bounds_the_times_sizes_and_counts_of_a_capture() {
     use FindingStatus::{Broken, Met, Missing};
     let (base, leaking) = (report(with_frames(5.0, 0)), report(with_frames(6.0, 4096)));
     for (bounds, expected) in [
-        (r#"{ "id": "frame/*", "maxTimeNs": 5.5e6 }"#, &[("frame/median", Broken), ("frame/p99", Broken)][..]),
+        (
+            r#"{ "id": "frame/*", "maxTimeNs": 5.5e6 }"#,
+            &[("frame/median", Broken), ("frame/p99", Broken)][..],
+        ),
         (r#"{ "id": "frame/*", "maxCount": 4 }"#, &[("frame/dispatches", Met)]),
         (r#"{ "id": "memory/*", "maxBytes": 100 }"#, &[("memory/peak", Met), ("memory/growth", Broken)]),
         (r#"{ "id": "memory/*", "maxRegression": 0 }"#, &[("memory/peak", Met), ("memory/growth", Broken)]),
@@ -63,7 +69,8 @@ fn a_contract_bounds_the_times_sizes_and_counts_of_a_capture() {
 
 #[test]
 fn a_contract_that_requires_a_gpu_refuses_a_software_adapter() {
-    let contract = Contract::from_json(r#"{ "requireGpu": true, "bounds": [{ "id": "problems", "maxCount": 0 }] }"#);
+    let contract =
+        Contract::from_json(r#"{ "requireGpu": true, "bounds": [{ "id": "problems", "maxCount": 0 }] }"#);
     let (contract, mut report) = (contract.unwrap(), report(with_frames(5.0, 0)));
     assert!(contract.check(&report, None).unwrap().passed);
     report.record.environment.software = true;

@@ -32,7 +32,13 @@ pub(super) fn render(capture: &Capture, analysis: &CaptureAnalysis, device: &str
     }
     for group in &memory.by_label {
         let sizes = format!(",{},{}", group.peak_bytes, group.live_bytes);
-        add(if group.texture { "texture" } else { "buffer" }, &group.label, group.created_count, none(), sizes);
+        add(
+            if group.texture { "texture" } else { "buffer" },
+            &group.label,
+            group.created_count,
+            none(),
+            sizes,
+        );
     }
     for (index, frame) in capture.frames.iter().flat_map(|frames| &frames.list).enumerate() {
         let gpu_ns = or_empty((frame.timed_passes == frame.passes).then_some((frame.gpu_ms * MS).round()));

@@ -95,7 +95,8 @@ impl AmountComparison {
     /// The base and the head, with their unit.
     pub(crate) fn sides(&self) -> [String; 2] {
         let is_size = [PEAK_MEMORY, GROWTH].contains(&self.id.as_str());
-        [self.base, self.head].map(|amount| if is_size { Bytes(amount as u64).to_string() } else { count(amount) })
+        [self.base, self.head]
+            .map(|amount| if is_size { Bytes(amount as u64).to_string() } else { count(amount) })
     }
 }
 
@@ -166,10 +167,11 @@ pub(crate) fn cases(capture: &Capture, analysis: &CaptureAnalysis) -> Vec<Captur
     for pass in passes() {
         let name = pass.label.as_str();
         // Passes of one name are told apart by their targets, which the timeline's events do not record.
-        let (id, series) = match pass.target.filter(|_| passes().filter(|other| other.label == name).count() > 1) {
-            Some([width, height]) => (format!("pass/{name}/{width}x{height}"), &[][..]),
-            None => (format!("pass/{name}"), series_of(false, name)),
-        };
+        let (id, series) =
+            match pass.target.filter(|_| passes().filter(|other| other.label == name).count() > 1) {
+                Some([width, height]) => (format!("pass/{name}/{width}x{height}"), &[][..]),
+                None => (format!("pass/{name}"), series_of(false, name)),
+            };
         all.push(gpu_case(id, pass.time, series, 1.0, step_ns));
     }
     all
@@ -183,7 +185,8 @@ impl CaptureCase {
 
     /// Every capture has the cases of the whole app, with or without a figure. Kernels and passes come and go.
     fn is_present(&self) -> bool {
-        self.is_compared() && (self.value.is_ok() || self.id.starts_with("kernel/") || self.id.starts_with("pass/"))
+        self.is_compared()
+            && (self.value.is_ok() || self.id.starts_with("kernel/") || self.id.starts_with("pass/"))
     }
 }
 
@@ -202,7 +205,8 @@ impl Comparison {
         let intervals = heads.iter().filter(|case| case.timing.is_some()).count();
         let mut untimed = Vec::new();
         for now in heads {
-            let Some(then) = bases.iter().position(|then| then.id == now.id).map(|at| bases.remove(at)) else {
+            let Some(then) = bases.iter().position(|then| then.id == now.id).map(|at| bases.remove(at))
+            else {
                 self.only_head.push(now.id);
                 continue;
             };
@@ -237,12 +241,16 @@ impl Comparison {
         }
         self.only_base = bases.into_iter().map(|case| case.id).collect();
         if let Some(first) = untimed.first() {
-            let message = format!("Cases with no time on one side are left out: {}, such as {first}.", untimed.len());
+            let message =
+                format!("Cases with no time on one side are left out: {}, such as {first}.", untimed.len());
             self.warn("untimed", &message);
         }
         if captures.1.devices.is_empty() {
             self.passed = false;
-            self.warn("no-device", "The head's app created no device, so none of its work could be compared.");
+            self.warn(
+                "no-device",
+                "The head's app created no device, so none of its work could be compared.",
+            );
         }
         if captures.0.detailed != captures.1.detailed {
             self.warn("different-modes", "Only one of the captures is detailed, and that mode slows an app.");

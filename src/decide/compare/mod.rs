@@ -291,7 +291,8 @@ impl Comparison {
             (count(Change::Unclear), "unclear"),
             (self.only_base.len() + self.only_head.len(), "on one side only"),
         ];
-        self.passed &= self.wrong.is_empty() && grown == 0 && !(self.same_device && count(Change::Slower) > 0);
+        self.passed &=
+            self.wrong.is_empty() && grown == 0 && !(self.same_device && count(Change::Slower) > 0);
         let device_note =
             if self.same_device { "" } else { " The devices differ, so being slower is no failure." };
         self.summary =

@@ -78,10 +78,19 @@ fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
     list(&mut rows, &comparison.wrong, "WRONG");
     let amount = |each: &AmountComparison| {
         let [base, head] = each.sides();
-        let verdict = if each.verdict == AmountChange::More { "MORE".to_owned() } else { display_name(each.verdict) };
-        row![each.id, verdict, base, head, or_dash((each.base > 0.0).then(|| signed(each.head / each.base))), "–"]
+        let verdict =
+            if each.verdict == AmountChange::More { "MORE".to_owned() } else { display_name(each.verdict) };
+        row![
+            each.id,
+            verdict,
+            base,
+            head,
+            or_dash((each.base > 0.0).then(|| signed(each.head / each.base))),
+            "–"
+        ]
     };
-    let (grown, others): (Vec<_>, Vec<_>) = comparison.amounts.iter().partition(|each| each.verdict == AmountChange::More);
+    let (grown, others): (Vec<_>, Vec<_>) =
+        comparison.amounts.iter().partition(|each| each.verdict == AmountChange::More);
     rows.extend(grown.into_iter().map(amount));
     for verdict in [Change::Slower, Change::Faster, Change::Unclear, Change::Same] {
         rows.extend(comparison.results.iter().filter(|each| each.verdict == verdict).map(compared));

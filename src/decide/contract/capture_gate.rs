@@ -32,7 +32,11 @@ pub(super) fn evaluate(
     }
     let actual = case.value.map_err(missing)?;
     if rule != Rule::MaxRegression {
-        return Ok((actual, status_of(on_its_device || rule != Rule::MaxTimeNs, actual <= limit), String::new()));
+        return Ok((
+            actual,
+            status_of(on_its_device || rule != Rule::MaxTimeNs, actual <= limit),
+            String::new(),
+        ));
     }
     let amount = comparison.iter().flat_map(|each| &each.amounts).find(|amount| amount.id == case.id);
     let amount = amount.ok_or_else(|| missing("The baseline has no figure for it."))?;

@@ -74,7 +74,9 @@ fn capture_bounds(report: &Report, room: f64, only: Option<&str>) -> Vec<Bound> 
         }
         Some(bound)
     };
-    all.filter(|case| only.map_or(case.is_compared(), |only| pattern::matches(only, &case.id))).filter_map(bound).collect()
+    all.filter(|case| only.map_or(case.is_compared(), |only| pattern::matches(only, &case.id)))
+        .filter_map(bound)
+        .collect()
 }
 
 /// Rounds to four digits for people to read. `outward` rounds in the direction that loosens the limit.

@@ -110,7 +110,8 @@ impl Gate {
         let record = &report.record;
         if contract.require_gpu == Some(true) && record.environment.software {
             let adapter = record.environment.adapter_name();
-            let message = format!("A GPU is required, and this report is from a software adapter ({adapter}).");
+            let message =
+                format!("A GPU is required, and this report is from a software adapter ({adapter}).");
             return Err(Error::new(ErrorCode::NoWebgpu, message));
         }
         let here = Identity::of(&record.environment);
@@ -132,8 +133,13 @@ impl Gate {
             let ids = checker.cases(bound);
             let limits = ids.iter().flat_map(|&id| bound.limits().into_iter().map(move |limit| (id, limit)));
             // In a capture a pattern covers times, sizes and counts, and each limit is for those of its own kind.
-            let suits = |id, rule| checker.captured_case(id).is_none_or(|case| capture_gate::applies(case, rule));
-            let suited: Vec<Rule> = limits.clone().filter(|&(id, (rule, _))| suits(id, rule)).map(|(_, (rule, _))| rule).collect();
+            let suits =
+                |id, rule| checker.captured_case(id).is_none_or(|case| capture_gate::applies(case, rule));
+            let suited: Vec<Rule> = limits
+                .clone()
+                .filter(|&(id, (rule, _))| suits(id, rule))
+                .map(|(_, (rule, _))| rule)
+                .collect();
             let kept = limits.filter(|&(id, (rule, _))| suits(id, rule) || !suited.contains(&rule));
             results.extend(kept.map(|(id, (rule, limit))| checker.finding(id, rule, limit)));
             if results.len() > MOST_FINDINGS {

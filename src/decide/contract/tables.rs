@@ -28,7 +28,12 @@ pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
         };
         let measured = matches!(
             each.rule,
-            Rule::MaxTimeNs | Rule::MaxError | Rule::MaxProductError | Rule::MaxRaces | Rule::MaxOutOfBounds | Rule::MaxCount
+            Rule::MaxTimeNs
+                | Rule::MaxError
+                | Rule::MaxProductError
+                | Rule::MaxRaces
+                | Rule::MaxOutOfBounds
+                | Rule::MaxCount
         );
         let basis = each.actual.map(|_| display_name(if measured { Measured } else { Derived }));
         let status = if each.status.fails() {

@@ -8,7 +8,10 @@ use crate::base::units::{MS, Nanos};
 pub(super) fn problems(analysis: &CaptureAnalysis) -> Section {
     let rows = analysis.problems.iter().map(|each| {
         let times = if each.count > 1 { format!(" ({} times)", each.count) } else { String::new() };
-        row![each.code.replace('-', " ") + &times, each.message.split_whitespace().collect::<Vec<_>>().join(" ")]
+        row![
+            each.code.replace('-', " ") + &times,
+            each.message.split_whitespace().collect::<Vec<_>>().join(" ")
+        ]
     });
     let note = "Fix these first, since they can keep work from running at all.";
     let columns = [text_column("Problem"), text_column("Message")];
@@ -24,7 +27,8 @@ pub(super) fn gains(analysis: &CaptureAnalysis) -> Section {
     let rows = analysis.verdict.gains.iter().map(|gain| {
         row![format!("{} ({:.0}%)", Nanos(gain.at_most_ns), 100.0 * gain.at_most_share), gain.message]
     });
-    let whole = analysis.frames.as_ref().map_or("the run".to_owned(), |frames| format!("a {}", frames.kind.noun()));
+    let whole =
+        analysis.frames.as_ref().map_or("the run".to_owned(), |frames| format!("a {}", frames.kind.noun()));
     let note = format!("Each gain is an estimate of the most that the change alone could take off {whole}.");
     let columns = [text_column("Gains at most"), text_column("Change")];
     Section::new("capture-gains", "What to change first", &note, &columns, rows.collect())

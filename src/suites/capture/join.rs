@@ -49,7 +49,8 @@ fn shift(capture: &mut Capture, ms: f64) {
 fn overlap_ms(threads: &[Capture], kind: Activity) -> f64 {
     let covered = |threads: &[Capture]| {
         let events = threads.iter().flat_map(|thread| &thread.events).filter(|event| event.kind == kind);
-        let mut spans: Vec<_> = events.map(|each| [each.start_ms, each.start_ms + each.duration_ms]).collect();
+        let mut spans: Vec<_> =
+            events.map(|each| [each.start_ms, each.start_ms + each.duration_ms]).collect();
         spans.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
         let extend = |(total, reached): (f64, f64), [start, end]: [f64; 2]| {
             (total + (end - start.max(reached)).max(0.0), reached.max(end))
@@ -114,7 +115,8 @@ fn add_work(all: &mut Capture, mut more: Capture) {
     let sources = unite(&mut all.sources, more.sources, String::clone, |_, _| {});
     more.pipelines.iter_mut().for_each(|each| each.source = each.source.map(|source| sources[source]));
     let key = |each: &CapturedPipeline| {
-        let constants: Vec<_> = each.constants.iter().map(|(name, value)| (name.clone(), value.to_bits())).collect();
+        let constants: Vec<_> =
+            each.constants.iter().map(|(name, value)| (name.clone(), value.to_bits())).collect();
         (each.label.clone(), each.source, each.entry.clone(), constants)
     };
     let pipelines = unite(&mut all.pipelines, more.pipelines, key, |known, each| {
@@ -147,7 +149,8 @@ fn add_work(all: &mut Capture, mut more: Capture) {
 fn add_totals(all: &mut Capture, more: &mut Capture) {
     let ([first, last], [start, end]) = (all.active_ms, more.active_ms);
     if !more.activities.is_empty() {
-        all.active_ms = if all.activities.is_empty() { [start, end] } else { [first.min(start), last.max(end)] };
+        all.active_ms =
+            if all.activities.is_empty() { [start, end] } else { [first.min(start), last.max(end)] };
     }
     let activities = std::mem::take(&mut more.activities);
     let key = |total: &ActivityTotal| total.kind.title();

@@ -27,7 +27,8 @@ struct Recording {
 }
 
 fn check(capture: &Capture) -> Result<()> {
-    let replayed = capture.dispatches.iter().filter_map(|each| each.replay.as_ref()).any(|replay| replay.run.is_some());
+    let replayed =
+        capture.dispatches.iter().filter_map(|each| each.replay.as_ref()).any(|replay| replay.run.is_some());
     match capture.damage().or(replayed.then_some("it claims to hold a replay")) {
         Some(cause) => Err(Error::new(ErrorCode::BadReport, format!("{DAMAGED}: {cause}."))),
         None => Ok(()),
@@ -43,11 +44,13 @@ pub(crate) fn record_of(recording: Value) -> Result<Record> {
     all.insert(0, first);
     all.iter().try_for_each(|each| check(&each.capture))?;
     let created_at = all.iter().map(|each| each.created_at).fold(f64::MAX, f64::min);
-    let duration_ms = all.iter().map(|each| each.created_at - created_at + each.duration_ms).fold(0.0, f64::max);
+    let duration_ms =
+        all.iter().map(|each| each.created_at - created_at + each.duration_ms).fold(0.0, f64::max);
     let mut environment = all.iter_mut().find_map(|each| each.environment.take()).unwrap_or_default();
     environment.software |= environment.has_software_name();
     all[0].capture.threads = Default::default();
-    let mut capture = join(all.into_iter().map(|each| (each.created_at - created_at, each.capture)).collect());
+    let mut capture =
+        join(all.into_iter().map(|each| (each.created_at - created_at, each.capture)).collect());
     capture.threads.left_out = capture.threads.left_out.saturating_add(threads.left_out);
     capture.threads.unreached_workers = threads.unreached_workers;
     check(&capture)?;

@@ -4,7 +4,9 @@ use super::analysis::{CaptureAnalysis, GpuTime};
 use super::answer_tables;
 use crate::base::stats::ratio;
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Section, display_name, number_column, or_dash, plain_number_column, row, text_column};
+use crate::base::table::{
+    Section, display_name, number_column, or_dash, plain_number_column, row, text_column,
+};
 use crate::base::units::{Bytes, MS, Nanos, Share};
 use crate::record::capture::Activity;
 
@@ -188,7 +190,14 @@ fn dispatches(analysis: &CaptureAnalysis) -> Section {
     let sampled = sample_note(all.iter().map(|(_, dispatch)| dispatch.time));
     let rows = all.into_iter().map(|(kernel, dispatch)| {
         let grid = or_dash(dispatch.workgroups.map(|[x, y, z]| format!("{x} × {y} × {z}")));
-        row![dispatch.id, kernel.stats.name, grid, dispatch.value_sets, dispatch.launch_count, each(dispatch.time)]
+        row![
+            dispatch.id,
+            kernel.stats.name,
+            grid,
+            dispatch.value_sets,
+            dispatch.launch_count,
+            each(dispatch.time)
+        ]
     });
     let note = "Launches with the same sizes, the costliest first. Uniform values that keep changing share a row. Each row exports as a kernel spec.".to_owned() + sampled;
     Section::new("capture-dispatches", "Dispatches", &note, &columns, rows.collect())

@@ -80,7 +80,12 @@ fn sample() -> Capture {
 }
 
 pub(crate) fn report(capture: Capture) -> Report {
-    Report::new(Record { kind: RunKind::Capture, capture: Some(capture), ..Record::default() })
+    Report::new(Record {
+        kind: RunKind::Capture,
+        complete: true,
+        capture: Some(capture),
+        ..Record::default()
+    })
 }
 
 #[test]
@@ -264,7 +269,8 @@ fn threads_are_joined_on_one_clock() {
     assert_eq!(kernels, [("lon", 8), ("sca", 12), ("own", 12)]);
     assert_eq!(analysis.kernels[0].time.unwrap().total_ns, Some(800.0 * STEP));
     assert!(capture.dispatches.iter().all(|each| each.pipeline == 1));
-    let places: Vec<_> = capture.events.iter().filter_map(|each| Some((each.gpu?.device, each.gpu?.pipeline?))).collect();
+    let places: Vec<_> =
+        capture.events.iter().filter_map(|each| Some((each.gpu?.device, each.gpu?.pipeline?))).collect();
     assert_eq!(places, [(0, 1), (0, 1), (1, 1), (1, 1)]);
     // The readbacks run from 180 to 240 ms in one thread, and from 200 to 260 ms in the other.
     assert_eq!(analysis.timeline.activity(Activity::Readback).unwrap().busy_ms, Some(80.0));

@@ -129,17 +129,34 @@ pub(crate) fn warnings(capture: &Capture, analysis: &CaptureAnalysis) -> Vec<War
     let mut warn = |code: &str, message| all.push(Warning { code: code.to_owned(), message, derived: true });
     let CapturedThreads { joined, left_out, unreached_workers } = capture.threads;
     if unreached_workers > 0 {
-        warn("workers-not-captured", format!("The app's workers ({unreached_workers}) were not captured, because this browser gives no way into a worker before its script runs. Capture in Chromium, or call startCapture in the worker."));
+        warn(
+            "workers-not-captured",
+            format!(
+                "The app's workers ({unreached_workers}) were not captured, because this browser gives no way into a worker before its script runs. Capture in Chromium, or call startCapture in the worker."
+            ),
+        );
     }
     if left_out > 0 {
-        warn("threads-left-out", format!("Frames or workers that used WebGPU are left out ({left_out}), because they ended or stopped answering before the capture ended. End it sooner, with --seconds or --frames."));
+        warn(
+            "threads-left-out",
+            format!(
+                "Frames or workers that used WebGPU are left out ({left_out}), because they ended or stopped answering before the capture ended. End it sooner, with --seconds or --frames."
+            ),
+        );
     }
     if joined > 1 {
-        warn("several-threads", format!("{joined} frames or workers used WebGPU. Kernels, passes and memory cover them all. Frames and the verdict are those of the one that repeats the most GPU work."));
+        warn(
+            "several-threads",
+            format!(
+                "{joined} frames or workers used WebGPU. Kernels, passes and memory cover them all. Frames and the verdict are those of the one that repeats the most GPU work."
+            ),
+        );
     }
     if capture.devices.is_empty() && unreached_workers == 0 && left_out == 0 {
         let hint = match analysis.problems.is_empty() {
-            true => "If it waits for a press, use --click. From code, start the capture before the app calls requestDevice, on the thread that calls it.",
+            true => {
+                "If it waits for a press, use --click. From code, start the capture before the app calls requestDevice, on the thread that calls it."
+            }
             false => "Its own problems may say why.",
         };
         warn("no-device", format!("The app created no device during the capture. {hint}"));
