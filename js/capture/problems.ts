@@ -43,7 +43,8 @@ export class Problems {
     );
     this.#listen(globalThis, 'error', (event: Event) => {
       // A worker's error reaches its page as text alone, with a word in front.
-      if (event instanceof ErrorEvent) return this.add('uncaught-exception', event.error ?? event.message.replace(/^Uncaught /, ''));
+      if (event instanceof ErrorEvent)
+        return this.add('uncaught-exception', event.error ?? event.message.replace(/^Uncaught /, ''));
       // A failed element gives no reason. Where the server gave one, that is already listed.
       this.#noteLoads(this.#loads?.takeRecords() ?? []);
       const { src, href, localName } = event.target as Partial<HTMLScriptElement & HTMLLinkElement>;

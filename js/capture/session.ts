@@ -67,9 +67,9 @@ export class Session {
   readonly frames: Frames = new Frames(
     () => this.memoryTotals.liveBytes,
     () => {
-this.sampler.frameBegins();
-this.listener?.onFrame();
-},
+      this.sampler.frameBegins();
+      this.listener?.onFrame();
+    },
   );
   readonly thread = new AppThread(this.frames, this.now);
   readonly timeline = new Timeline(this.now, this.frames, this.thread);
@@ -95,7 +95,10 @@ this.listener?.onFrame();
   readonly renderShaders = new WeakMap<GPURenderPipeline, string>();
   readonly canvasTextures = new WeakSet<GPUTexture>();
 
-  constructor(readonly detailed: boolean, readonly listener?: RecorderListener) {}
+  constructor(
+    readonly detailed: boolean,
+    readonly listener?: RecorderListener,
+  ) {}
 
   /** Forgets what the app has done so far. Its problems, and the memory that it still holds, are kept. */
   discard(): void {

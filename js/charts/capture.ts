@@ -85,7 +85,9 @@ export function frames({ capture, analysis }: Report): KeyedChart | undefined {
   if (!found || !first || !last || found.worstNs <= 0) return undefined;
   return keyedChart('frames', [list, found], () => {
     const noun = found.kind === 'animation' ? 'Frame' : 'Step';
-    const causes = new Map(found.slow.map(({ index, causes }) => [index, causes.map(({ message }) => message)]));
+    const causes = new Map(
+      found.slow.map(({ index, causes }) => [index, causes.map(({ message }) => message)]),
+    );
     const all = list.map(({ startMs, durationMs, gpuMs, scriptMs, timedPasses }, index) => ({
       at: [startMs, durationMs] as const,
       gpuMs: timedPasses > 0 ? gpuMs : NaN,
@@ -105,7 +107,12 @@ export function frames({ capture, analysis }: Report): KeyedChart | undefined {
     const y: Axis = { label: `${noun} time (ms)`, type: 'linear', domain: [0, top], format: plain };
     const slowDots = dots.filter(({ slow }) => slow);
     const marks = [
-      Plot.line(dots, { x: XY.x, y: (dot: (typeof dots)[number]) => Math.min(dot.gpuMs, top), stroke: COLOR.green, strokeWidth: 1 }),
+      Plot.line(dots, {
+        x: XY.x,
+        y: (dot: (typeof dots)[number]) => Math.min(dot.gpuMs, top),
+        stroke: COLOR.green,
+        strokeWidth: 1,
+      }),
       Plot.line(dots, { ...XY, stroke: COLOR.blue, strokeWidth: 1.5 }),
       Plot.ruleY([found.medianNs / 1e6], { stroke: COLOR.muted, strokeDasharray: '5 4' }),
       Plot.dot(slowDots, { ...XY, r: 3.5, fill: COLOR.orange }),
@@ -120,7 +127,9 @@ export function frames({ capture, analysis }: Report): KeyedChart | undefined {
       'Where the GPU’s line is far below the other, something else sets the pace.',
       ...(each > 1 ? [`Each point is the longest of ${each}.`] : []),
       ...(found.sampledCount > 0
-        ? [`The recorder slowed ${found.sampledCount} of these to time their kernels, and the figures leave those out.`]
+        ? [
+            `The recorder slowed ${found.sampledCount} of these to time their kernels, and the figures leave those out.`,
+          ]
         : []),
     ].join(' ');
     const drawing = { x: timeAxis([first.startMs, last.startMs]), y, marks, dots };

@@ -130,10 +130,14 @@ export function addCapture(program: Command): void {
     .option('--step-timeout <seconds>', 'how long each of those may take', seconds, PATIENCE_SECONDS)
     .option('--skip <seconds>', 'leave out all that the app does until this long after them', secondsOrZero)
     .option('--frames <n>', 'stop after this many frames or steps of the app', frameCount)
-    .option('--seconds <n>', `how long to watch (default: ${DEFAULT_SECONDS}, or at most ${PATIENCE_SECONDS} with --frames)`, seconds)
+    .option(
+      '--seconds <n>',
+      `how long to watch (default: ${DEFAULT_SECONDS}, or at most ${PATIENCE_SECONDS} with --frames)`,
+      seconds,
+    )
     .option('--detailed', 'time every dispatch alone, which slows the app');
-  withBrowserFlags(withOutputFlags(withExportFlags(withReplayFlags(command))))
-    .action(async (app: string, flags: CaptureFlags) => {
+  withBrowserFlags(withOutputFlags(withExportFlags(withReplayFlags(command)))).action(
+    async (app: string, flags: CaptureFlags) => {
       expect(
         (flags.connect ?? []).length < 2 || (flags.trace ?? flags.specs) === undefined,
         'With several browsers, save the captures with --out, and then use `ridgepoint extract` on each.',
@@ -154,7 +158,8 @@ export function addCapture(program: Command): void {
         return withReplaysInBrowser(captured, specs, one);
       });
       await writeExports(report, flags, withData);
-    });
+    },
+  );
 
   withExportFlags(program.command('extract'))
     .description("write a saved capture's trace or kernel specs; needs no GPU")

@@ -56,7 +56,10 @@ export function addDecisions(program: Command): void {
     .option('--require-gpu', 'exit with code 3 if the report is from a software adapter')
     .action(async (reportPath: string, path: string, flags: CheckFlags) => {
       const [report, contract] = [await openReport(reportPath), await openContract(path, flags.baseline)];
-      await emitDecision(checking(report, flags.requireGpu ? { ...contract, requireGpu: true } : contract), flags);
+      await emitDecision(
+        checking(report, flags.requireGpu ? { ...contract, requireGpu: true } : contract),
+        flags,
+      );
     });
 
   program

@@ -27,7 +27,11 @@ async function examine(browser: BrowserName, flags: BrowserFlags): Promise<Findi
     path = locate(browser)?.path;
     if (path === undefined)
       return { browser, problem: `Not found. Install it, or set ${SETTING[browser]} to its program.` };
-    return { browser, path, environment: await callProfiler<Environment>({ ...flags, browser }, 'environment') };
+    return {
+      browser,
+      path,
+      environment: await callProfiler<Environment>({ ...flags, browser }, 'environment'),
+    };
   } catch (thrown) {
     return { browser, path, problem: messageOf(thrown) };
   }

@@ -61,7 +61,10 @@ test('a page, its frame and every kind of worker are in one report, and a thread
   file('pool.js', `${IMPORT} await (${job('pool')})(); ${done}`);
   file('brief.js', `${IMPORT} await (${job('brief')})(); postMessage(0)`);
   file('shared.js', `${IMPORT} onconnect = () => (${job('shared')})().then(() => ${done})`);
-  file('service.js', `${IMPORT} onmessage = (event) => event.waitUntil((${job('service')})().then(() => ${done}))`);
+  file(
+    'service.js',
+    `${IMPORT} onmessage = (event) => event.waitUntil((${job('service')})().then(() => ${done}))`,
+  );
   const app = page(
     'threads.html',
     `${IMPORT} const type = 'module';
@@ -85,7 +88,11 @@ test('a page, its frame and every kind of worker are in one report, and a thread
 
 test('Firefox captures a page, and says that it cannot reach its worker', async () => {
   file('idle.js', '');
-  const app = page('firefox.html', `${IMPORT} new Worker('idle.js'); await (${job('page')})(); document.body.id = 'done'`, '<body>');
+  const app = page(
+    'firefox.html',
+    `${IMPORT} new Worker('idle.js'); await (${job('page')})(); document.body.id = 'done'`,
+    '<body>',
+  );
   const report = await capture(app, '--browser', 'firefox', '--wait-for', '#done', '--seconds', '0.1');
   assert.equal(launches(report).page[0], 3);
   assert.ok(warningsOf(report).includes('workers-not-captured'), warningsOf(report).join());
@@ -105,7 +112,10 @@ test("an app's problems are listed once each, before all else", async () => {
   assert.doesNotMatch(stdout, /Start the capture/i);
   const report = JSON.parse(readFileSync(path('broken.json'), 'utf8'));
   const problems = report.analysis.capture.problems.map(({ message, count }) => `${count} ${message}`).sort();
-  assert.match(problems.join('\n'), /^1 Error: rejected\n1 RangeError: in the worker\n1 TypeError.*\n1 http.*missing.js: the server answered 404$/);
+  assert.match(
+    problems.join('\n'),
+    /^1 Error: rejected\n1 RangeError: in the worker\n1 TypeError.*\n1 http.*missing.js: the server answered 404$/,
+  );
   assert.deepEqual(warningsOf(report), ['no-device', 'too-few-frames']);
 });
 
@@ -113,14 +123,32 @@ test('a three.js scene is started by its button, its passes are named, and its c
   const { url, close } = await serve('.');
   t.after(close);
   const out = path('three.json');
-  const report = await capture(`${url}tests/fixtures/capture/three.html`, '--click', '#start', '--frames', '8', '--out', out);
+  const report = await capture(
+    `${url}tests/fixtures/capture/three.html`,
+    '--click',
+    '#start',
+    '--frames',
+    '8',
+    '--out',
+    out,
+  );
   const { frames, passes, problems, memory } = report.analysis.capture;
   assert.deepEqual([frames.kind, problems, warningsOf(report)], ['animation', [], []]);
   assert.ok(frames.count >= 8 && memory.byLabel.some(({ label }) => label === '(canvas)'));
-  assert.ok(passes.every(({ label, time, count }) => label && time.totalNs > 0 && count >= 8), JSON.stringify(passes));
-  assert.deepEqual(passes.map(({ target, drawsPerPass }) => `${target}: ${drawsPerPass}`).sort(), ['160,120: 1', '160,120: 2', '64,64: 1']);
+  assert.ok(
+    passes.every(({ label, time, count }) => label && time.totalNs > 0 && count >= 8),
+    JSON.stringify(passes),
+  );
+  assert.deepEqual(passes.map(({ target, drawsPerPass }) => `${target}: ${drawsPerPass}`).sort(), [
+    '160,120: 1',
+    '160,120: 2',
+    '64,64: 1',
+  ]);
 
-  assert.match((await cli(['compare', out, out])).stdout, /passed[^]*frame\/median +same[^]*memory\/peak +same/);
+  assert.match(
+    (await cli(['compare', out, out])).stdout,
+    /passed[^]*frame\/median +same[^]*memory\/peak +same/,
+  );
   await cli(['contract', out, '--out', path('contract.json')]);
   const check = async (...flags) => (await cli(['check', out, path('contract.json'), ...flags])).status;
   assert.deepEqual([await check(), await check('--require-gpu')], [0, report.environment.software ? 3 : 0]);

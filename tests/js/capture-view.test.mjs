@@ -28,10 +28,22 @@ test('a capture opens on its own tab, saves its trace, and sends a dispatch to t
 test('a long capture shows its problems, verdict and frames, sorts and filters, and survives a reload', async (t) => {
   const report = JSON.parse(readFileSync(CAPTURE, 'utf8'));
   const { capture } = report;
-  const label = (index) => ({ ...capture.resources[0], label: `layer ${index}`, peakBytes: 100 * (index + 1) });
+  const label = (index) => ({
+    ...capture.resources[0],
+    label: `layer ${index}`,
+    peakBytes: 100 * (index + 1),
+  });
   capture.resources = Array.from({ length: 60 }, (_, index) => label(index));
   capture.problems = [{ code: 'failed-load', message: MARKUP, count: 1 }];
-  const idle = { waitMs: 0, gpuMs: 1, compileMs: 0, uploadMs: 0, uploadBytes: 0, pipelines: 0, addedPasses: 0 };
+  const idle = {
+    waitMs: 0,
+    gpuMs: 1,
+    compileMs: 0,
+    uploadMs: 0,
+    uploadBytes: 0,
+    pipelines: 0,
+    addedPasses: 0,
+  };
   const frame = (index, ms = index === 20 ? 60 : 10) => ({
     ...{ ...idle, dispatches: 1, passes: 1, timedPasses: 1, liveBytes: 0 },
     ...{ startMs: 10 * index + (index > 20 ? 50 : 0), durationMs: ms, scriptMs: ms },
@@ -55,7 +67,10 @@ test('a long capture shows its problems, verdict and frames, sorts and filters, 
   // The sizes run from bytes to KiB, which sorting by text would mix up.
   for (const order of [(index) => 59 - index, (index) => index]) {
     await press(page, 'Peak: sort Memory');
-    assert.deepEqual(await labels(), Array.from({ length: 60 }, (_, index) => `layer ${order(index)}`));
+    assert.deepEqual(
+      await labels(),
+      Array.from({ length: 60 }, (_, index) => `layer ${order(index)}`),
+    );
   }
   await page.type(`${memory} input`, 'LAYER 47');
   assert.deepEqual(await labels(), ['layer 47']);

@@ -28,7 +28,9 @@ export class ProblemLog {
   /** Lists the problems that are not among those which the app's own threads saw. */
   besides(known: AppProblem[]): SeenProblem[] {
     const subjects = known.map(subjectOf).filter(Boolean);
-    return [...this.#seen.values()].filter((each) => !subjects.some((other) => subjectOf(each).endsWith(other)));
+    return [...this.#seen.values()].filter(
+      (each) => !subjects.some((other) => subjectOf(each).endsWith(other)),
+    );
   }
 
   /** This covers the page's frames and dedicated workers. */
@@ -36,7 +38,8 @@ export class ProblemLog {
     page.on('pageerror', (error) => this.#threw(error instanceof Error ? String(error) : messageOf(error)));
     page.on('response', (response) => this.#answered(response.url(), response.status()));
     page.on('requestfailed', (request) => {
-      if ((request.response()?.status() ?? 0) < 400) this.#failed(request.url(), request.failure()?.errorText);
+      if ((request.response()?.status() ?? 0) < 400)
+        this.#failed(request.url(), request.failure()?.errorText);
     });
   }
 

@@ -35,7 +35,12 @@ async function isClickable(element: ElementHandle): Promise<boolean> {
 }
 
 /** Looks in every frame, and goes on looking while frames come and go or the page moves to another address. */
-async function find(page: Page, selector: string, deadline: number, toClick: boolean): Promise<ElementHandle> {
+async function find(
+  page: Page,
+  selector: string,
+  deadline: number,
+  toClick: boolean,
+): Promise<ElementHandle> {
   let lack = 'no element matches it';
   do {
     for (const frame of page.frames()) {
@@ -61,7 +66,10 @@ async function actionOf({ flag, value }: Step): Promise<Action> {
 }
 
 /** Reads the scripts now, so that a missing one costs no browser, and returns what takes the steps in a page. */
-export async function prepareSteps(steps: Step[], limitSeconds: number): Promise<(page: Page) => Promise<void>> {
+export async function prepareSteps(
+  steps: Step[],
+  limitSeconds: number,
+): Promise<(page: Page) => Promise<void>> {
   const prepared = await Promise.all(steps.map(async (step) => ({ ...step, act: await actionOf(step) })));
   const limitMs = limitSeconds * 1000;
   return async (page) => {

@@ -53,7 +53,12 @@ export class AppThreads {
   private constructor(readonly page: Page) {}
 
   /** Must be called before the page opens the app at `url`. */
-  static async watch(page: Page, url: string, given: Omit<InjectedSettings, 'reachesWorkers'>, problems: ProblemLog): Promise<AppThreads> {
+  static async watch(
+    page: Page,
+    url: string,
+    given: Omit<InjectedSettings, 'reachesWorkers'>,
+    problems: ProblemLog,
+  ): Promise<AppThreads> {
     const threads = new AppThreads(page);
     const browser = await (async () => page.browser().target().createCDPSession())().catch(() => undefined);
     const settings: InjectedSettings = { ...given, reachesWorkers: browser !== undefined };

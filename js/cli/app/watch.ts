@@ -64,10 +64,14 @@ async function wait(threads: AppThreads, { seconds, frames, skip }: WatchPlan): 
 
 async function collect(threads: AppThreads, problems: ProblemLog): Promise<Recording> {
   const answers = await askAll(threads, 'stop()', ANSWER_MS);
-  const all = answers.filter((answer) => typeof answer === 'string').map((text) => JSON.parse(text) as Recording);
+  const all = answers
+    .filter((answer) => typeof answer === 'string')
+    .map((text) => JSON.parse(text) as Recording);
   const [first, ...others] = all;
-  if (!first && answers.includes(null)) throw failure('device-lost', 'The page crashed or stopped answering.');
-  if (!first) throw failure('no-webgpu', `${threads.page.url()} has no WebGPU, which needs https or localhost.`);
+  if (!first && answers.includes(null))
+    throw failure('device-lost', 'The page crashed or stopped answering.');
+  if (!first)
+    throw failure('no-webgpu', `${threads.page.url()} has no WebGPU, which needs https or localhost.`);
   const captures = all.map(({ capture }) => capture);
   const withDevice = captures.filter(({ devices }) => devices.length > 0).length;
   const unseen = problems.besides(captures.flatMap((each) => each.problems ?? []));
@@ -75,6 +79,7 @@ async function collect(threads: AppThreads, problems: ProblemLog): Promise<Recor
     ...first.capture,
     problems: [...(first.capture.problems ?? []), ...unseen],
     threads: {
+      joined: 0,
       leftOut: Math.max(threads.withDevice - withDevice, 0),
       unreachedWorkers: captures.reduce((sum, each) => sum + (each.threads?.unreachedWorkers ?? 0), 0),
     },

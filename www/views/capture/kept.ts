@@ -25,7 +25,8 @@ export async function keepCapture({ report, origin }: Shown): Promise<void> {
   await withStore(async (database) => {
     await database.delete(STORE, earlier);
     await database.put(STORE, { text: JSON.stringify(report), origin } satisfies Kept, key);
-    for (const old of (await database.getAllKeys(STORE)).slice(0, -MOST_KEPT)) await database.delete(STORE, old);
+    for (const old of (await database.getAllKeys(STORE)).slice(0, -MOST_KEPT))
+      await database.delete(STORE, old);
   });
 }
 

@@ -43,7 +43,11 @@ export function longTable(section: Section, added?: AddedColumn): Block {
 
     let limit = ROWS_AT_FIRST;
     const count = h('span', { role: 'status' });
-    const filter = h('input', { type: 'search', placeholder: 'Filter', ariaLabel: `Filter ${section.title}` });
+    const filter = h('input', {
+      type: 'search',
+      placeholder: 'Filter',
+      ariaLabel: `Filter ${section.title}`,
+    });
     const showAll = button('Show all', () => ((limit = Infinity), refresh(), filter.focus()), 'quiet');
     showAll.ariaLabel = `Show all: ${section.title}`;
     filter.oninput = refresh;

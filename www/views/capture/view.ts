@@ -38,7 +38,11 @@ function advice(section: Section): Block {
 function problems(section: Section): Block {
   const item = ([kind, message]: string[]) => h('li', {}, h('strong', {}, `${kind}: `), message);
   const render = () => {
-    const element = card(section.title, section.note, h('ul', { className: 'capture-advice' }, ...section.rows.map(item)));
+    const element = card(
+      section.title,
+      section.note,
+      h('ul', { className: 'capture-advice' }, ...section.rows.map(item)),
+    );
     element.classList.add('capture-problems');
     return element;
   };
@@ -47,7 +51,8 @@ function problems(section: Section): Block {
 
 function verdict(section: Section): Block {
   const [, first, rest] = /^(.*?\.)(?: (.*))?$/s.exec(section.rows[0]?.[1] ?? '') ?? [];
-  const render = () => card(section.title, '', h('p', { className: 'capture-verdict' }, h('strong', {}, first), ' ', rest));
+  const render = () =>
+    card(section.title, '', h('p', { className: 'capture-verdict' }, h('strong', {}, first), ' ', rest));
   return { key: section.id, state: section, render };
 }
 
@@ -64,7 +69,8 @@ function layoutWith(host: Host): Layout {
   function exportsCell([first]: string[]): HTMLElement {
     const id = Number(first);
     const open = async () => location.assign(await workbenchLink(await exportDispatch(current, id)));
-    const save = async () => download(`dispatch-${id}.json`, JSON.stringify(await exportDispatch(current, id)));
+    const save = async () =>
+      download(`dispatch-${id}.json`, JSON.stringify(await exportDispatch(current, id)));
     const buttons = [
       action('Open in the workbench', 'The dispatch could not be opened.', open, 'quiet'),
       action('Save spec', 'The spec could not be saved.', save, 'quiet'),

@@ -104,8 +104,8 @@ impl FrameBudget {
             duration_ns: usual.duration_ms * MS,
             gpu_ns: known.then_some(usual.gpu_ms * MS),
             script_ns: usual.script_ms * MS,
-            stalled_ns: (usual.wait_ms - usual.gpu_ms).max(0.0) * MS,
-            idle_ns: (usual.duration_ms - usual.script_ms - usual.wait_ms).max(0.0) * MS,
+            stalled_ns: ((usual.wait_ms - usual.gpu_ms).max(0.0) * MS).round(),
+            idle_ns: ((usual.duration_ms - usual.script_ms - usual.wait_ms).max(0.0) * MS).round(),
             refresh_ns: refresh_ns(capture),
         }
     }
