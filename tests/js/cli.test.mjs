@@ -74,7 +74,7 @@ test('bad input exits with 2 and its cause, before any browser is needed', async
     [['show', 'package.json'], /package.json: This is JSON, but not a Ridgepoint report/],
     [['--preset', 'slow'], /quick, full/],
     [['devcie'], /unknown command 'devcie'/],
-    [['compare', FIXTURE, 'tests/fixtures/reports/format-1-capture.json'], /The head has no timed case/],
+    [['compare', FIXTURE, 'tests/fixtures/reports/format-1-capture.json'], /Only one of the reports is a capture/],
     [['--browser', 'lynx'], /chromium, firefox/],
     [['--out', path('none/report.json')], /Cannot write/],
     [['quant', '--formats', 'Q4_K_M'], /Q4_K/],
