@@ -95,17 +95,17 @@ function bandwidthDrawing(runs: NamedRun[], roof: number): Drawing {
   };
 }
 
-/** A kernel that declares no arithmetic has no place on a roofline, and is shown against the memory roof alone. */
-function bandwidthChart(runs: NamedRun[], roof: number): KeyedChart {
+/** A kernel with no known arithmetic has no place on a roofline, and is shown against the memory roof alone. */
+function bandwidthChart(runs: NamedRun[], roof: number, isLimitKnown: boolean): KeyedChart {
   const legend: LegendEntry[] = [
     ['rule', 'Main-memory roof'],
     ['circle blue', 'Kernel'],
   ];
   if (runs.some(({ series }) => series === 'earlier')) legend.push(['circle hollow', 'Earlier run']);
-  const sentence =
-    'The nearer a point is to the roof, the less there is left to gain; one above it reads from a cache. ' +
-    'Give the kernel’s FLOP to put it on the roofline.';
-  return keyedChart('roofline', [runs, roof], () => ({
+  const sentence = isLimitKnown
+    ? 'The kernel has no floating-point arithmetic that is known, so it is set against the memory roof alone. A point above the roof reads from a cache.'
+    : 'What limits this kernel is not known, so its distance from the roof is not a speed-up to be had. Give its FLOP and bytes to put it on the roofline.';
+  return keyedChart('roofline', [runs, roof, isLimitKnown], () => ({
     title: 'Bandwidth against the roof',
     sentence,
     legend,
@@ -120,7 +120,11 @@ export function kernelRoofline(report: Report, earlier: Run[] = []): KeyedChart 
   if (!roofline) return undefined;
   const placeable = ({ intensity, gflops }: Run) => intensity > 0 && gflops > 0;
   if (runs.some((run) => run.series === 'kernel' && !placeable(run)))
-    return bandwidthChart(runs, roofline.peakMemoryBandwidthGbps);
+    return bandwidthChart(
+      runs,
+      roofline.peakMemoryBandwidthGbps,
+      report.analysis.verdicts.every(({ limit }) => limit !== 'unknown'),
+    );
   const dots = runs.filter(placeable).map((run): RooflineDot => ({
     at: [run.intensity, run.gflops],
     series: run.series,
