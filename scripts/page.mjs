@@ -26,6 +26,8 @@ function inlined(spec) {
   const own = typeof spec === 'string' ? JSON.parse(read(spec)) : spec;
   return {
     ...own,
+    // Its path leads nowhere from the page.
+    $schema: undefined,
     source: own.shader ? read(own.shader) : own.source,
     dispatches: own.dispatches?.map(inlined),
     reference: own.reference && inlined(own.reference),

@@ -4,7 +4,6 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { after, test } from 'node:test';
-import { deflateSync } from 'node:zlib';
 import {
   MARKUP,
   PHONE,
@@ -18,81 +17,27 @@ import {
   saved,
   says,
 } from './page.mjs';
-
-const SCALE = `struct Settings { factor: f32, count: u32 }
-override WG: u32 = 64;
-@group(0) @binding(0) var<storage, read> given: array<f32>;
-@group(0) @binding(1) var<storage, read_write> scaled: array<f32>;
-@group(0) @binding(2) var<uniform> settings: Settings;
-
-@compute @workgroup_size(WG)
-fn scale(@builtin(global_invocation_id) id: vec3u) {
-  if (id.x < settings.count) { scaled[id.x] = settings.factor * given[id.x]; }
-}`;
-const SPEC = {
-  source: SCALE,
-  params: { N: 16384, WG: 64 },
-  workgroups: ['ceil(N / WG)'],
-  bindings: {
-    given: { length: 'N' },
-    scaled: { length: 'N' },
-    settings: { value: { factor: 2, count: 'N' } },
-  },
-};
-const MESSAGES = `${SHOWN} .messages`;
+import {
+  MESSAGES,
+  SCALE,
+  SPEC,
+  field,
+  hashOf,
+  inEditor,
+  openWorkbench,
+  pasteOverAll,
+  run,
+  valueOf,
+  withControl,
+} from './workbench.mjs';
 
 const chromium = await pageIn('chromium');
 after(chromium.close);
 
-const hashOf = (text) => `#/kernel?${deflateSync(text).toString('base64url')}`;
-const field = (name) => `${SHOWN} [name="${name}"]`;
-const valueOf = (page, name) => page.$eval(field(name), (input) => input.value);
-const inEditor = (page, selector) =>
-  page.$eval(
-    '.editor',
-    (host, selector) => [...host.shadowRoot.querySelectorAll(selector)].map((each) => each.textContent),
-    selector,
-  );
 const labelsOf = (page) =>
   page.$$eval(`${SHOWN} [data-block=roofline] .labels text`, (all) => all.map((each) => each.textContent));
 
-async function workbench(t, spec, { visit } = chromium) {
-  const page = await visit(t, { hash: spec ? hashOf(JSON.stringify(spec)) : '#/kernel' });
-  await page.waitForSelector('.spec-fields input');
-  if (spec) await says(page, MESSAGES, 'came in a link');
-  return page;
-}
-
-/** The editor's shortcuts take the Command key on a Mac. */
-async function withControl(page, key) {
-  const modifier = process.platform === 'darwin' ? 'Meta' : 'Control';
-  await page.keyboard.down(modifier);
-  await page.keyboard.press(key);
-  await page.keyboard.up(modifier);
-}
-
-async function pasteOverAll(page, text) {
-  await page.click('.editor');
-  await withControl(page, 'a');
-  await page.$eval(
-    '.editor',
-    (host, text) => {
-      const paste = new ClipboardEvent('paste', { bubbles: true, cancelable: true });
-      Object.defineProperty(paste, 'clipboardData', { value: { getData: () => text } });
-      host.shadowRoot.querySelector('.cm-content').dispatchEvent(paste);
-    },
-    text,
-  );
-}
-
-/** Presses a button, and waits for the run that it starts to end. */
-async function run(page, words = 'Profile kernel') {
-  await page.$eval('.spoken', (status) => (status.textContent = ''));
-  await press(page, words);
-  await page.waitForFunction(
-    () => document.querySelector('.spoken').textContent && document.querySelector('.progress').hidden,
-  );
-}
+const workbench = (t, spec, browser = chromium) => openWorkbench(browser, t, spec);
 
 async function pastedKernelGetsAVerdict(t, browser) {
   const page = await workbench(t, undefined, browser);

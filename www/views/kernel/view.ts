@@ -4,35 +4,59 @@ import type { Block, Layout } from '../../report/pane.js';
 import { table, warnings } from '../../report/sections.js';
 import type { View } from '../../shell/view.js';
 import { button, card, prose } from '../../widgets.js';
+import { adviceMark } from './findings.js';
 import { Runs } from './runs.js';
 import type { Workbench } from './workbench.js';
 
 /** The tables about the kernel, in order. The rest are about the device, which has a view of its own. */
-const TABLES = ['mismatches', 'verdict', 'tuning', 'skipped'];
+const TABLES = ['mismatches', 'verdict', 'lines', 'counts', 'tuning', 'skipped'];
 
-type Adopt = (setting: Record<string, number>) => void;
+/** Calls the workbench, once it has loaded. */
+type WithWorkbench = (use: (workbench: Workbench) => void) => void;
 
-function verdicts({ analysis: { verdicts, tuning } }: Report, adopt: Adopt): Block | false {
+function verdicts(report: Report, withWorkbench: WithWorkbench): Block | false {
+  const { verdicts, tuning } = report.analysis;
   const setting = tuning?.settings.find(({ status }) => status === 'winner')?.setting;
   const winner = (setting: Record<string, number>) => {
     const named = Object.entries(setting).map(([param, value]) => `${param} = ${value}`);
-    const use = button('Use these params', () => adopt(setting), 'quiet');
+    const use = button(
+      'Use these params',
+      () => withWorkbench((workbench) => workbench.adopt(report, setting)),
+      'quiet',
+    );
     return h('p', { className: 'winner' }, 'The winner is ', h('strong', {}, named.join(', ')), '. ', use);
   };
-  const verdict = ({ summary, advice }: Verdict) => [
-    h('p', { className: 'verdict' }, ...prose(summary)),
-    advice.length > 0 &&
-      h(
-        'ul',
-        { className: 'verdict-advice' },
-        ...advice.map(({ message }) => h('li', {}, ...prose(message))),
-      ),
+  const showLine = (place: { field: string; line: number }) =>
+    button(
+      `Show line ${place.line}`,
+      () => withWorkbench(({ runner }) => runner.goTo(report, place)),
+      'quiet',
+    );
+  const item = (advice: Verdict['advice'][number]) => {
+    const mark = adviceMark(advice);
+    return h(
+      'li',
+      { className: mark?.severity ?? '' },
+      ...prose(advice.message),
+      ' ',
+      mark && showLine(mark),
+    );
+  };
+  const verdict = ({ summary, advice, line, source }: Verdict) => [
+    h(
+      'p',
+      { className: 'verdict' },
+      ...prose(summary),
+      ' ',
+      line !== null && showLine({ field: source ?? 'source', line }),
+    ),
+    advice.length > 0 && h('ul', { className: 'verdict-advice' }, ...advice.map(item)),
   ];
   const render = () => card('Verdict', '', setting && winner(setting), ...verdicts.flatMap(verdict));
-  return verdicts.length > 0 && { key: 'summary', state: [verdicts, setting], render };
+  return verdicts.length > 0 && { key: 'summary', state: [verdicts, setting, report.createdAt], render };
 }
 
-function layoutWith(runs: Runs, adopt: Adopt, redraw: () => void): Layout {
+function layoutWith(runs: Runs, withWorkbench: WithWorkbench, redraw: () => void): Layout {
   const forget = () => (runs.clear(), redraw());
   const forgetting = {
     key: 'forget',
@@ -43,7 +67,7 @@ function layoutWith(runs: Runs, adopt: Adopt, redraw: () => void): Layout {
     const charts = await import('../../report/charts.js');
     const section = (id: string) => sections.find((each) => each.id === id);
     const [earlier, warningsSection] = [runs.before(report), section('warnings')];
-    const verdict = verdicts(report, adopt);
+    const verdict = verdicts(report, withWorkbench);
     const roofline = charts.kernelRoofline(report, earlier);
     return [
       verdict,
@@ -82,15 +106,11 @@ export const kernel: View = {
     };
     return {
       controls,
-      layout: layoutWith(
-        runs,
-        (setting) => void loading?.then((workbench) => workbench.adopt(setting)),
-        host.redraw,
-      ),
+      layout: layoutWith(runs, (use) => void loading?.then(use), host.redraw),
       entered: (hash) => void (loading ??= load()).then((workbench) => workbench.follow(hash), failed),
       ended(report, failure) {
         if (report && !failure) runs.add(report);
-        void loading?.then((workbench) => workbench.ended(report, failure));
+        void loading?.then(({ runner }) => runner.ended(report, failure));
       },
     };
   },

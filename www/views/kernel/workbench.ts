@@ -1,32 +1,54 @@
-// The shader, its spec and the buttons that run them. It is loaded on demand, since the editor is large.
+// The open kernel, its editors and form, and the buttons that run it. It is loaded on demand, since the editor is large.
 
 import type { KernelSpec, Report } from 'ridgepoint';
-import { h } from '../../dom.js';
-import type { Failure } from '../../gpu/call.js';
+import { h, type Child } from '../../dom.js';
 import type { Host } from '../../shell/view.js';
 import { button, form } from '../../widgets.js';
-import { Drafter } from './drafter.js';
-import { Editor, type Diagnostic } from './editor.js';
-import { examplePicker } from './examples.js';
-import { fieldsOf, paramsOf, withValue } from './fields.js';
-import { isWorkbenchLink, readWorkbenchLink, workbenchLink } from './link.js';
-import { keepWork, keptWork, parseSpec, specText, wholeSpec, workOf, type Work } from './work.js';
+import {
+  beforeNewShader,
+  entriesOf,
+  needsDraft,
+  newKernel,
+  redrafted,
+  relationOf,
+  withSource,
+  type ShaderRelation,
+} from './drafter.js';
+import { asEdited } from './editor.js';
+import { SpecForm, type FieldProblem } from './fields.js';
+import { KernelList } from './kernel-list.js';
+import { parseSpec, specIn, specText, textOf, wholeSpec, type KernelText } from './kernel-text.js';
+import { Library, nameOf, type SaveOutcome, type WorkbenchKernel } from './library.js';
+import { isWorkbenchLink, readWorkbenchLink } from './link.js';
+import { NO_MARKS } from './marks.js';
+import { paramsOf, withSetting } from './params.js';
+import { withValue, type SpecPath } from './paths.js';
+import { Runner, type KernelMethod } from './runner.js';
+import { ShaderEditors } from './shaders.js';
+import { shareLink } from './share.js';
 
 export { readExamples } from './examples.js';
 
-type Method = 'profileKernel' | 'tune';
-
-/** The package's way to insist. Here it is a button. */
-const API_HINT = / [^.]*`force`\./;
+const EMPTY: KernelText = { source: '', spec: '{}' };
 
 export class Workbench {
   readonly element: HTMLElement;
-  readonly #editor = new Editor({
-    changed: (how) => {
-      this.#edited();
-      if (how !== 'typed') void this.#draft(how === 'whole');
+  readonly runner: Runner;
+  readonly #library: Library;
+  readonly #list: KernelList;
+  readonly #shaders = new ShaderEditors({
+    changed: (text, { pasted, wholly }) => {
+      this.#save(withSource(this.#kernel, text, wholly));
+      if (pasted) void this.#draft();
     },
+    changedInSpec: (path, text) => this.#setValue(path, text),
+    addReference: () => void this.#addReference(),
+    removeReference: () => this.#removeReference(),
     run: () => void this.#run('profileKernel'),
+  });
+  readonly #form = new SpecForm({
+    changed: (path, value) => this.#setValue(path, value),
+    choseEntry: (entry) => void this.#chooseEntry(entry),
   });
   readonly #json = h('textarea', {
     name: 'spec',
@@ -34,70 +56,83 @@ export class Workbench {
     rows: 14,
     spellcheck: false,
   });
+  readonly #jsonDetails = h(
+    'details',
+    { className: 'whole-row' },
+    h('summary', {}, 'The whole spec, as JSON'),
+    h('p', { className: 'hint' }, 'Expected values, inputs, constraints and further dispatches go here.'),
+    this.#json,
+  );
   readonly #profile: HTMLButtonElement;
-  readonly #fields = h('div', { className: 'spec-fields' });
-  readonly #problem = h('p', { className: 'hint problem', role: 'status' });
-  /** The work as it was when its spec last suited its shader. */
-  #settled: Work = { source: '', spec: '' };
-  #drafter = new Drafter();
-  #drafting: Promise<void> = Promise.resolve();
-  #again: (() => void) | undefined;
-  /** The example or link last put on the bench, and the user's own work that it displaced. */
-  #visitor: { work: Work; displaced: Work } | undefined;
+  readonly #storageProblem = h('p', { className: 'hint problem', role: 'status' });
+  /** The entry points of the main shader, as last read. */
+  #entries: string[] = [];
+  /** Drafts take turns, so that each starts from the result of the last. */
+  #drafting: Promise<unknown> = Promise.resolve();
+  /** Says again that a new kernel was drafted, since the start of a run clears the messages. */
+  #repeatDraftNotice: (() => void) | undefined;
 
   constructor(
     readonly host: Host,
     examples: KernelSpec[],
   ) {
+    const firstExample = textOf(examples[0] ?? {});
+    this.#library = new Library(firstExample);
+    this.runner = new Runner(host, this.#shaders, (problem) => this.#blame(problem));
+    this.#list = new KernelList(examples, {
+      open: (id) => this.#open(id),
+      create: () => (
+        this.#leaveLink(),
+        this.#preview(EMPTY),
+        host.clearMessages(),
+        this.#shaders.main.focus()
+      ),
+      duplicate: () => this.#add(this.#kernel),
+      remove: () => this.#remove(firstExample),
+      loadExample: (spec) => (this.#leaveLink(), this.#receive(spec, 'The example is loaded.', '')),
+    });
     this.#profile = host.measureButton('Profile kernel');
     const tune = Object.assign(host.measureButton('Tune'), { type: 'button', className: '' });
     tune.onclick = () => void this.#run('tune');
     // Not when the editor loses the focus: new fields would move a button from under the pointer in mid-click.
-    for (const each of [this.#fields, this.#json]) each.addEventListener('focusin', () => void this.#draft());
+    for (const each of [this.#form.element, this.#json])
+      each.addEventListener('focusin', () => void this.#draft());
     this.#json.oninput = () => {
-      this.#showFields();
-      this.#edited();
-    };
-    const load = (spec: KernelSpec) => {
-      this.#receive(workOf(spec), 'The example is loaded.', '');
-      this.#edited();
+      this.#save({ ...this.#kernel, spec: this.#json.value });
+      this.#show();
     };
     this.element = form(
       () => void this.#run('profileKernel'),
-      this.#editor.element,
-      this.#fields,
-      h(
-        'details',
-        { className: 'whole-row' },
-        h('summary', {}, 'The whole spec, as JSON'),
-        h(
-          'p',
-          { className: 'hint' },
-          'A reference kernel, expected values, inputs and further dispatches go here.',
-        ),
-        this.#json,
-      ),
+      this.#list.element,
+      this.#shaders.element,
+      this.#form.element,
+      this.#jsonDetails,
       h(
         'div',
         { className: 'whole-row workbench-actions' },
         this.#profile,
         tune,
         button('Share as a link', () => void this.#share()),
-        h('div', { className: 'examples' }, ...examplePicker(examples, load)),
       ),
-      this.#problem,
+      this.#storageProblem,
     );
     this.element.classList.add('card', 'workbench');
-    this.#show(keptWork() ?? workOf(examples[0] ?? {}));
+    this.#library.followOtherTabs((open) => {
+      if (open === 'untouched') return this.#list.show(this.#library);
+      this.#show();
+      if (open === 'edited')
+        host.say('info', 'This kernel was changed in another tab.', 'That version is shown here.');
+      else host.say('warning', 'This kernel was deleted in another tab.', 'Edit it or run it to keep it.');
+    });
+    this.#showAnotherKernel();
   }
 
-  /** A link's kernel is only shown. The user's own work stays in the store until they change or run this one. */
+  /** Opens the kernel in the address, if there is one. It is kept only once it is changed or run. */
   async follow(hash: string): Promise<void> {
     if (!isWorkbenchLink(hash)) return;
     try {
-      const work = workOf(await readWorkbenchLink(hash));
       this.#receive(
-        work,
+        await readWorkbenchLink(hash),
         'This kernel came in a link.',
         'It has not been run. Read it before you profile it.',
       );
@@ -106,175 +141,251 @@ export class Workbench {
     }
   }
 
-  /** Makes a sweep's setting the spec's own. */
-  adopt(setting: Record<string, number>): void {
-    const spec = this.#spec();
-    if (!spec) return;
-    const known = paramsOf(spec, this.#editor.text);
-    const foreign = Object.keys(setting).filter((name) => !known.includes(name));
-    if (foreign.length > 0)
-      return this.host.say(
-        'warning',
-        'This sweep is of another kernel.',
-        `The one in the editor has no ${foreign.join(' or ')}.`,
-      );
-    this.#json.value = specText({ ...spec, params: { ...spec.params, ...setting } });
-    this.#showFields();
-    this.#edited();
-    this.#fields.querySelector('input')?.focus();
-  }
-
-  /** Says more of a failure than the shell can. */
-  ended(report: Report | undefined, failure: Failure | undefined): void {
-    const refusal = [failure, ...(report?.skipped ?? [])].find((each) => each?.code === 'too-slow');
-    if (refusal && this.#again) {
-      const warning = 'Running it may freeze the display, or make the system reset the GPU.';
-      this.host.say(
-        'warning',
-        'This work was refused as too slow.',
-        `${refusal.message.replace(API_HINT, '')} ${warning} `,
-        button('Run it anyway', this.#again),
-      );
-    }
-    const diagnostics = failure?.diagnostics ?? [];
-    if (diagnostics.length === 0 || !diagnostics.every((each) => this.#isInEditor(each, failure))) return;
-    this.#editor.mark(diagnostics);
-    const item = (each: Diagnostic) => {
-      const place = button(`Line ${each.line}:${each.column}`, () => this.#editor.goTo(each), 'quiet');
-      return h('li', {}, place, ' ', h('code', {}, each.message));
-    };
-    const list = h('ul', { className: 'diagnostics' }, ...diagnostics.map(item));
-    this.host.say('error', 'The shader does not compile.', list);
-  }
-
-  /** An error may also have no place, or be in the reference's shader or a dispatch's own. */
-  #isInEditor({ file, line }: Diagnostic, failure: Failure | undefined): boolean {
-    const spec = this.#spec();
-    const elsewhere =
-      failure?.message.startsWith('In the reference') || spec?.dispatches?.some((each) => each.source);
-    return line > 0 && (file ?? undefined) === spec?.shader && (file !== undefined || !elsewhere);
-  }
-
-  get #work(): Work {
-    return { source: this.#editor.text, spec: this.#json.value };
-  }
-
-  /** Undefined while the JSON is broken. */
-  #spec(): KernelSpec | undefined {
+  /** Puts the winning `setting` of the sweep in `report` into the spec. */
+  adopt(report: Report, setting: Record<string, number>): void {
     try {
-      return parseSpec(this.#json.value);
-    } catch {
-      return undefined;
-    }
-  }
-
-  #show(work: Work): void {
-    if (work.source !== this.#editor.text) this.#editor.text = work.source;
-    this.#json.value = work.spec;
-    this.#settled = this.#work;
-    this.#showFields();
-  }
-
-  #replace(work: Work, title: string, text: string, before = this.#work): void {
-    this.#show(work);
-    this.#drafter = new Drafter();
-    const restore = () => {
-      this.#replace(before, 'Your earlier work is back.', '');
-      this.#edited();
-    };
-    this.host.say('info', title, text, ' ', button('Bring back what was here', restore));
-  }
-
-  /** One that was only looked at is not the work to bring back. */
-  #receive(work: Work, title: string, text: string): void {
-    const [here, last] = [this.#work, this.#visitor];
-    const displaced =
-      here.source === last?.work.source && here.spec === last.work.spec ? last.displaced : here;
-    this.#replace(work, title, text, displaced);
-    this.#visitor = { work: this.#work, displaced };
-  }
-
-  #showFields(): void {
-    const change = (path: (string | number)[], value: unknown) => {
-      this.#json.value = specText(withValue(this.#spec(), path, value) ?? {});
-      this.#edited();
-    };
-    // The editor is left for a field, and a new draft must not take the focus out of it again.
-    const focused = this.#fields.querySelector<HTMLInputElement>(':focus');
-    try {
-      this.#fields.replaceChildren(...fieldsOf(parseSpec(this.#json.value), this.#editor.text, change));
+      const spec = parseSpec(this.#kernel.spec);
+      const known = paramsOf(spec, this.#kernel.source);
+      const foreign = Object.keys(setting).filter((name) => !known.includes(name));
+      if (foreign.length > 0 || this.runner.isOfAnotherKernel(report)) {
+        const reason =
+          foreign.length > 0
+            ? `The one in the editor has no ${foreign.join(' or ')}.`
+            : 'Tune this one to find its own winner.';
+        return this.host.say('warning', 'This sweep is of another kernel.', reason);
+      }
+      this.#save({ ...this.#kernel, spec: specText(withSetting(spec, setting)) });
+      this.#show();
+      this.#form.focus(`params.${Object.keys(setting)[0]}`);
     } catch (thrown) {
-      this.#fields.replaceChildren(h('p', { className: 'hint problem' }, (thrown as Error).message));
+      this.host.fail('The params could not be used.', thrown);
     }
-    [...this.#fields.querySelectorAll('input')].find(({ name }) => name === focused?.name)?.focus();
   }
 
-  #edited(): void {
-    // Otherwise a reload would bring the link's kernel back over this work.
+  get #kernel(): WorkbenchKernel {
+    return this.#library.kernel;
+  }
+
+  /** Draws the open kernel in every part. */
+  #show(): void {
+    const kernel = this.#kernel;
+    if (this.#json.value !== kernel.spec) this.#json.value = kernel.spec;
+    this.#shaders.show(kernel);
+    this.#form.show(kernel, this.#entries);
+    this.#list.show(this.#library);
+    void entriesOf(kernel.source).then((entries) => {
+      const isNews = entries.length > 0 && String(entries) !== String(this.#entries);
+      if (kernel.source !== this.#kernel.source || !isNews) return;
+      // A kernel from a link or from an earlier version has no name to be listed by until now.
+      this.#library.nameIfUnnamed(specIn(kernel.spec)?.entry ?? entries[0]);
+      this.#list.show(this.#library);
+      this.#entries = entries;
+      this.#form.show(this.#kernel, entries);
+    });
+  }
+
+  #showAnotherKernel(): void {
+    this.#entries = [];
+    this.#repeatDraftNotice = undefined;
+    this.runner.kernelChanged();
+    this.#shaders.reset(this.#kernel);
+    this.#show();
+  }
+
+  #open(id: string): void {
+    this.#library.open(id);
+    this.#leaveLink();
+    this.host.clearMessages();
+    this.#showAnotherKernel();
+  }
+
+  #preview(kernel: WorkbenchKernel): void {
+    this.#library.preview(kernel);
+    this.#showAnotherKernel();
+  }
+
+  #add(kernel: WorkbenchKernel): void {
+    this.host.clearMessages();
+    this.#saved(this.#library.add(kernel));
+    this.#showAnotherKernel();
+  }
+
+  #remove(whenNoneIsLeft: KernelText): void {
+    const removed = this.#kernel;
+    this.#library.remove();
+    const next = this.#library.latestId();
+    if (next) this.#open(next);
+    else this.#preview(whenNoneIsLeft);
+    this.host.say(
+      'info',
+      `${nameOf(removed)} is deleted.`,
+      button('Undo', () => this.#add(removed)),
+    );
+  }
+
+  /** Opens an example or a link's kernel beside the user's own. */
+  #receive(spec: unknown, title: string, text: string): void {
+    const { source, spec: json } = textOf(spec);
+    const own = this.#library.id ?? this.#library.latestId();
+    this.#preview({ source: asEdited(source), spec: json });
+    this.host.say('info', title, text, ' ', own !== this.#library.id && this.#bringBack(own));
+  }
+
+  #bringBack(id: string | undefined): Child {
+    return id !== undefined && button('Bring back what was here', () => this.#open(id));
+  }
+
+  /** Otherwise a reload would open the link's kernel again, in place of the one that is being worked on. */
+  #leaveLink(): void {
     if (isWorkbenchLink(location.hash)) history.replaceState(null, '', location.hash.split('?')[0]);
-    const work = this.#work;
-    if (work.source === this.#settled.source) this.#settled = work;
-    this.#problem.textContent = keepWork(work)
-      ? ''
-      : 'This browser’s storage is full or blocked, so a reload will lose this work.';
   }
 
-  /** Brings the spec into line with the shader. */
-  #draft(whole = false): Promise<void> {
-    const draft = async () => {
-      const [{ source, spec }, before] = [this.#work, this.#settled];
-      if (source === before.source || source.trim() === '') return;
-      const { spec: next, another } = await this.#drafter.draft(source, parseSpec(spec), whole);
-      const drafted = workOf(next);
-      if (this.#editor.text !== source || this.#json.value !== spec) return;
-      if (another)
-        this.#replace(drafted, 'A spec is drafted for this shader.', 'Its sizes are guesses.', {
-          ...before,
-          spec,
-        });
-      else this.#show(drafted);
-      this.#edited();
+  #save(kernel: WorkbenchKernel): void {
+    this.#saved(this.#library.save(kernel));
+  }
+
+  #saved(outcome: SaveOutcome): void {
+    this.#leaveLink();
+    this.#list.show(this.#library);
+    this.#storageProblem.textContent =
+      outcome === 'failed'
+        ? 'This browser’s storage is full or blocked, so a reload will lose this work.'
+        : '';
+    if (outcome === 'copied')
+      this.host.say('warning', 'Another tab changed this kernel too.', 'Both versions are in your list.');
+  }
+
+  /** Changes one value, and leaves the form as it is, since the user is typing in it or in an editor. */
+  #setValue(path: SpecPath, value: unknown): void {
+    const spec = (withValue(specIn(this.#kernel.spec), path, value) ?? {}) as KernelSpec;
+    this.#json.value = specText(spec);
+    this.#save({ ...this.#kernel, spec: this.#json.value });
+    this.#form.recheck(spec);
+  }
+
+  #blame(problem: FieldProblem): void {
+    // What the form does not have is in the JSON.
+    if (!this.#form.blame(problem)) this.#jsonDetails.open = true;
+  }
+
+  async #addReference(): Promise<void> {
+    if (!(await this.#draft())) return;
+    // It takes its params and bindings from the kernel, so that both keep working on the same data.
+    const { source, entry, params, workgroups, dispatches } = wholeSpec(this.#kernel);
+    this.#setValue(
+      ['reference'],
+      JSON.parse(JSON.stringify({ source, entry, params, workgroups, dispatches })),
+    );
+    this.#show();
+  }
+
+  #removeReference(): void {
+    const reference = specIn(this.#kernel.spec)?.reference;
+    const set = (value: unknown) => (this.#setValue(['reference'], value), this.#show());
+    set(undefined);
+    const { id } = this.#library;
+    const undo = () => {
+      if (id === this.#library.id) set(reference);
+      this.host.clearMessages();
     };
-    // What cannot be drafted stays as it is, and a run then says what is wrong with it.
-    return (this.#drafting = this.#drafting.then(draft).catch(() => {}));
+    this.host.say('info', 'The reference is removed.', button('Undo', undo));
   }
 
-  async #run(method: Method): Promise<void> {
+  async #chooseEntry(entry: string): Promise<void> {
     await this.#draft();
+    const { kernel, id } = this.#library;
+    const drafted = await redrafted(kernel, entry).catch(() => kernel);
+    if (this.#kernel === kernel) this.#save(drafted);
+    // The choice stands even if the shader cannot be drafted as it is now.
+    if (id === undefined || this.#library.id === id) this.#setValue(['entry'], entry);
+    this.#show();
+  }
+
+  /** Brings the spec into line with the shader. Resolves to false if the user must first say which kernel the shader is. */
+  #draft(answer?: ShaderRelation): Promise<boolean> {
+    // Drafting fails while the JSON is broken, and a run then says so.
+    const drafting = this.#drafting.then(() => this.#draftNow(answer)).catch(() => true);
+    this.#drafting = drafting;
+    return drafting;
+  }
+
+  async #draftNow(answer?: ShaderRelation): Promise<boolean> {
+    const kernel = this.#kernel;
+    if (!needsDraft(kernel)) return true;
+    const relation = answer ?? (await relationOf(kernel));
+    const drafted = await (relation === 'new' ? newKernel(kernel.source) : redrafted(kernel));
+    if (this.#kernel !== kernel) return this.#draftNow();
+    if (relation === 'unsure') {
+      this.#askWhichKernel(nameOf(kernel));
+      return false;
+    }
+    if (answer) this.host.clearMessages();
+    if (relation === 'new') this.#startNewKernel(kernel, drafted);
+    else this.#save(drafted);
+    this.#show();
+    return true;
+  }
+
+  #askWhichKernel(name: string): void {
+    this.host.say(
+      'warning',
+      `Is this shader a new version of ${name}?`,
+      'If so, it keeps that kernel’s name, sizes, costs and checks. If not, it gets a spec of its own. ',
+      button('A new version', () => void this.#draft('same')),
+      ' ',
+      button('Another kernel', () => void this.#draft('new')),
+    );
+  }
+
+  /** The shader in `overwritten` is another kernel, which `drafted` is. The kernel that it took the place of is put back. */
+  #startNewKernel(overwritten: WorkbenchKernel, drafted: WorkbenchKernel): void {
+    this.#save(beforeNewShader(overwritten));
+    const earlierId = this.#library.id;
+    this.#saved(this.#library.add(drafted));
+    this.runner.kernelChanged();
+    this.#shaders.main.mark(NO_MARKS);
+    const name = nameOf(overwritten);
+    const takeEarlierSpec = () => {
+      this.#save({ ...overwritten, source: this.#kernel.source });
+      void this.#draft('same');
+    };
+    this.#repeatDraftNotice = () =>
+      this.host.say(
+        'info',
+        needsDraft(drafted) ? 'This shader has no spec yet.' : 'A spec is drafted for this shader.',
+        `${needsDraft(drafted) ? 'It must parse first' : 'Its sizes are guesses'}. It is a new kernel, and ${name} is still in your list. `,
+        this.#bringBack(earlierId),
+        ' ',
+        button(`Use the spec of ${name}`, takeEarlierSpec),
+      );
+    this.#repeatDraftNotice();
+  }
+
+  async #run(method: KernelMethod): Promise<void> {
+    this.#repeatDraftNotice = undefined;
     // The editor's shortcut comes here even while the buttons are off.
-    if (this.#profile.disabled) return;
+    if (!(await this.#draft()) || this.#profile.disabled) return;
     try {
-      const spec = wholeSpec(this.#work);
+      if (!specIn(this.#kernel.spec)) this.#jsonDetails.open = true;
+      const spec = wholeSpec(this.#kernel);
+      const given = parseSpec(this.#kernel.spec);
+      this.#form.recheck(given);
+      const [problem] = this.#form.problems(given);
+      if (problem) throw new Error(problem.message);
       if (method === 'tune' && !spec.sweep)
         throw new Error('Give a param some values to try, such as 64, 128, 256.');
-      this.#edited();
-      this.#editor.mark([]);
-      // Insisting is for the work that was refused, and not for whatever is typed afterwards.
-      this.#again = () => this.host.measure({ method, args: [spec, { force: true }] });
-      this.host.measure({ method, args: [spec, {}] });
+      if (this.#library.id === undefined) this.#save(this.#kernel);
+      this.runner.start(method, spec);
+      (this.#repeatDraftNotice as (() => void) | undefined)?.();
     } catch (thrown) {
       this.host.fail('The run could not start.', thrown);
     }
   }
 
   async #share(): Promise<void> {
-    await this.#draft();
+    if (!(await this.#draft())) return;
     try {
-      const value = await workbenchLink(wholeSpec(this.#work));
-      const link = h('input', {
-        className: 'link',
-        name: 'link',
-        ariaLabel: 'The link',
-        readOnly: true,
-        value,
-      });
-      link.onfocus = () => link.select();
-      const copied = await navigator.clipboard?.writeText(value).then(
-        () => true,
-        () => false,
-      );
-      const text = 'It holds the shader and its spec. Opening it runs nothing.';
-      this.host.say('info', copied ? 'The link is copied.' : 'Here is the link.', text, link);
+      await shareLink(this.host, wholeSpec(this.#kernel));
     } catch (thrown) {
       this.host.fail('There is no link.', thrown);
     }

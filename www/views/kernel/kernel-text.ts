@@ -1,19 +1,18 @@
-// What is on the workbench, and how it outlasts a reload.
+// A kernel as the workbench holds it: a shader, and its spec as text.
 
 import type { KernelSpec } from 'ridgepoint';
+import { isObject, keysOf, valueAt, withValue, type SpecPath } from './paths.js';
 
 /** The spec is kept as it was typed, without its shader, so that one which is half written survives too. */
-export interface Work {
+export interface KernelText {
   source: string;
   spec: string;
 }
 
-const KEY = 'ridgepoint/workbench';
+/** What the spec holds for a field of the form that was cleared. If its key were removed, the field would go with it. */
+export const BLANK = '';
 /** Objects this short are written on one line. */
 const LINE = 72;
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** A spec nests about six deep. Indenting one that nests thousands deep would take gigabytes. */
 const DEEPEST = 64;
@@ -50,7 +49,16 @@ export function parseSpec(text: string): KernelSpec {
   return spec;
 }
 
-export function workOf(whole: unknown): Work {
+/** Like `parseSpec`, but undefined while the JSON is broken. */
+export function specIn(text: string): KernelSpec | undefined {
+  try {
+    return parseSpec(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function textOf(whole: unknown): KernelText {
   if (!isObject(whole)) throw new Error('It holds no kernel.');
   checkDepth(whole);
   const { source = '', ...spec } = whole;
@@ -58,33 +66,19 @@ export function workOf(whole: unknown): Work {
   return { source, spec: specText(spec) };
 }
 
-/** With an empty editor, the spec's dispatches may bring shaders of their own. */
-export function wholeSpec({ source, spec }: Work): KernelSpec {
-  return { ...parseSpec(spec), ...(source.trim() && { source }) };
+/** The places where a blank field means that nothing is given, so that a default applies. */
+function optionalPaths(spec: KernelSpec): SpecPath[] {
+  return [
+    ...keysOf(spec.params).map((name) => ['params', name]),
+    ...keysOf(spec.bindings).flatMap((name) => ['length', 'bytes'].map((key) => ['bindings', name, key])),
+  ];
 }
 
-/** What `key` holds in this browser. A store that is blocked or damaged holds nothing. */
-export function recall(key: string): unknown {
-  try {
-    return JSON.parse(localStorage.getItem(key) ?? 'null');
-  } catch {
-    return null;
-  }
+/** The spec as the package takes it. With an empty editor, its dispatches may bring shaders of their own. */
+export function wholeSpec({ source, spec }: KernelText): KernelSpec {
+  const given = parseSpec(spec);
+  const filled = optionalPaths(given)
+    .filter((path) => valueAt(given, path) === BLANK)
+    .reduce<unknown>((rest, path) => withValue(rest, path, undefined), given);
+  return { ...(filled as KernelSpec | undefined), ...(source.trim() && { source }) };
 }
-
-/** Returns whether it was kept. */
-export function remember(key: string, value: unknown): boolean {
-  try {
-    localStorage.setItem(key, JSON.stringify(value));
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-export function keptWork(): Work | undefined {
-  const { source, spec } = Object(recall(KEY)) as Record<string, unknown>;
-  return typeof source === 'string' && typeof spec === 'string' ? { source, spec } : undefined;
-}
-
-export const keepWork = (work: Work): boolean => remember(KEY, work);
