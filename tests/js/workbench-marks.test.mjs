@@ -55,9 +55,10 @@ test('lines show their shares and faults, which follow an edit or go with it', a
   const { lines } = JSON.parse((await saved(page, 'Save report')).text).analysis.verdicts[0];
   const trafficOf = (text) =>
     `${Math.round(100 * lines.find((line) => line.text === text.trim()).trafficShare)}%`;
+  // The multiply-add is two thirds of the arithmetic, and the addition in the load's index is the rest.
   assert.deepEqual(
     [shares[LOAD][0], shares[STORE][0], shares[ARITHMETIC]],
-    [trafficOf(LOAD), trafficOf(STORE), ['', '100%']],
+    [trafficOf(LOAD), trafficOf(STORE), ['', '67%']],
   );
   assert.deepEqual(await faultsIn(page), [LOAD, RACE]);
   await checkLooks(page);
@@ -112,6 +113,7 @@ test('a dispatch’s own shader gets its own marks', async (t) => {
   const second = editorAt('dispatches[1].source');
   await (await page.$(second)).scrollIntoView();
   assert.deepEqual([await faultsIn(page), await faultsIn(page, second)], [[], [LOAD, RACE]]);
+  // Each multiply-add is a third of the arithmetic, and the two shaders' indices are the rest.
   for (const editor of ['.editor', second])
-    assert.deepEqual((await sharesIn(page, editor))[ARITHMETIC], ['', '50%']);
+    assert.deepEqual((await sharesIn(page, editor))[ARITHMETIC], ['', '33%']);
 });

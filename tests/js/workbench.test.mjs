@@ -26,6 +26,7 @@ import {
   inEditor,
   openWorkbench,
   pasteOverAll,
+  retype,
   run,
   valueOf,
   withControl,
@@ -42,8 +43,7 @@ const workbench = (t, spec, browser = chromium) => openWorkbench(browser, t, spe
 async function pastedKernelGetsAVerdict(t, browser) {
   const page = await workbench(t, undefined, browser);
   await pasteOverAll(page, SCALE.replace('given[id.x]', 'missing[id.x]').replaceAll('\n', '\r\n'));
-  await says(page, MESSAGES, 'A spec is drafted');
-  await fill(page, field('params.N'), '16384');
+  await says(page, MESSAGES, 'no spec yet');
   await run(page);
   assert.match(await says(page, MESSAGES, 'does not compile'), /Line 9:\d+ .*missing/);
   assert.deepEqual(await inEditor(page, '.cm-lintRange-error'), ['missing']);
@@ -51,13 +51,16 @@ async function pastedKernelGetsAVerdict(t, browser) {
   // The error's button selects it in the editor.
   await press(page, 'Line 9');
   await page.keyboard.type('given');
+  // Leaving the editor for the form drafts the spec, now that the shader parses.
+  await page.focus(field('flops'));
+  await fill(page, field('params.N'), '16384');
   await run(page);
   await drawn(page);
   const report = JSON.parse((await saved(page, 'Save report')).text);
   await says(page, `${SHOWN} .verdict`, report.analysis.verdicts[0].summary);
   assert.equal(report.measurements.find(({ id }) => id === 'kernel/scale/warm').bytes >= 2 * 4 * 16384, true);
   assert.deepEqual(await inEditor(page, '.cm-lintRange-error'), []);
-  await says(page, `${SHOWN} h3`, 'Bandwidth against the roof');
+  await says(page, `${SHOWN} h3`, 'Roofline');
   return page;
 }
 
@@ -99,7 +102,8 @@ test('a pasted kernel gets a verdict in Firefox too', async (t) => {
 
 test('a sweep draws a heat map, or a curve when it changes the size, and both are exported', async (t) => {
   const spec = { ...SPEC, name: MARKUP, params: { ...SPEC.params, F: 2 } };
-  spec.bindings = { ...SPEC.bindings, settings: { value: { factor: 'F', count: 'N' } } };
+  // Settings whose outputs differ cannot win, so F is used and changes nothing.
+  spec.bindings = { ...SPEC.bindings, settings: { value: { factor: 'F / F', count: 'N' } } };
   const page = await workbench(t, spec);
   await press(page, 'Tune');
   await says(page, MESSAGES, 'values to try');
@@ -125,18 +129,12 @@ test('a sweep draws a heat map, or a curve when it changes the size, and both ar
 test('a binding that leaves the shader has its size again when it comes back', async (t) => {
   const page = await workbench(t, SPEC);
   await fill(page, field('bindings.given.length'), '2 * N');
-  await page.click('.editor');
-  await withControl(page, 'Home');
-  await page.keyboard.type('/*');
-  await page.keyboard.press('ArrowDown');
-  await page.keyboard.press('ArrowDown');
-  await page.keyboard.press('End');
-  await page.keyboard.type('*/');
+  await retype(page, '@group(0) @binding(0)', '// @group(0) @binding(0)');
+  await retype(page, 'given[id.x]', '1.0');
   await page.focus(field('flops'));
   await page.waitForSelector(field('bindings.given.length'), { hidden: true });
-  await page.click('.editor');
-  await withControl(page, 'Home');
-  await page.keyboard.type('//');
+  await retype(page, '// @group', '@group');
+  await retype(page, '1.0', 'given[id.x]');
   await page.focus(field('flops'));
   await page.waitForSelector(field('bindings.given.length'));
   assert.equal(await valueOf(page, 'bindings.given.length'), '2 * N');
