@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { expect } from '../errors.js';
 import { inspectModel } from '../model/inspect.js';
 import { measure, measuring, type MeasuringFlags } from './measuring.js';
 import { emitReport } from './output.js';
@@ -10,6 +11,9 @@ interface ModelFlags extends MeasuringFlags {
   kvType?: string;
   memory?: number;
   minSpeed?: number;
+  downloadRate?: number;
+  allowUnknownQuality?: boolean;
+  header?: string[];
   trialAllocation?: boolean;
   trialRun?: boolean;
 }
@@ -30,12 +34,20 @@ function size(text: string): number {
   return Math.round(Number(digits) * (binary ? 1024 : 1000) ** power);
 }
 
+/** Commander would print a value that it refuses, so a header is checked here, where its secret is left out. */
+function header(text: string): [string, string] {
+  const colon = text.indexOf(':');
+  expect(colon > 0, "Give --header as 'Name: value'.");
+  return [text.slice(0, colon).trim(), text.slice(colon + 1)];
+}
+
 async function model(sources: string[], flags: ModelFlags): Promise<void> {
   const { context, kvType, memory: memoryBudget, minSpeed, trialAllocation, trialRun, only } = flags;
-  const question = { context, kvType, memoryBudget };
+  const { downloadRate: downloadMbps, allowUnknownQuality } = flags;
+  const question = { context, kvType, memoryBudget, downloadMbps, allowUnknownQuality };
   // Headers are read here and not in the browser, so CORS does not apply and a bad file fails before a
   // browser starts.
-  const inspected = await inspectModel(sources, question);
+  const inspected = await inspectModel(sources, { ...question, headers: flags.header?.map(header) });
   if (flags.inspect) {
     if (flags.save !== undefined) await storeOrWarn(flags.save, inspected);
     return emitReport(inspected, flags);
@@ -47,13 +59,16 @@ async function model(sources: string[], flags: ModelFlags): Promise<void> {
 export function addModel(program: Command): void {
   const onGpu = ['minSpeed', 'trialAllocation', 'trialRun', 'only'];
   measuring(program.command('model'))
-    .description('whether a GGUF model fits and how fast it can run, from its header alone')
-    .argument('<file-or-url...>', 'one model, or several to choose from; a shard brings in the others')
+    .description('whether a GGUF, ONNX or safetensors model fits and how fast it can run, from its header')
+    .argument('<file-or-url...>', 'one model, several to choose from, or a Hugging Face repository as OWNER/NAME')
     .addOption(new Option('--inspect', 'sizes only; needs no GPU').conflicts(onGpu))
     .option('--context <tokens>', 'tokens in the KV cache (default: 4096)', number)
     .option('--kv-type <format>', 'the format of the KV cache (default: F16)')
-    .option('--memory <size>', 'the budget for weights and cache, such as 6GiB', size)
+    .option('--memory <size>', 'the budget for weights, cache and working buffers, such as 6GiB', size)
     .option('--min-speed <tokens>', 'the fewest tokens a second of a recommended model', number)
+    .option('--download-rate <mbps>', 'megabits a second, for the time of a download (default: 100)', number)
+    .option('--allow-unknown-quality', 'let a format whose error is not known be recommended')
+    .option('--header <header>', "'Name: value', sent to each link's host; HF_TOKEN is read too", (text, earlier: string[] = []) => [...earlier, text])
     .option('--trial-allocation', 'allocate the memory that each model needs, then free it')
     .option('--trial-run', "also run all of a token's matrix products in order")
     .action(model);

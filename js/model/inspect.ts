@@ -1,14 +1,13 @@
 // Reads models' headers. It needs no GPU, and so also works in Node.
 
-import { expect, failure, messageOf } from '../errors.js';
+import { expect, failure } from '../errors.js';
 import type { Report } from '../generated/types.js';
 import { plain, plainOptions } from '../plain.js';
 import { withWasm } from '../wasm.js';
+import { hubSetting } from './fetching.js';
+import { readFiles, type ReadFile } from './files.js';
+import { inputsOf } from './inputs.js';
 import type { InspectOptions, ModelInput } from './options.js';
-import { namer, placeOf, shardsBeside, type Fetching, type Place } from './sources.js';
-
-/** Above the shards of the largest models. */
-const MOST_FILES = 1024;
 
 /** The size of models, and whether they fit, from their files' headers. Its figures are in `analysis.models`. */
 export async function inspectModel(input: ModelInput, options: InspectOptions = {}): Promise<Report> {
@@ -19,7 +18,7 @@ export async function inspectModel(input: ModelInput, options: InspectOptions = 
 /** The models' facts, and the options that are the engine's, both as plain data. */
 export async function readModels(input: ModelInput, options: InspectOptions): Promise<[unknown, unknown]> {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
-  const { headers, signal, ...rest } = options;
+  const { headers, hfToken, signal, ...rest } = options;
   expect(signal === undefined || signal instanceof AbortSignal, 'signal must be an AbortSignal.');
   const question = plainOptions(rest);
   await withWasm((wasm) => wasm.checkModelOptions(question));
@@ -28,14 +27,25 @@ export async function readModels(input: ModelInput, options: InspectOptions): Pr
     expect(Array.isArray(input.model?.headers), 'This report is not about a model.');
     return [plain(input.model.headers, 'The report'), question];
   }
+  const files = (await locate(input, { headers, hfToken, signal })).map(({ file }) => file);
+  return [await withWasm((wasm) => wasm.joinModelFiles(files)), question];
+}
+
+/**
+ * Finds and reads the file that starts each model, and every GGUF shard. A configuration, external data and
+ * safetensors shards are not listed, and are reached by `place.beside`.
+ */
+export async function locate(
+  input: Exclude<ModelInput, Report>,
+  { headers, hfToken = hubSetting('HF_TOKEN'), signal }: Pick<InspectOptions, 'headers' | 'hfToken' | 'signal'>,
+): Promise<ReadFile[]> {
+  // The message leaves the value out, because it is a secret.
+  const isToken = hfToken === undefined || (typeof hfToken === 'string' && /^\s*[!-~]*\s*$/.test(hfToken));
+  expect(isToken, 'The Hugging Face token must be one word of plain characters.');
   const several = typeof input === 'object' && input !== null && Symbol.iterator in input;
   const sources: unknown[] = several && !ArrayBuffer.isView(input) ? [...input] : [input];
-  const fetching = { headers: headersOf(headers), signal };
-  const files = await readFiles(
-    sources.map((source, index) => placeOf(source, index, fetching)),
-    fetching,
-  );
-  return [await withWasm((wasm) => wasm.joinModelFiles(files)), question];
+  const fetching = { headers: headersOf(headers), hfToken: hfToken?.trim(), signal };
+  return readFiles(await inputsOf(sources, fetching), signal);
 }
 
 function headersOf(given: HeadersInit | undefined): Headers {
@@ -45,35 +55,4 @@ function headersOf(given: HeadersInit | undefined): Headers {
     // The platform's message would repeat the value, which may be a secret.
     throw failure('bad-input', 'headers must hold valid HTTP header names and values.', cause);
   }
-}
-
-/** The files that were given keep their places, and the shards that they bring in follow them. */
-async function readFiles(places: Place[], { signal }: Fetching): Promise<unknown[]> {
-  const files: unknown[] = [];
-  const nameOf = namer(places);
-  const read = async (place: Place, subject: string) => {
-    expect(
-      Math.max(files.length + 1, places.length) <= MOST_FILES,
-      `At most ${MOST_FILES} files can be read at once.`,
-    );
-    try {
-      signal?.throwIfAborted();
-      files.push(await place.lend((file) => withWasm((wasm) => wasm.readModelFile(nameOf(place), file))));
-    } catch (cause) {
-      if (signal?.aborted) throw failure('cancelled', 'The reading was cancelled.');
-      if ((cause as { code?: unknown }).code === 'internal') throw cause;
-      throw failure('bad-file', `${subject}: ${messageOf(cause)}`, cause);
-    }
-  };
-  for (const place of places) await read(place, place.name);
-
-  const known = new Set(places.map(({ address }) => address));
-  for (const place of places) {
-    for (const [shard, which] of shardsBeside(place)) {
-      if (known.has(shard.address)) continue;
-      known.add(shard.address);
-      await read(shard, `${which} is missing or cannot be read. ${shard.name}`);
-    }
-  }
-  return files;
 }

@@ -1,58 +1,81 @@
 // A file on a server, read by Range requests.
 
-import { messageOf } from '../errors.js';
 import type { SlicedFile } from '../generated/ridgepoint.js';
+import { Refusal, request, type Fetching } from './fetching.js';
 
 /** A server that sends nothing for this long has stalled. */
-const SILENCE_MS = 30_000;
-const HUGGING_FACE = /^(www\.)?(huggingface\.co|hf\.co)$/;
+export const SILENCE_MS = 30_000;
+/** Receiving and dropping this much takes about as long as a new request. */
+const SHORT_GAP_BYTES = 2 ** 18;
+/** ONNX has its weights in among its graph, so from a server that ignores Range they are received and dropped. */
+const MOST_DROPPED_BYTES = 2 ** 28;
 
-/** Hugging Face shows a page at `blob/`, and serves the file at `resolve/`. */
-export function downloadUrl(url: URL): URL {
-  const direct = new URL(url);
-  if (HUGGING_FACE.test(url.hostname))
-    direct.pathname = url.pathname.replace(/^((?:\/[^/]+){2,3}?)\/blob\//, '$1/resolve/');
-  return direct;
+/** An answer that is still arriving. */
+interface Arriving {
+  reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  stop: AbortController;
+  /** The bytes that have come and were not yet asked for, and the offset of the first of them. */
+  held: Uint8Array;
+  offset: number;
+  /** Where the range that was asked for ends. It is infinite if the server sends the whole file. */
+  end: number;
 }
 
-function refusal({ status }: Response): string {
-  if (status === 401 || status === 403)
-    return `The server refused access (${status}). The model may be gated or private, or its name misspelt. Use a local copy, or from code give an Authorization header in the options.`;
-  if (status === 404 || status === 410)
-    return `The server has no such file (${status}). Check the address and its letter case.`;
-  return `The server answered with status ${status}.`;
-}
-
-function unreachable(url: URL, thrown: unknown): string {
-  // A browser tells a script nothing of why a request to another origin failed.
-  if (globalThis.location && globalThis.location.origin !== url.origin)
-    return `${url.origin} could not be reached, or does not allow this page to read it (CORS). Use a local copy, or the command line, which CORS does not stop.`;
-  return `${url.origin} could not be reached: ${messageOf((thrown as Error).cause ?? thrown)}.`;
-}
-
-/** Reads must come in order from the start. `close` drops whatever the server is still sending. */
+/** Reads must not overlap in time. `close` drops whatever the server is still sending. */
 export class RemoteFile implements SlicedFile {
   size: number | undefined;
-  #body: ReadableStreamDefaultReader<Uint8Array> | undefined;
-  /** Whether the body is the whole file, from a server that ignores Range. */
-  #whole = false;
-  readonly #closer = new AbortController();
+  #arriving: Arriving | undefined;
+  /** Where the link's redirects led, so that they are followed only once. */
+  #found: URL;
 
   constructor(
     readonly url: URL,
-    readonly headers: Headers,
-    readonly signal: AbortSignal | undefined,
-  ) {}
+    readonly fetching: Fetching,
+  ) {
+    this.#found = url;
+  }
 
   /** Gives the bytes at `offset` as they arrive, so that no more than a header's worth is waited for. */
   async read(offset: number, length: number): Promise<Uint8Array> {
+    if (length === 0 || offset >= (this.size ?? Infinity)) return new Uint8Array();
+    const arriving = this.#arriving;
+    const ahead = arriving && offset >= arriving.offset && offset < arriving.end;
+    if (ahead && (arriving.end === Infinity || offset - arriving.offset <= arriving.held.length + SHORT_GAP_BYTES)) {
+      const bytes = await this.#take(arriving, offset, length);
+      // A server may send less of a range than was asked for.
+      if (bytes.length > 0 || arriving.end === Infinity) return bytes;
+    }
+    return this.#take(await this.#request(offset, length), offset, length);
+  }
+
+  close(): void {
+    this.#arriving?.stop.abort();
+    this.#arriving = undefined;
+  }
+
+  async #take(arriving: Arriving, offset: number, length: number): Promise<Uint8Array> {
+    const mayDrop = /\.onnx$/i.test(this.url.pathname) ? MOST_DROPPED_BYTES : 0;
+    if (offset > Math.max(mayDrop, arriving.offset + arriving.held.length + SHORT_GAP_BYTES))
+      throw new Error(
+        'The server ignores Range requests, so the file would have to be downloaded. Use a local copy, or a server that honours them.',
+      );
+    while (arriving.offset + arriving.held.length <= offset) {
+      const next = arriving.reader?.read().catch((cause: unknown) => {
+        throw new Error('The connection broke before the header had arrived. Try again.', { cause });
+      });
+      const chunk = next && (await this.#unlessSilent(next));
+      if (!chunk?.value) return new Uint8Array();
+      arriving.offset += arriving.held.length;
+      arriving.held = chunk.value;
+    }
+    return arriving.held.subarray(offset - arriving.offset, offset - arriving.offset + length);
+  }
+
+  async #unlessSilent<T>(waiting: Promise<T>): Promise<T> {
     let silent = false;
     const timer = setTimeout(() => ((silent = true), this.close()), SILENCE_MS);
     try {
-      const more = await this.#next();
-      if (more || this.#whole || offset === this.size) return more ?? new Uint8Array();
-      await this.#request(offset, length);
-      return (await this.#next()) ?? new Uint8Array();
+      return await waiting;
     } catch (cause) {
       throw silent ? new Error(`The server sent nothing for ${SILENCE_MS / 1000} s.`, { cause }) : cause;
     } finally {
@@ -60,39 +83,31 @@ export class RemoteFile implements SlicedFile {
     }
   }
 
-  close(): void {
-    this.#closer.abort();
-  }
-
-  async #next(): Promise<Uint8Array | undefined> {
-    const chunk = await this.#body?.read().catch((cause: unknown) => {
-      throw new Error('The connection broke before the header had arrived. Try again.', { cause });
-    });
-    return chunk?.value?.length === 0 ? this.#next() : chunk?.value;
-  }
-
-  async #request(offset: number, length: number): Promise<void> {
-    const headers = new Headers(this.headers);
-    headers.set('Range', `bytes=${offset}-${offset + length - 1}`);
-    const signal = AbortSignal.any([this.#closer.signal, ...(this.signal ? [this.signal] : [])]);
-    // Parts of a model have no place in the cache, where they would get in the way of its download.
-    const response = await fetch(this.url, { headers, signal, cache: 'no-store' }).catch((cause: unknown) => {
-      throw new Error(unreachable(this.url, cause), { cause });
-    });
-    this.#body = undefined;
+  async #request(offset: number, length: number): Promise<Arriving> {
+    this.close();
+    const stop = new AbortController();
+    const arriving: Arriving = { reader: undefined, stop, held: new Uint8Array(), offset, end: offset };
+    this.#arriving = arriving;
+    const signal = AbortSignal.any([stop.signal, ...(this.fetching.signal ? [this.fetching.signal] : [])]);
+    const range = `bytes=${offset}-${offset + length - 1}`;
+    const [response, found] = await this.#unlessSilent(request(this.url, this.#found, { ...this.fetching, signal }, range));
     // The file ends before this offset.
-    if (response.status === 416) return;
-    if (!response.ok) throw new Error(refusal(response));
+    if (response.status === 416) {
+      if (offset === 0) this.size = 0;
+      return arriving;
+    }
+    if (!response.ok) throw new Refusal(response.status);
+    this.#found = found;
 
     // Another origin may hide these headers, and the size then stays unknown.
-    const [, start, total] =
-      /^bytes (\d+)-\d+\/(\d+)?/i.exec(response.headers.get('Content-Range') ?? '') ?? [];
-    this.#whole = response.status !== 206;
-    if (Number(this.#whole ? 0 : (start ?? offset)) !== offset)
+    const [, start, total] = /^bytes (\d+)-\d+\/(\d+)?/i.exec(response.headers.get('Content-Range') ?? '') ?? [];
+    const whole = response.status !== 206;
+    if (!whole && Number(start ?? offset) !== offset)
       throw new Error('The server sent another part of the file than was asked for.');
-    const whole = this.#whole && !response.headers.has('Content-Encoding');
-    const size = total ?? (whole ? response.headers.get('Content-Length') : null);
+    const plain = whole && !response.headers.has('Content-Encoding');
+    const size = total ?? (plain ? response.headers.get('Content-Length') : null);
     if (size !== null) this.size = Number(size);
-    this.#body = response.body?.getReader();
+    const extent = whole ? { offset: 0, end: Infinity } : { end: offset + length };
+    return Object.assign(arriving, { reader: response.body?.getReader(), ...extent });
   }
 }

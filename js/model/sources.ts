@@ -3,7 +3,9 @@
 import { expect, failure, messageOf } from '../errors.js';
 import { slicesOf } from '../files.js';
 import type { SlicedFile } from '../generated/ridgepoint.js';
-import { RemoteFile, downloadUrl } from './remote.js';
+import { inNode, type Fetching } from './fetching.js';
+import { downloadUrl, encodedPath } from './hub.js';
+import { RemoteFile } from './remote.js';
 
 /** ggml's ending for a shard: its number, and how many there are. */
 const SHARD = /-(\d{5})(-of-(\d{5})\.gguf)$/i;
@@ -12,27 +14,23 @@ export interface Place {
   name: string;
   /** The same for two ways of naming one file. A Blob has none. */
   address?: string;
-  /** The same place under another ending, for a file that has a folder around it. */
-  renamed?: (rename: (path: string) => string) => Place;
+  /** The file's link, if it is on a server. */
+  url?: URL;
+  /** The file at a path from this one's folder. A Blob's folder is the other files that were given with it. */
+  beside(path: string): Place;
+  /** Opens the file for as long as `use` takes. A read may give fewer bytes than were asked for. */
   lend<T>(use: (file: SlicedFile) => Promise<T>): Promise<T>;
 }
 
-export interface Fetching {
-  headers: Headers;
-  signal: AbortSignal | undefined;
-}
-
-/** Asking for Node's modules this way hides them from bundlers. */
-const inNode = () => typeof globalThis.process?.getBuiltinModule === 'function' && !globalThis.location;
-
-export function placeOf(source: unknown, index: number, fetching: Fetching): Place {
+/** `given` is all the places of the call, and may be filled in later. */
+export function placeOf(source: unknown, index: number, fetching: Fetching, given: Place[] = []): Place {
   if (source instanceof Blob) {
     const name = (source as Partial<File>).name || `file ${index + 1}`;
-    return { name, lend: (use) => use(slicesOf(source)) };
+    return { name, beside: (path) => among(given, path), lend: (use) => use(slicesOf(source)) };
   }
   expect(
     source instanceof URL || (typeof source === 'string' && source.trim() !== ''),
-    'A model is a URL, a Blob or File, or in Node a path.',
+    "A model is a URL, a repository's name, a Blob or File, or in Node a path.",
   );
   if (inNode() && typeof source === 'string' && !/^\s*[a-z][a-z0-9+.-]+:\/\//i.test(source))
     return onDisk(source);
@@ -55,15 +53,27 @@ export function placeOf(source: unknown, index: number, fetching: Fetching): Pla
   return onServer(downloadUrl(url), fetching);
 }
 
-function onServer(url: URL, fetching: Fetching): Place {
+function among(given: Place[], path: string): Place {
+  const name = path.split('/').at(-1) ?? path;
+  const absent = () => Promise.reject(new Error('It is not among the files that were given.'));
+  const found = given.find((place) => place.name.toLowerCase() === name.toLowerCase());
+  return found ?? { name, beside: (other) => among(given, other), lend: absent };
+}
+
+export function onServer(url: URL, fetching: Fetching): Place {
   const last = url.pathname.split('/').findLast(Boolean) ?? url.host;
   return {
     // Unlike decodeURIComponent, this takes a stray percent sign as it is.
     name: new URLSearchParams(`name=${last.replace(/[+&]/g, encodeURIComponent)}`).get('name') ?? last,
     address: url.origin + url.pathname,
-    renamed: (rename) => onServer(Object.assign(new URL(url), { pathname: rename(url.pathname) }), fetching),
+    url,
+    beside(path) {
+      if (url.protocol === 'blob:') return among([], path);
+      // A query can hold a signature or a revision that the whole folder needs.
+      return onServer(new URL(`./${encodedPath(path)}${url.search}`, url), fetching);
+    },
     async lend(use) {
-      const file = new RemoteFile(url, fetching.headers, fetching.signal);
+      const file = new RemoteFile(url, fetching);
       return use(file).finally(() => file.close());
     },
   };
@@ -79,12 +89,13 @@ function onDisk(path: string): Place {
   return {
     name: paths.basename(path),
     address: paths.resolve(path),
-    renamed: (rename) => onDisk(rename(path)),
+    beside: (other) => onDisk(paths.join(paths.dirname(path), other)),
     async lend(use) {
       const { open, stat } = process.getBuiltinModule('node:fs/promises');
       const about = await stat(path).catch(worded);
       // Opening a pipe would wait for a writer.
-      if (!about.isFile()) worded(about.isDirectory() ? 'it is a folder' : 'it is not a regular file');
+      if (!about.isFile())
+        worded(about.isDirectory() ? "it is a folder. Name the model's file in it" : 'it is not a regular file');
       const handle = await open(path).catch(worded);
       const read = async (offset: number, length: number) => {
         const { buffer, bytesRead } = await handle
@@ -97,12 +108,12 @@ function onDisk(path: string): Place {
   };
 }
 
-/** The shards beside a shard, itself among them, each with its number in words. */
-export function* shardsBeside({ name, renamed }: Place): Generator<[Place, string]> {
-  const count = Number(SHARD.exec(name)?.[3] ?? 0);
-  for (let number = 1; renamed && number <= count; number++) {
+/** The GGUF shards beside a shard, itself among them, each with its number in words. */
+export function* shardsBeside(place: Place): Generator<[Place, string]> {
+  const count = place.address === undefined ? 0 : Number(SHARD.exec(place.name)?.[3] ?? 0);
+  for (let number = 1; number <= count; number++) {
     const digits = String(number).padStart(5, '0');
-    yield [renamed((path) => path.replace(SHARD, `-${digits}$2`)), `Shard ${number} of ${count}`];
+    yield [place.beside(place.name.replace(SHARD, `-${digits}$2`)), `Shard ${number} of ${count}`];
   }
 }
 
@@ -112,7 +123,7 @@ export function namer(given: Place[]): (place: Place) => string {
   const stem = ({ name }: Place) => name.replace(SHARD, '');
   return (place) => {
     const own = folders(place);
-    const rivals = given.filter((other) => stem(other) === stem(place)).map(folders);
+    const rivals = given.filter((other) => other.address && stem(other) === stem(place)).map(folders);
     const parting = own.findIndex((folder, depth) => rivals.some((rival) => rival[depth] !== folder));
     return [...(parting < 0 ? [] : own.slice(parting)), place.name].join('/');
   };

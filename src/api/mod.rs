@@ -24,9 +24,10 @@ pub use crate::decide::contract::{Bound, Contract, Finding, FindingStatus, Gate,
 pub use crate::decide::identity::Identity;
 pub use crate::decide::merge::{Merged, MergedCase, MergedCell, MergedDevice, MergedSetting, MergedSweep};
 pub use crate::decide::route::{Job, JobCost, JobKind, JobSize, Route, RouteOptions, RouteReason, Side};
-pub use crate::formats::byte_source::ByteSource;
+pub use crate::formats::byte_source::{ByteSource, ModelFolder};
 pub use crate::formats::codecs::QuantKernel;
 pub use crate::formats::tensor_file::rows::TensorRows;
+pub use crate::record::model::ModelKind;
 pub use crate::record::{CheckStatus, Environment, Limits, Skip, Warning};
 pub use crate::report::Report;
 pub use crate::roofline::{Bottleneck, KernelMetrics, KernelStats, RooflineAnalysis, RooflineModel};
@@ -38,7 +39,7 @@ pub use crate::suites::kernel::spec::{KernelSpec, TypedArray};
 pub use crate::suites::kernel::tuning::{Placing, SettingResult, Tuning};
 pub use crate::suites::kernel::verdict::{Advice, Limit, LineShare, Verdict};
 pub use crate::suites::model::analysis::{
-    ModelAnalysis, ModelChoice, ModelFit, OversizedTensors, TokensPerSec,
+    DeviceLack, ModelAnalysis, ModelChoice, ModelFit, OversizedTensors, TokensPerSec,
 };
 pub use crate::suites::model::read::ModelSet;
 pub use crate::suites::model::{ModelFile, ModelOptions};

@@ -45,6 +45,16 @@ impl ByteSource for [u8] {
     }
 }
 
+impl ByteSource for Vec<u8> {
+    fn size(&self) -> Option<u64> {
+        self.as_slice().size()
+    }
+
+    async fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        self.as_slice().read(offset, length).await
+    }
+}
+
 impl ByteSource for std::fs::File {
     fn size(&self) -> Option<u64> {
         self.metadata().ok().map(|metadata| metadata.len())
@@ -57,6 +67,42 @@ impl ByteSource for std::fs::File {
         file.take(length).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
+}
+
+/// The folder that a model's file is in. A [`std::path::Path`] is one.
+///
+/// ```
+/// /// Files in memory, by their paths.
+/// struct Unpacked(std::collections::HashMap<String, Vec<u8>>);
+///
+/// impl ridgepoint::ModelFolder for Unpacked {
+///     type File = Vec<u8>;
+///
+///     async fn open(&self, path: &str) -> std::io::Result<Vec<u8>> {
+///         self.0.get(path).cloned().ok_or(std::io::ErrorKind::NotFound.into())
+///     }
+/// }
+/// ```
+pub trait ModelFolder {
+    /// The type of its files.
+    type File: ByteSource;
+
+    /// Opens the file at a relative path. The path stays within the folder, unless it is `../config.json`. Once
+    /// a file is opened, no earlier one is read again.
+    fn open(&self, path: &str) -> impl Future<Output = io::Result<Self::File>>;
+}
+
+impl ModelFolder for std::path::Path {
+    type File = std::fs::File;
+
+    async fn open(&self, path: &str) -> io::Result<Self::File> {
+        std::fs::File::open(self.join(path))
+    }
+}
+
+/// Whether a path that a file names leads to somewhere inside that file's own folder.
+pub(crate) fn is_within_folder(path: &str) -> bool {
+    !path.contains([':', '\0']) && path.split(['/', '\\']).all(|part| !matches!(part, "" | ".."))
 }
 
 /// A slice of a file, or the reason why the file cannot be read.

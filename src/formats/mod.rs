@@ -3,4 +3,8 @@
 pub(crate) mod byte_source;
 pub(crate) mod codecs;
 pub(crate) mod gguf;
+pub(crate) mod onnx;
+pub(crate) mod safetensors;
+pub(crate) mod signature;
 pub(crate) mod tensor_file;
+pub(crate) mod window;

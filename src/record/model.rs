@@ -12,9 +12,18 @@ pub(crate) struct ModelRun {
     pub context: u32,
     /// The format of the KV cache.
     pub kv_type: String,
-    /// Bytes that weights and cache may take together.
+    /// True if the caller named no context. A model that was trained on a shorter one is then not ruled out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub default_context: bool,
+    /// Bytes that weights, cache and working buffers may take together.
     pub memory_budget: Option<u64>,
     pub min_tokens_per_sec: Option<f64>,
+    /// The speed of the connection, in megabits a second, if the caller gave one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub download_mbps: Option<f64>,
+    /// Whether a file whose error is not known may be chosen over others.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_unknown_quality: bool,
     /// False when only headers were read. The limits are then those that every device offers.
     pub on_device: bool,
     /// The trial allocations that were made.
@@ -30,13 +39,24 @@ pub(crate) struct ModelFacts {
     pub name: String,
     /// The place of its first file among those that were given.
     pub input: u32,
+    /// The link to its first file, if it was found by listing a repository.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub url: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub container: ModelContainer,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: ModelKind,
     /// `general.name`, or empty.
     pub title: String,
     pub architecture: String,
     pub files: u32,
     /// The size of the files, by their headers.
     pub file_bytes: u64,
+    /// The layers that a token passes through, each counted once.
     pub layers: u32,
+    /// The size of the weights in each of those layers. It is empty if the tensors' names do not tell.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub layer_bytes: Vec<u64>,
     pub trained_context: Option<u64>,
     /// Routed experts in a layer, and how many of them a token uses. Both are 0 in a dense model.
     pub experts: u32,
@@ -44,7 +64,67 @@ pub(crate) struct ModelFacts {
     pub tensors: Vec<TensorGroup>,
     /// Null when the header does not give the shape of attention.
     pub cache: Option<Vec<CacheLayers>>,
+    /// The format of the KV cache, if the model's graph fixes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kv_type: Option<String>,
+    /// Whether it was quantized with an importance matrix.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calibrated: bool,
     pub caveats: Vec<Caveat>,
+}
+
+/// The format of a model's files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ModelContainer {
+    #[default]
+    Gguf,
+    Onnx,
+    Safetensors,
+}
+
+/// What a model is for.
+///
+/// ```
+/// fn writes_text(model: &ridgepoint::ModelAnalysis) -> bool {
+///     model.kind == ridgepoint::ModelKind::Language
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// It writes text, one token at a time.
+    #[default]
+    Language,
+    /// It reads a text once, to embed, rank or classify it.
+    Embedding,
+    /// It encodes a text and then decodes another, as a translator does.
+    EncoderDecoder,
+    /// It reads or makes images or video.
+    Image,
+    /// It reads or makes sound.
+    Speech,
+    /// It is one of several graphs that run together as a model.
+    Part,
+    /// It is a projector, an adapter or an importance matrix.
+    Companion,
+    /// Its files do not tell.
+    Unknown,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn one() -> u32 {
+    1
+}
+
+fn is_one(count: &u32) -> bool {
+    *count == 1
 }
 
 /// Tensors of one role, type and shape.
@@ -64,6 +144,12 @@ pub(crate) struct TensorGroup {
     pub dims: Vec<u64>,
     /// The size of each.
     pub bytes: u64,
+    /// How many stored tensors make each. ONNX keeps a matrix's scales and zero points apart from its codes.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub parts: u32,
+    /// How often a text token uses each: never in a vision tower, and once for each loop in a looped layer.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub passes: u32,
 }
 
 impl TensorGroup {
@@ -113,6 +199,9 @@ pub(crate) struct CacheLayers {
     pub value_length: u32,
     /// The most tokens that a sliding-window layer keeps.
     pub window: Option<u32>,
+    /// True for layers that attend to an earlier layer's cache, and keep none of their own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shared: bool,
 }
 
 /// Something in a header that makes a figure less sure.
@@ -123,7 +212,7 @@ pub(crate) struct Caveat {
     pub message: String,
 }
 
-/// An attempt to hold a model's weights and cache on the device.
+/// An attempt to hold all that a model needs on the device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Allocation {
@@ -140,8 +229,12 @@ impl ModelFacts {
         }
     }
 
+    pub fn has_caveat(&self, code: &str) -> bool {
+        self.caveats.iter().any(|caveat| caveat.code == code)
+    }
+
     pub fn tensor_count(&self) -> u64 {
-        total(self.tensors.iter().map(|group| group.count.into()))
+        total(self.tensors.iter().map(|group| product(&[group.count.into(), group.parts.into()])))
     }
 
     pub fn weight_bytes(&self) -> u64 {

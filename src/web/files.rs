@@ -5,10 +5,13 @@ use std::io;
 use wasm_bindgen::prelude::*;
 
 use super::Thrown;
-use crate::api::{ByteSource, TensorRows};
+use crate::api::{ByteSource, ModelFolder, TensorRows};
 
 #[wasm_bindgen(typescript_custom_section)]
 const SLICED_FILE: &str = "export interface SlicedFile { readonly size: number | undefined; read(offset: number, length: number): Promise<Uint8Array> }";
+
+#[wasm_bindgen(typescript_custom_section)]
+const FILE_FOLDER: &str = "export interface FileFolder { open(path: string): Promise<SlicedFile> }";
 
 #[wasm_bindgen]
 extern "C" {
@@ -20,6 +23,24 @@ extern "C" {
 
     #[wasm_bindgen(method, catch, js_name = read)]
     async fn slice(this: &SlicedFile, offset: f64, length: f64) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(typescript_type = "FileFolder")]
+    pub type FileFolder;
+
+    #[wasm_bindgen(method, catch, js_name = open)]
+    async fn open_file(this: &FileFolder, path: &str) -> Result<JsValue, JsValue>;
+}
+
+fn io_error(thrown: JsValue) -> io::Error {
+    io::Error::other(String::from(thrown.unchecked_into::<js_sys::Error>().message()))
+}
+
+impl ModelFolder for FileFolder {
+    type File = SlicedFile;
+
+    async fn open(&self, path: &str) -> io::Result<SlicedFile> {
+        self.open_file(path).await.map(JsCast::unchecked_into).map_err(io_error)
+    }
 }
 
 impl ByteSource for SlicedFile {
@@ -28,12 +49,8 @@ impl ByteSource for SlicedFile {
     }
 
     async fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        match self.slice(offset as f64, length as f64).await {
-            Ok(bytes) => Ok(bytes.unchecked_into::<js_sys::Uint8Array>().to_vec()),
-            Err(thrown) => {
-                Err(io::Error::other(String::from(thrown.unchecked_into::<js_sys::Error>().message())))
-            }
-        }
+        let bytes = self.slice(offset as f64, length as f64).await.map_err(io_error)?;
+        Ok(bytes.unchecked_into::<js_sys::Uint8Array>().to_vec())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use wasm_bindgen::prelude::*;
 
-use super::files::SlicedFile;
+use super::files::{FileFolder, SlicedFile};
 use super::profiler::{Caller, Engine};
 use super::{Thrown, from_js, to_js};
 use crate::api::{ModelFile, ModelOptions, ModelSet};
@@ -15,8 +15,8 @@ pub fn check_model_options(options: JsValue) -> Result<(), Thrown> {
 
 /// One file's facts, for [`join_model_files`].
 #[wasm_bindgen(js_name = readModelFile)]
-pub async fn read_model_file(name: String, file: SlicedFile) -> Result<JsValue, Thrown> {
-    Ok(to_js(&ModelFile::read(&name, &file).await?))
+pub async fn read_model_file(name: String, file: SlicedFile, folder: FileFolder) -> Result<JsValue, Thrown> {
+    Ok(to_js(&ModelFile::read_in(&name, &file, &folder).await?))
 }
 
 /// The models that these files make.

@@ -162,7 +162,7 @@ test('--inspect chooses among files, and saves what show opens', async () => {
   const flags = ['--inspect', '--context', '2048', '--kv-type', 'f32', '--memory', '1 GiB'];
   const { status, stdout, stderr } = await cli(['model', ...files, ...flags, '--out', path('models.json')]);
   assert.equal(status, 0, stderr);
-  assert.match(stdout, /real.gguf is the largest that fits in 1 GiB/);
+  assert.match(stdout, /real.gguf is the best that fits in 1 GiB/);
   assert.match(stdout, /Browsers do not tell how much GPU memory is free/);
   const { models, modelChoice } = JSON.parse(readFileSync(path('models.json'), 'utf8')).analysis;
   assert.deepEqual([modelChoice.input, models[1].kvCacheBytes], [1, 30 * 3 * 128 * 4 * 2048]);

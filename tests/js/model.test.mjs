@@ -93,7 +93,7 @@ test('the page names a CORS refusal, shows names as text, and recommends a model
   await fill('links', models.url('whole', 'large.gguf'));
   await fill('memory', '1');
   await page.click('#view-model [type=submit]');
-  await shows(page, 'tiny.gguf is the largest that fits in 1 GiB');
+  await shows(page, 'tiny.gguf is the best that fits in 1 GiB');
   await shows(page, "Where a token's time goes");
   await page.click('.model-switch input');
   await shows(page, 'it does NOT fit');
@@ -119,6 +119,6 @@ test('the command reads past CORS, and prints speeds with their limits', async (
   assert.match(stdout, /Decode, 4096 tokens cached( +[\d.]+){3}/);
   assert.match(
     stdout.replace(/\s+/g, ' '),
-    /tiny.gguf reaches 0.00100 tokens a second.*An engine may reach less/,
+    /tiny.gguf is not ruled out.*upper bound.*gets to 0.00100 is not known.*An engine may reach less/,
   );
 });

@@ -120,7 +120,7 @@ impl HeaderGrammar {
                 Ok(self.skip_texts(following).after(length))
             }
             Field::NameLength => {
-                let length = within(little_endian(bytes), limits::NAME_BYTES, "bytes in a tensor's name")?;
+                let length = within(name_length(bytes)?, limits::NAME_BYTES, "bytes in a tensor's name")?;
                 Ok(NextField::read(Field::NameAndRank, length + TAG))
             }
             Field::NameAndRank => self.rank(bytes),
@@ -259,6 +259,12 @@ impl HeaderGrammar {
         self.kept_bytes = within(self.kept_bytes + bytes, limits::KEPT_BYTES, "bytes of short metadata")?;
         Ok(())
     }
+}
+
+/// No writer leaves a tensor unnamed. A file with zeros in place of its header would read as a list of
+/// them.
+fn name_length(bytes: &[u8]) -> Result<u64> {
+    Some(little_endian(bytes)).filter(|&length| length > 0).ok_or_else(|| signature::incomplete("GGUF"))
 }
 
 fn within(count: u64, limit: u64, things: &str) -> Result<u64> {

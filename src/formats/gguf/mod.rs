@@ -10,11 +10,12 @@ mod header;
 mod limits;
 mod placement;
 mod reader;
-pub(crate) mod signature;
 mod tensor_type;
 #[cfg(test)]
 mod tests;
 mod value;
+
+use super::signature;
 
 pub(crate) use header::{Header, Tensor};
 pub(crate) use reader::HeaderReader;

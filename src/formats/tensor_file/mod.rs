@@ -2,15 +2,15 @@
 
 mod choice;
 pub(crate) mod rows;
-mod safetensors;
 #[cfg(test)]
 mod tests;
 
 use choice::ListedTensor;
-use safetensors::SafetensorsReader;
 
-use super::codecs::Format;
-use super::gguf::{HeaderReader, Tensor, signature};
+use super::codecs::{Family, Format};
+use super::gguf::{HeaderReader, Tensor};
+use super::safetensors::{SafetensorsReader, SafetensorsTensor, cut_off_after};
+use super::signature;
 use crate::base::error::{Error, Result};
 
 const WANTED_KINDS: &str = "GGUF or safetensors";
@@ -94,7 +94,9 @@ impl TensorFinder {
             FinderState::Gguf(reader) => {
                 Ok(reader.push(bytes)?.map(|header| header.tensors.into_iter().map(list_gguf).collect()))
             }
-            FinderState::Safetensors(reader) => reader.push(bytes),
+            FinderState::Safetensors(reader) => {
+                Ok(reader.push(bytes)?.map(|tensors| tensors.into_iter().map(list_safetensors).collect()))
+            }
             FinderState::Stopped(error) => Err(error.clone()),
         }
     }
@@ -118,8 +120,8 @@ fn list_gguf(tensor: Tensor) -> ListedTensor {
     ListedTensor { name: tensor.name, format, dims: tensor.dims, offset: tensor.offset, bytes: tensor.bytes }
 }
 
-fn cut_off_after(bytes: u64) -> Error {
-    Error::bad_file(format!(
-        "The file is cut off: it ends after {bytes} bytes, within its header. Download it again."
-    ))
+fn list_safetensors(tensor: SafetensorsTensor) -> ListedTensor {
+    let SafetensorsTensor { name, dtype, dims, offset, bytes } = tensor;
+    let format = Format::find(&dtype).filter(|format| format.family == Family::Dense).ok_or(dtype);
+    ListedTensor { name, format, dims, offset, bytes }
 }

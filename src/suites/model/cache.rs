@@ -1,97 +1,99 @@
-//! Works out the shape of a model's KV cache from its header, layer by layer.
+//! Works out the shape of a model's KV cache, layer by layer.
 
 use std::collections::BTreeMap;
 
-use super::file::{Keys, small};
+use super::file::caveat::APPROXIMATE_CACHE;
 use crate::formats::codecs::Format;
-use crate::formats::gguf::Value;
 use crate::record::model::{CacheLayers, ModelFacts, product, total};
 
-/// The header reader keeps arrays of at most this many values. The deepest models have an eighth as many
-/// layers.
-const MOST_LAYERS: u32 = 1024;
-/// The code of every caveat about the cache.
-const APPROXIMATE: &str = "approximate-cache";
-/// Files of these architectures do not say which layers use a sliding window. The number n means that every
-/// nth layer sees the whole context.
-const FULL_EVERY: &[(&str, u32)] =
-    &[("gemma2", 2), ("gemma3", 6), ("gemma3n", 5), ("cohere2", 4), ("gpt-oss", 2), ("exaone4", 4)];
-/// Any of these keys marks a model with layers that keep a fixed state in place of a cache.
-const RECURRENT_KEYS: [&str; 4] = ["ssm.state_size", "ssm.conv_kernel", "wkv.head_size", "shortconv.l_cache"];
+/// The GGUF reader keeps arrays of at most this many values. The deepest models have an eighth as many layers.
+pub(crate) const MOST_LAYERS: u32 = 1024;
 
-/// Fills in `facts.cache`, and adds a caveat for each way in which it may not be exact.
-pub(crate) fn describe(keys: &Keys, facts: &mut ModelFacts) {
-    let attention = AttentionKeys::of(keys);
-    facts.cache = attention.layers(facts.layers);
-    if facts.cache.is_none() {
-        return;
-    }
-    if attention.latent.is_some() {
-        facts.add_caveat(APPROXIMATE, "It has latent attention. The KV cache is counted in its compressed form, and an engine that expands it needs many times more.");
-    }
-    if let Some(window) = attention.window {
-        let message = match attention.slides(0) {
-            Some(_) => format!(
-                "Its sliding-window layers are counted at {window} tokens. An engine that keeps the whole context for them needs more."
-            ),
-            None => format!(
-                "It has a sliding window of {window} tokens, but does not say in which layers. The KV cache is counted at the whole context, which is the most that it can take."
-            ),
-        };
-        facts.add_caveat(APPROXIMATE, message);
-    }
-    if RECURRENT_KEYS.iter().any(|key| keys.get(key).is_some()) {
-        facts.add_caveat(
-            APPROXIMATE,
-            "It has recurrent layers. Their fixed state, and the time to update it, are not counted.",
-        );
-    }
-    if keys.number("attention.shared_kv_layers").is_some_and(|layers| layers > 0) {
-        facts.add_caveat(APPROXIMATE, "Some of its layers share a KV cache. Each is counted with its own, which is the most that they can take.");
-    }
+/// A number that all layers have in common, or one for each layer.
+#[derive(Clone, Debug)]
+pub(crate) enum ByLayer {
+    All(u32),
+    Each(Vec<u32>),
 }
 
-/// The header's values about attention. They are looked up once, and then used for every layer.
-struct AttentionKeys<'a> {
-    heads: Option<&'a Value>,
-    kv_heads: Option<&'a Value>,
-    width: Option<u32>,
-    /// The lengths of a key and of a value, first in full-context layers and then in sliding-window layers.
-    lengths: [[Option<u32>; 2]; 2],
-    /// The length of the one vector that latent attention keeps for a token.
-    latent: Option<u32>,
-    window: Option<u32>,
-    pattern: Option<Value>,
-    /// In some hybrid models, only every nth layer has attention. This is that n.
-    interval: u32,
-}
-
-impl<'a> AttentionKeys<'a> {
-    fn of(keys: &'a Keys) -> Self {
-        let positive = |key: &str| keys.number(key).filter(|&value| value > 0);
-        let length = |of: &str, ending: &str| positive(&format!("attention.{of}_length{ending}"));
-        let known = FULL_EVERY.iter().find(|(name, _)| *name == keys.architecture);
-        let pattern = keys.get("attention.sliding_window_pattern").cloned();
-        Self {
-            heads: keys.get("attention.head_count"),
-            kv_heads: keys.get("attention.head_count_kv"),
-            width: positive("embedding_length"),
-            lengths: ["", "_swa"].map(|ending| [length("key", ending), length("value", ending)]),
-            latent: positive("attention.kv_lora_rank")
-                .map(|rank| rank.saturating_add(keys.number("rope.dimension_count").unwrap_or(0))),
-            window: positive("attention.sliding_window"),
-            pattern: pattern.or(known.map(|&(_, every)| Value::Unsigned(every.into()))),
-            interval: positive("full_attention_interval").unwrap_or(1),
+impl ByLayer {
+    fn at(&self, layer: u32) -> Option<u32> {
+        match self {
+            Self::All(value) => Some(*value),
+            Self::Each(values) => values.get(layer as usize).copied(),
         }
     }
+}
 
-    /// Whether a layer uses the sliding window, or `None` if the header does not say.
-    fn slides(&self, layer: u32) -> Option<bool> {
-        match self.pattern.as_ref()? {
-            Value::Array(flags) => {
-                flags.get(layer as usize).map(|flag| *flag == Value::Bool(true) || flag.as_u64() == Some(1))
-            }
-            every => small(every).map(|every| !(layer + 1).is_multiple_of(every)),
+/// Which layers use the sliding window.
+#[derive(Clone, Debug)]
+pub(crate) enum Sliding {
+    All,
+    /// In each run of this many layers, all but the last do.
+    AllButLastOf(u32),
+    /// In each run of this many layers, all but the first do.
+    AllButFirstOf(u32),
+    Each(Vec<bool>),
+}
+
+impl Sliding {
+    fn at(&self, layer: u32) -> bool {
+        match self {
+            Self::All => true,
+            Self::AllButLastOf(run) => !(layer + 1).is_multiple_of(*run),
+            Self::AllButFirstOf(run) => *run == 0 || !layer.is_multiple_of(*run),
+            Self::Each(flags) => flags.get(layer as usize) == Some(&true),
+        }
+    }
+}
+
+/// What a model's description says of its attention, in the terms of no one format.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct AttentionLayout {
+    pub heads: Option<ByLayer>,
+    /// A layer with 0 has no attention. If this is not given, it is the number of heads.
+    pub kv_heads: Option<ByLayer>,
+    pub width: Option<u32>,
+    /// The lengths of a key and of a value, first in full-context layers and then in sliding-window layers.
+    pub lengths: [[Option<u32>; 2]; 2],
+    /// The length of the one vector that is kept for a token, where a latent cache stays compressed.
+    pub latent: Option<u32>,
+    pub window: Option<u32>,
+    pub sliding: Option<Sliding>,
+    /// In some hybrid models, only every nth layer has attention. This is that n.
+    pub interval: Option<u32>,
+    /// How many of the last layers attend to the caches of earlier ones.
+    pub shared_layers: u32,
+    /// Each pass through a layer has a cache of its own.
+    pub loops: Option<u32>,
+    /// Whether some layers keep a fixed state in place of a cache.
+    pub recurrent: bool,
+}
+
+impl AttentionLayout {
+    /// Fills in `facts.cache`, and adds a caveat for each way in which it may not be exact.
+    pub fn describe(&self, facts: &mut ModelFacts) {
+        facts.cache = self.layers(facts.layers);
+        if facts.cache.is_none() {
+            return;
+        }
+        let mut warn = |message: &str| facts.add_caveat(APPROXIMATE_CACHE, message);
+        if self.latent.is_some() {
+            warn(
+                "It has latent attention. The KV cache is counted in its compressed form, and an engine that expands it needs many times more.",
+            );
+        }
+        match (self.window, &self.sliding) {
+            (Some(window), Some(_)) => warn(&format!(
+                "Its sliding-window layers are counted at {window} tokens. An engine that keeps the whole context for them needs more."
+            )),
+            (Some(window), None) => warn(&format!(
+                "It has a sliding window of {window} tokens, but does not say in which layers. The KV cache is counted at the whole context, which is the most that it can take."
+            )),
+            (None, _) => {}
+        }
+        if self.recurrent {
+            warn("It has recurrent layers. Their fixed state, and the time to update it, are not counted.");
         }
     }
 
@@ -99,18 +101,14 @@ impl<'a> AttentionKeys<'a> {
         if !(1..=MOST_LAYERS).contains(&count) {
             return None;
         }
-        let mut counts = BTreeMap::new();
-        for layer in (0..count).filter(|layer| (layer + 1).is_multiple_of(self.interval)) {
-            let at = |value: &Value| match value {
-                Value::Array(values) => values.get(layer as usize).and_then(small),
-                value => small(value),
-            };
-            let heads = at(self.heads?)?;
-            let kv_heads = self.kv_heads.map_or(Some(heads), at)?;
+        let mut all = Vec::new();
+        for layer in (0..count).filter(|layer| (layer + 1).is_multiple_of(self.interval.unwrap_or(1))) {
+            let heads = self.heads.as_ref()?.at(layer)?;
+            let kv_heads = self.kv_heads.as_ref().map_or(Some(heads), |kv_heads| kv_heads.at(layer))?;
             if heads == 0 || kv_heads == 0 {
                 continue;
             }
-            let window = self.window.filter(|_| self.slides(layer) == Some(true));
+            let window = self.window.filter(|_| self.sliding.as_ref().is_some_and(|which| which.at(layer)));
             let length = |of: usize| {
                 let own = self.lengths[usize::from(window.is_some())][of];
                 own.or(self.lengths[0][of]).or(self.width.map(|width| width / heads))
@@ -119,20 +117,32 @@ impl<'a> AttentionKeys<'a> {
                 Some(latent) => (1, latent, 0),
                 None => (kv_heads, length(0)?, length(1)?),
             };
-            let shape = CacheLayers { count: 0, heads, kv_heads, key_length, value_length, window };
-            *counts.entry(shape).or_insert(0) += 1;
+            // If every layer were said to share, there would be no cache to share, so the count is not believed.
+            let shared = self.shared_layers < count && layer >= count - self.shared_layers;
+            let count = self.loops.unwrap_or(1);
+            all.push(CacheLayers { count, heads, kv_heads, key_length, value_length, window, shared });
         }
-        Some(counts.into_iter().map(|(shape, count)| CacheLayers { count, ..shape }).collect())
+        Some(grouped(all))
     }
 }
 
+/// Adds up the layers that have one shape.
+pub(crate) fn grouped(layers: Vec<CacheLayers>) -> Vec<CacheLayers> {
+    let mut counts = BTreeMap::<CacheLayers, u32>::new();
+    for each in layers {
+        let count = counts.entry(CacheLayers { count: 0, ..each }).or_default();
+        *count = count.saturating_add(each.count);
+    }
+    counts.into_iter().map(|(shape, count)| CacheLayers { count, ..shape }).collect()
+}
+
 impl CacheLayers {
-    /// Returns how many tokens one of these layers keeps.
+    /// Returns how many tokens one of these layers attends to.
     pub fn positions(&self, context: u32) -> u32 {
         self.window.map_or(context, |window| window.min(context))
     }
 
-    /// Returns the size of one layer's keys, and the size of its values.
+    /// Returns the size of the keys that one layer attends to, and the size of the values.
     pub fn tensor_bytes(&self, context: u32, format: &Format) -> [u64; 2] {
         [self.key_length, self.value_length].map(|length| {
             let row = format.bytes_for(u64::from(self.kv_heads) * u64::from(length));
@@ -140,8 +150,9 @@ impl CacheLayers {
         })
     }
 
-    pub fn total_bytes(&self, context: u32, format: &Format) -> u64 {
-        product(&[total(self.tensor_bytes(context, format)), self.count.into()])
+    /// Returns the memory that one of these layers takes for a cache of its own.
+    pub fn own_bytes(&self, context: u32, format: &Format) -> u64 {
+        if self.shared { 0 } else { total(self.tensor_bytes(context, format)) }
     }
 }
 
@@ -151,6 +162,6 @@ impl ModelFacts {
     }
 
     pub fn cache_is_approximate(&self) -> bool {
-        self.cache.is_none() || self.caveats.iter().any(|caveat| caveat.code == APPROXIMATE)
+        self.cache.is_none() || self.has_caveat(APPROXIMATE_CACHE)
     }
 }

@@ -1,27 +1,29 @@
-//! Reduces one file's header to the facts that a record keeps.
-
-use std::collections::BTreeMap;
+//! The neutral model: what an importer makes of one model's files, whatever their format.
 
 use serde::{Deserialize, Serialize};
 
-use super::cache;
-use crate::base::error::{Error, Result};
 use crate::base::units::Bytes;
-use crate::formats::gguf::{Header, Tensor, Value};
-use crate::record::model::{ModelFacts, Role, TensorGroup, total};
+use crate::record::model::{ModelFacts, ModelKind, Role, TensorGroup, total};
 
-/// The limit on distinct kinds of tensor. Real models have a few dozen, or some hundreds if every layer
-/// differs.
-pub(crate) const MOST_GROUPS: usize = 65_536;
 /// Names are cut to this length, which is above the longest in use.
 const KEPT_CHARACTERS: usize = 160;
-/// The tensor that turns a token into a vector. With tied embeddings, it also turns a vector into scores.
-pub(crate) const TOKEN_TABLE: &str = "token_embd.weight";
 
-/// The code of the caveat on a file that is not a language model. Such a file is never recommended.
-pub(crate) const NOT_A_MODEL: &str = "not-a-model";
+/// The codes of the caveats that the analysis acts on.
+pub(crate) mod caveat {
+    /// The file only accompanies a model.
+    pub const NOT_A_MODEL: &str = "not-a-model";
+    /// The file ends where its weights would start.
+    pub const HEADER_ALONE: &str = "partial-file";
+    /// The file ends partway through its weights, or turns to zeros there.
+    pub const CUT_OFF: &str = "cut-off";
+    /// A file that holds some of the weights cannot be read.
+    pub const MISSING_DATA: &str = "missing-data";
+    /// Some tensors are left out of the figures, so the model is not known to fit.
+    pub const UNKNOWN_SIZE: &str = "unknown-size";
+    pub const APPROXIMATE_CACHE: &str = "approximate-cache";
+}
 
-/// What the header of one file says. The file holds a whole model, or one shard of it.
+/// What the headers of a model's files say. It is a whole model, or one shard of a GGUF model.
 ///
 /// ```
 /// # pollster::block_on(async {
@@ -29,11 +31,31 @@ pub(crate) const NOT_A_MODEL: &str = "not-a-model";
 /// assert_eq!(error.code, ridgepoint::ErrorCode::BadFile);
 /// # });
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModelFile {
+    /// Its `tensors` and `layer_bytes` stay empty until the shards are joined.
     pub(crate) facts: ModelFacts,
+    pub(crate) tensors: Vec<ModelTensor>,
+    /// How often a token passes through the layers, if that is more than once.
+    pub(crate) loops: Option<u32>,
+    /// Whether the layers past `facts.layers` are known to be there only for predicting further tokens.
+    pub(crate) spare_layers: bool,
     pub(crate) shard: Option<Shard>,
+    /// Its place among the caller's inputs, if that is not its place among the files.
+    pub(crate) input: Option<u32>,
+    /// The file's link, if the caller found it by listing a repository.
+    pub(crate) url: Option<String>,
+}
+
+/// One tensor of a model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ModelTensor {
+    /// A group of this tensor alone.
+    pub group: TensorGroup,
+    pub layer: Option<u32>,
+    /// Whether it is the table of tokens, in a format where that stands in for a missing output matrix.
+    pub token_table: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -45,145 +67,56 @@ pub(crate) struct Shard {
     pub tensors: Option<u32>,
 }
 
-/// Looks up the metadata keys that start with the name of the model's architecture.
-pub(crate) struct Keys<'a> {
-    header: &'a Header,
-    pub architecture: &'a str,
-}
-
-impl Keys<'_> {
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.header.get(&format!("{}.{key}", self.architecture))
-    }
-
-    pub fn number(&self, key: &str) -> Option<u32> {
-        self.get(key).and_then(small)
+impl ModelTensor {
+    /// `dims` has the row length first. The tensor multiplies if it is a matrix, unless its role rules that out.
+    pub fn new(name: &str, role: Role, format: String, dims: Vec<u64>, bytes: u64) -> Self {
+        let name = shortened(name);
+        let mut group =
+            TensorGroup { name, count: 1, role, multiplies: false, format, dims, bytes, parts: 1, passes: 1 };
+        group.multiplies = !matches!(role, Role::Embedding | Role::Norm) && group.is_matrix();
+        Self { group, layer: None, token_table: false }
     }
 }
 
-pub(crate) fn small(value: &Value) -> Option<u32> {
-    value.as_u64()?.try_into().ok()
-}
-
-impl ModelFile {
-    /// `size` is the file's real size, where that is known.
-    pub(crate) fn of(name: &str, header: &Header, size: Option<u64>) -> Result<Self> {
-        let text = |key| header.get(key).and_then(Value::as_str).unwrap_or_default();
-        let keys = Keys { header, architecture: text("general.architecture") };
-        let ends = header.tensors.iter().map(|tensor| tensor.offset + tensor.bytes.unwrap_or(0));
-        let end = ends.max().unwrap_or(0);
-        let padded = end.max(header.data_offset).next_multiple_of(header.alignment);
-        let mut facts = ModelFacts {
-            name: shortened(name),
-            title: shortened(text("general.name")),
-            architecture: shortened(keys.architecture),
-            files: 1,
-            file_bytes: total([size.filter(|&size| size >= end).unwrap_or(padded)]),
-            layers: keys.number("block_count").unwrap_or(0),
-            trained_context: keys.number("context_length").map(u64::from),
-            experts: keys.number("expert_count").unwrap_or(0),
-            experts_used: keys.number("expert_used_count").unwrap_or(0),
-            tensors: merged(header.tensors.iter().map(group_of))?,
-            ..ModelFacts::default()
-        };
-        cache::describe(&keys, &mut facts);
-
-        let kind = text("general.type");
-        if keys.architecture == "clip" || !(kind.is_empty() || kind.eq_ignore_ascii_case("model")) {
-            facts.add_caveat(
-                NOT_A_MODEL,
-                "It is a companion to a model, such as a projector, an adapter or an importance matrix.",
-            );
-        }
-        if let Some(size) = size.filter(|&size| size < end) {
-            let (size, end) = (Bytes(size), Bytes(end));
-            let message = format!(
-                "The file holds {size} of the {end} that its header lists. The figures are for the whole file."
-            );
-            facts.add_caveat("partial-file", message);
-        }
-        if let Some(tensor) = header.tensors.iter().find(|tensor| tensor.tensor_type().is_none()) {
-            let message = format!(
-                "It has tensors of a type that ggml does not define, such as type {}. Each is sized by the gap to the next.",
-                tensor.type_id
-            );
-            facts.add_caveat("unknown-type", message);
-        }
-        if header.tensors.iter().any(|tensor| tensor.bytes.is_none()) {
-            let message = "Its last tensor has an unknown type and the file's end is not known, so that tensor's bytes are left out.";
-            facts.add_caveat("unknown-type", message);
-        }
-
-        let number = |key| header.get(key).and_then(small);
-        let shard = number("split.count").filter(|&count| count > 1).map(|count| Shard {
-            index: number("split.no").unwrap_or(0),
-            count,
-            tensors: number("split.tensors.count"),
-        });
-        Ok(Self { facts, shard })
+impl TensorGroup {
+    pub fn is_matrix(&self) -> bool {
+        self.rows().min(self.row_length()) > 1
     }
 }
 
-fn shortened(text: &str) -> String {
+impl ModelKind {
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Language => "a language model",
+            Self::Embedding => "an embedding model or another text encoder",
+            Self::EncoderDecoder => "an encoder-decoder model",
+            Self::Image => "an image model",
+            Self::Speech => "a speech model",
+            Self::Part => "one part of a model that runs as several graphs",
+            Self::Companion => "a companion to a model",
+            Self::Unknown => "a model of an unknown kind",
+        }
+    }
+}
+
+impl ModelFacts {
+    /// Adds a file to the model, and a caveat if it does not hold all the weights that it should. They lie in
+    /// `data`. A file that ends where they start is a bare header, which stands for the whole file.
+    pub(crate) fn add_file(&mut self, called: &str, size: Option<u64>, data: std::ops::Range<u64>) {
+        self.files = self.files.saturating_add(1);
+        self.file_bytes = total([self.file_bytes, size.unwrap_or(0).max(data.end)]);
+        let Some(size) = size.filter(|&size| size < data.end) else { return };
+        let holds = format!("holds {} of the {} that it should", Bytes(size), Bytes(data.end));
+        if size <= data.start && size > 0 {
+            let message =
+                format!("{called} is a header alone: it {holds}. The figures are for the whole file.");
+            self.add_caveat(caveat::HEADER_ALONE, message);
+        } else {
+            self.add_caveat(caveat::CUT_OFF, format!("{called} is cut off: it {holds}. Download it again."));
+        }
+    }
+}
+
+pub(crate) fn shortened(text: &str) -> String {
     text.chars().take(KEPT_CHARACTERS).collect()
-}
-
-fn group_of(tensor: &Tensor) -> TensorGroup {
-    let name = tensor.name.as_str();
-    let mut group = TensorGroup {
-        name: shortened(name),
-        count: 1,
-        role: role_of(name),
-        multiplies: false,
-        format: tensor
-            .tensor_type()
-            .map_or_else(|| format!("type {}", tensor.type_id), |kind| kind.name.into()),
-        dims: tensor.dims.clone(),
-        bytes: tensor.bytes.unwrap_or(0),
-    };
-    // These tensors have two dimensions, but are applied element by element and not as matrices.
-    let elementwise = name.ends_with(".bias") || name.ends_with(".ssm_a") || name.contains("conv1d");
-    group.multiplies = !matches!(group.role, Role::Embedding | Role::Norm)
-        && !elementwise
-        && group.rows().min(group.row_length()) > 1;
-    group
-}
-
-/// Finds a tensor's role from the name that ggml gives it, such as `blk.3.ffn_down_exps.weight`.
-fn role_of(name: &str) -> Role {
-    let in_layer = name.strip_prefix("blk.").and_then(|rest| rest.split_once('.'));
-    let mut parts = in_layer.map_or(name, |(_, rest)| rest).split('.');
-    let stem = parts.next().unwrap_or_default();
-    // Older files keep each expert apart, as `ffn_down.5.weight`.
-    let numbered = parts.next().is_some_and(|part| part.parse::<u32>().is_ok());
-    match stem {
-        _ if stem.contains("norm") => Role::Norm,
-        "token_embd" | "position_embd" | "token_types" | "per_layer_token_embd" => Role::Embedding,
-        "output" => Role::Output,
-        _ if stem.starts_with("ffn_") && (stem.ends_with("_exps") || numbered) => Role::Experts,
-        _ if stem.starts_with("ffn_") => Role::FeedForward,
-        _ if stem.starts_with("attn_") => Role::Attention,
-        _ => Role::Other,
-    }
-}
-
-/// Merges groups of the same role, type and shape, and keeps the order in which they first appear.
-pub(crate) fn merged(groups: impl Iterator<Item = TensorGroup>) -> Result<Vec<TensorGroup>> {
-    let (mut places, mut all) = (BTreeMap::new(), Vec::<TensorGroup>::new());
-    for group in groups {
-        let TensorGroup { role, multiplies, bytes, .. } = group;
-        let key =
-            (bytes, role, multiplies, group.name == TOKEN_TABLE, group.dims.clone(), group.format.clone());
-        let place = *places.entry(key).or_insert(all.len());
-        match all.get_mut(place) {
-            Some(known) => known.count = known.count.saturating_add(group.count),
-            None if place < MOST_GROUPS => all.push(group),
-            None => {
-                return Err(Error::bad_file(format!(
-                    "The model has more than {MOST_GROUPS} different kinds of tensor, which is the limit."
-                )));
-            }
-        }
-    }
-    Ok(all)
 }

@@ -1,11 +1,15 @@
-//! A language model's size and speed, from its file's header.
+//! A model's size and speed, from the headers of its files.
 
 pub(crate) mod analysis;
 pub(crate) mod attention;
 mod cache;
 mod file;
+mod groups;
+mod import;
+mod memory;
 pub(crate) mod options;
 pub(crate) mod plan;
+mod quality;
 pub(crate) mod read;
 pub(crate) mod run;
 mod shards;
@@ -16,7 +20,6 @@ mod trial;
 mod work;
 
 pub use file::ModelFile;
-pub(crate) use file::NOT_A_MODEL;
 pub use options::ModelOptions;
 #[cfg(test)]
 pub(crate) use shards::join;

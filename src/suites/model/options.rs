@@ -4,12 +4,13 @@ use serde::{Deserialize, Deserializer};
 
 use super::shards;
 use crate::base::error::{Error, Result};
-use crate::formats::codecs::Format;
-use crate::record::model::{EXACT_INTEGER, ModelFacts, ModelRun, total};
+use crate::record::model::{EXACT_INTEGER, ModelFacts, ModelRun};
 
 const DEFAULT_CONTEXT: u32 = 4096;
 /// Above the ten million tokens of the longest trained context.
-const MOST_CONTEXT: u32 = 1 << 24;
+pub(super) const MOST_CONTEXT: u32 = 1 << 24;
+/// This spans every real connection, and keeps the time of any download finite.
+pub(super) const DOWNLOAD_MBPS: std::ops::RangeInclusive<f64> = 1e-3..=1e6;
 /// The formats that ggml can keep a cache in. The first is the default.
 const KV_TYPES: [&str; 9] = ["F16", "F32", "BF16", "Q8_0", "Q5_1", "Q5_0", "Q4_1", "Q4_0", "IQ4_NL"];
 
@@ -30,11 +31,17 @@ pub struct ModelOptions {
     pub context: Option<u32>,
     /// The format of the KV cache, such as `Q8_0`. The default is `F16`.
     pub kv_type: Option<String>,
-    /// Bytes that weights and cache may take together. Browsers do not tell how much GPU memory is free.
+    /// Bytes that weights, cache and working buffers may take together. Browsers do not tell how much GPU
+    /// memory is free.
     #[serde(deserialize_with = "read_memory_budget")]
     pub memory_budget: Option<u64>,
-    /// The least decoding speed that a recommended model reaches, by portable kernels with the cache full.
+    /// The least decoding speed with the cache full. An upper bound can rule a model out, but only an engine
+    /// can show that it is met.
     pub min_tokens_per_sec: Option<f64>,
+    /// The speed of the connection, in megabits a second, for the time of a download. The default is 100.
+    pub download_mbps: Option<f64>,
+    /// Lets a file be chosen over others although the error of its weight formats is not known.
+    pub allow_unknown_quality: bool,
     /// Allocates and fills as much GPU memory as each model needs, then frees it. Other tabs may lose theirs.
     pub trial_allocation: bool,
     /// Also runs all of a token's matrix products in order, which holds as much memory as they read.
@@ -102,8 +109,16 @@ impl ModelOptions {
             ))
             .at_field("minTokensPerSec"));
         }
+        if let Some(rate) = self.download_mbps.filter(|rate| !DOWNLOAD_MBPS.contains(rate)) {
+            let message =
+                format!("The download rate is from 0.001 to 1,000,000 megabits a second, and not {rate}.");
+            return Err(Error::bad_input(message).at_field("downloadMbps"));
+        }
         Ok(ModelRun {
             context,
+            default_context: self.context.is_none(),
+            download_mbps: self.download_mbps,
+            allow_unknown_quality: self.allow_unknown_quality,
             kv_type: (*kv_type).to_owned(),
             memory_budget,
             min_tokens_per_sec: self.min_tokens_per_sec,
@@ -114,18 +129,5 @@ impl ModelOptions {
     pub(crate) fn about(&self, headers: Vec<ModelFacts>) -> Result<ModelRun> {
         shards::check_count(headers.len())?;
         Ok(ModelRun { headers, ..self.checked()? })
-    }
-}
-
-impl ModelRun {
-    /// `None` when the header, or a format that this release knows, does not give it.
-    pub fn cache_bytes(&self, model: &ModelFacts) -> Option<u64> {
-        let format = Format::find(&self.kv_type)?;
-        Some(total(model.cache.as_ref()?.iter().map(|layers| layers.total_bytes(self.context, format))))
-    }
-
-    /// Weights and cache together.
-    pub fn memory_bytes(&self, model: &ModelFacts) -> u64 {
-        total([model.weight_bytes(), self.cache_bytes(model).unwrap_or(0)])
     }
 }

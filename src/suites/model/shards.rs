@@ -1,8 +1,9 @@
 //! Sorts files into models, joining the shards of each.
 
-use super::file::{ModelFile, Shard, TOKEN_TABLE, merged};
+use super::file::{ModelFile, Shard};
+use super::groups;
 use crate::base::error::{Error, Result};
-use crate::record::model::{ModelFacts, Role, total};
+use crate::record::model::{ModelFacts, total};
 
 /// This is more than the versions of one model that any repository offers. Each model adds its shapes to the
 /// run.
@@ -14,7 +15,7 @@ const SHARD_ENDING: &str = "-00000-of-00000.gguf";
 pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
     let mut sets: Vec<Vec<ModelFile>> = Vec::new();
     for (mut file, input) in files.into_iter().zip(0..) {
-        file.facts.input = input;
+        (file.facts.input, file.facts.url) = (file.input.unwrap_or(input), file.url.take());
         match sets.iter_mut().find(|set| lacks(set, &file)) {
             Some(set) => set.push(file),
             None => sets.push(vec![file]),
@@ -22,7 +23,19 @@ pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
         check_count(sets.len())?;
     }
     check_count(sets.len())?;
-    sets.into_iter().map(model_of).collect()
+    let mut models = sets.into_iter().map(model_of).collect::<Result<Vec<_>>>()?;
+    tell_apart(&mut models);
+    Ok(models)
+}
+
+/// Adds the place among the inputs to each name that several models have.
+fn tell_apart(models: &mut [ModelFacts]) {
+    let names: Vec<_> = models.iter().map(|model| model.name.clone()).collect();
+    for model in
+        models.iter_mut().filter(|model| names.iter().filter(|name| **name == model.name).count() > 1)
+    {
+        model.name = format!("{} (input {})", model.name, u64::from(model.input) + 1);
+    }
 }
 
 pub(crate) fn check_count(models: usize) -> Result<()> {
@@ -59,14 +72,14 @@ fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
         check_complete(&set, shard)?;
     }
     // Only the first shard has the model's metadata.
-    let mut model = ModelFacts { input, ..set.remove(0).facts };
-    for ModelFile { facts, .. } in set {
-        model.files += 1;
-        model.file_bytes = total([model.file_bytes, facts.file_bytes]);
-        model.tensors.extend(facts.tensors);
-        facts.caveats.into_iter().for_each(|caveat| model.add_caveat(&caveat.code, caveat.message));
+    let mut whole = set.remove(0);
+    for ModelFile { facts, tensors, .. } in set {
+        whole.facts.files += 1;
+        whole.facts.file_bytes = total([whole.facts.file_bytes, facts.file_bytes]);
+        whole.tensors.extend(tensors);
+        facts.caveats.into_iter().for_each(|caveat| whole.facts.add_caveat(&caveat.code, caveat.message));
     }
-    model.tensors = merged(model.tensors.into_iter())?;
+    let mut model = ModelFacts { input, ..groups::facts_of(whole)? };
     if let Some(stem) = shard.and(stem(&model.name)) {
         model.name = format!("{stem}.gguf");
     }
@@ -82,7 +95,6 @@ fn model_of(mut set: Vec<ModelFile>) -> Result<ModelFacts> {
             "{name} has no tensors, so it is not a model. It may be a vocabulary."
         )));
     }
-    tie_embeddings(&mut model);
     Ok(model)
 }
 
@@ -102,15 +114,4 @@ fn check_complete(set: &[ModelFile], Shard { count, .. }: Shard) -> Result<()> {
     Err(Error::bad_file(format!(
         "{name} is one of {count} shards, and shard {number}{file} is missing. Give all {count} files together."
     )))
-}
-
-/// If a model has no output matrix, marks its token table as doing that product too.
-fn tie_embeddings(model: &mut ModelFacts) {
-    if !model.tensors.iter().any(|group| group.role == Role::Output && group.multiplies) {
-        model
-            .tensors
-            .iter_mut()
-            .filter(|group| group.name == TOKEN_TABLE)
-            .for_each(|table| table.multiplies = true);
-    }
 }

@@ -2,10 +2,10 @@
 
 use crate::base::stats::ratio;
 use crate::formats::codecs::{Family, Format};
-use crate::record::model::{CacheLayers, ModelFacts, ModelRun, Role, TensorGroup, total};
+use crate::record::model::{CacheLayers, ModelFacts, ModelKind, ModelRun, Role, TensorGroup, product, total};
 
 /// Engines read a prompt in batches of this size, and it is the prompt length that `llama-bench` times.
-const PROMPT_TOKENS: u32 = 512;
+pub(super) const PROMPT_TOKENS: u32 = 512;
 /// A layer has seven kernels with no tensor: two rotations, two cache writes, an activation and two residual
 /// sums.
 const SMALL_KERNELS_PER_LAYER: f64 = 7.0;
@@ -109,7 +109,7 @@ impl ModelRun {
 impl ModelFacts {
     /// Returns the share of the experts that a token uses, as a numerator and a denominator. If the header
     /// does not say, a token is taken to use them all.
-    fn routing(&self) -> (u64, u64) {
+    pub fn routing(&self) -> (u64, u64) {
         match (self.experts_used.into(), self.experts.into()) {
             (used, all) if (1..=all).contains(&used) => (used, all),
             _ => (1, 1),
@@ -123,11 +123,22 @@ impl ModelFacts {
             Role::Experts => self.routing(),
             _ => (1, 1),
         };
-        (u128::from(group.total_bytes()) * u128::from(part) / u128::from(whole)) as u64
+        let once = (u128::from(group.total_bytes()) * u128::from(part) / u128::from(whole)) as u64;
+        product(&[once, group.passes.into()])
     }
 
     pub fn bytes_per_token(&self) -> u64 {
         total(self.tensors.iter().map(|group| self.bytes_read(group)))
+    }
+
+    /// How often a token passes through the layers.
+    pub fn loops(&self) -> u32 {
+        self.tensors.iter().map(|group| group.passes).fold(1, u32::max)
+    }
+
+    /// Whether its work is counted in tokens of text. No speed is given for any other model.
+    pub fn reads_tokens(&self) -> bool {
+        matches!(self.kind, ModelKind::Language | ModelKind::Embedding)
     }
 
     /// Lists the products that take `tokens` tokens through the model together.
@@ -135,8 +146,9 @@ impl ModelFacts {
         let (used, all) = self.routing();
         let tokens = u64::from(tokens);
         let matrix = |group: &'a TensorGroup| {
-            let TensorGroup { role, dims, count, .. } = group;
-            let (mut rows, mut columns, mut count) = (group.rows(), tokens, f64::from(*count));
+            let TensorGroup { role, dims, count, passes, .. } = group;
+            let (mut rows, mut columns) = (group.rows(), tokens);
+            let mut count = f64::from(*count) * f64::from(*passes);
             match role {
                 // Only the last token of a prompt needs scores.
                 Role::Output | Role::Embedding => columns = 1,
@@ -156,13 +168,15 @@ impl ModelFacts {
             let timed_as = timed_format(group).filter(|_| !dimensions.contains(&0))?;
             Some(Matrix { group, timed_as, dimensions, count })
         };
-        self.tensors.iter().filter(|group| group.multiplies).filter_map(matrix).collect()
+        let used = |group: &&TensorGroup| group.multiplies && group.passes > 0 && self.reads_tokens();
+        self.tensors.iter().filter(used).filter_map(matrix).collect()
     }
 
     /// Counts a token's dispatches other than products and attention. There is one for each norm, bias or
     /// lookup, and a fixed number for each layer.
     pub fn small_kernels(&self) -> f64 {
-        let vectors = self.tensors.iter().filter(|group| !group.multiplies).map(|group| group.count.into());
-        total(vectors) as f64 + SMALL_KERNELS_PER_LAYER * f64::from(self.layers)
+        let vectors = self.tensors.iter().filter(|group| !group.multiplies);
+        let uses = vectors.map(|group| product(&[group.count.into(), group.passes.into()]));
+        total(uses) as f64 + SMALL_KERNELS_PER_LAYER * f64::from(self.layers) * f64::from(self.loops())
     }
 }

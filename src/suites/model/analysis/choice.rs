@@ -3,13 +3,20 @@
 use serde::Serialize;
 
 use super::ModelAnalysis;
-use crate::base::units::{Bytes, Figure};
+use super::fit::NO_F16;
+use crate::base::units::{Bytes, Figure, Share};
 use crate::record::Record;
-use crate::record::model::{ModelFacts, ModelRun};
-use crate::suites::model::NOT_A_MODEL;
+use crate::record::model::{ModelContainer, ModelFacts, ModelKind, ModelRun};
+use crate::suites::model::file::caveat;
 
-/// The largest model that is within the budget and fast enough. Size is judged by parameters, and then by
-/// bits.
+/// Files whose core matrices differ in size by less than this share are taken to be of one model.
+const SAME_MODEL_SHARE: f64 = 0.01;
+/// Formats of under three bits have more error than this. A model in them is commonly no better than one of
+/// half its size in a finer format, so it counts as that size.
+const HEAVY_ERROR: f64 = 0.2;
+
+/// The best file that meets what was asked. Among files of one model it is the one with the least error, and
+/// among models it is the one with the most weights.
 ///
 /// ```
 /// fn chosen(report: &ridgepoint::Report) -> Option<&str> {
@@ -25,64 +32,205 @@ pub struct ModelChoice {
     pub model: Option<usize>,
     /// The index of its first file among those that were given.
     pub input: Option<u32>,
-    /// The choice in a sentence.
+    /// Whether an engine was seen to reach the least speed with it. It is false when there is only an upper
+    /// bound, which does not rule it out. It is null when no speed was asked for, or no model was chosen.
+    pub speed_confirmed: Option<bool>,
+    /// The choice in a few sentences.
     pub message: String,
     /// For each model, the reason that it is unsuitable, or null if it is suitable.
     pub objections: Vec<Option<String>>,
 }
 
+/// One model, with what was asked of it.
+#[derive(Clone, Copy)]
+struct ModelCandidate<'a> {
+    run: &'a ModelRun,
+    facts: &'a ModelFacts,
+    model: &'a ModelAnalysis,
+    /// Whether a trial allocation was asked for.
+    trial: bool,
+}
+
 /// Returns `None` when the user set no requirement, or when the run is unfinished.
 pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelChoice> {
     let run = record.model.as_ref().filter(|_| record.complete)?;
-    let mut terms = Vec::new();
-    terms.extend(run.memory_budget.map(|bytes| format!("fits in {}", Bytes(bytes))));
-    terms.extend(run.min_tokens_per_sec.map(|speed| format!("reaches {} tokens a second", Figure(speed))));
-    terms.extend((!run.allocations.is_empty()).then(|| "could be allocated".to_owned()));
-    if terms.is_empty() {
+    let trial =
+        !run.allocations.is_empty() || record.skipped.iter().any(|skip| skip.id.ends_with("/allocation"));
+    if run.memory_budget.is_none() && run.min_tokens_per_sec.is_none() && !trial {
         return None;
     }
-    let terms = terms.join(" and ");
-
-    let objections: Vec<_> =
-        run.headers.iter().zip(models).map(|(header, model)| objection(run, header, model)).collect();
-    // `max_by_key` returns the last of equal models, so they are reversed to make the first one win.
-    let fitting = (0..models.len()).rev().filter(|&index| objections[index].is_none());
-    let best = fitting.max_by_key(|&index| (models[index].parameters, models[index].weight_bytes));
-    let message = match (best.map(|index| &models[index]), models) {
-        (Some(model), _) => {
-            let verdict = if models.len() > 1 { " is the largest that" } else { "" };
-            let speed = model.decode_tokens_per_sec.map(|rate| {
-                format!(", and decodes about {} tokens a second by portable kernels", Figure(rate.portable))
-            });
-            let (name, bytes) = (&model.name, Bytes(model.fit.total_bytes));
-            format!("{name}{verdict} {terms}. It takes {bytes}{}.", speed.unwrap_or_default())
-        }
-        (None, [only]) => {
-            format!("{} will not do: {}.", only.name, objections[0].as_deref().unwrap_or_default())
-        }
-        (None, _) => format!(
-            "None of these is known to be one that {terms}. Try a smaller model or a shorter context."
-        ),
+    let all: Vec<_> = run
+        .headers
+        .iter()
+        .zip(models)
+        .map(|(facts, model)| ModelCandidate { run, facts, model, trial })
+        .collect();
+    let objections: Vec<_> = all.iter().map(|each| each.objection(models)).collect();
+    let suitable: Vec<_> = (0..all.len()).filter(|&index| objections[index].is_none()).collect();
+    let best = best_of(&all, &suitable);
+    let message = match best {
+        Some(index) => all[index].recommendation(models.len()),
+        None => refusal(models, &objections),
     };
-    Some(ModelChoice { model: best, input: best.map(|index| run.headers[index].input), message, objections })
+    let chosen = best.map(|index| all[index]);
+    let speed_confirmed =
+        chosen.filter(|each| each.least_speed().is_some()).map(|each| engine_speed(each.model).is_some());
+    Some(ModelChoice {
+        model: best,
+        input: chosen.map(|each| each.facts.input),
+        speed_confirmed,
+        message,
+        objections,
+    })
 }
 
-/// Returns the reason that a model is unsuitable. Speed is judged by the portable kernels, because an engine
-/// is seldom tuned for the visitor's GPU.
-fn objection(run: &ModelRun, header: &ModelFacts, model: &ModelAnalysis) -> Option<String> {
-    if header.caveats.iter().any(|caveat| caveat.code == NOT_A_MODEL) {
-        return Some("it is not a language model".to_owned());
+/// The rate at which a real engine was measured to decode the model, if one ran it.
+fn engine_speed(_model: &ModelAnalysis) -> Option<f64> {
+    None
+}
+
+/// Takes the best file of each model, and then the largest of those. The first of equals wins.
+fn best_of(all: &[ModelCandidate], suitable: &[usize]) -> Option<usize> {
+    let cores: Vec<_> = all.iter().map(|each| each.facts.core_weights() as f64).collect();
+    let same_model =
+        |a: usize, b: usize| (cores[a] - cores[b]).abs() <= SAME_MODEL_SHARE * cores[a].max(cores[b]);
+    let loss = |index: usize| {
+        let ModelCandidate { facts, model, .. } = all[index];
+        // Errors are not negative, so their bits are in the same order as they are.
+        let error = model.weight_error.unwrap_or(f64::INFINITY).to_bits();
+        (error, facts.has_caveat(caveat::HEADER_ALONE), model.weight_bytes)
+    };
+    let best_file = |index: &usize| {
+        suitable.iter().copied().filter(|&other| same_model(*index, other)).min_by_key(|&other| loss(other))
+    };
+    let size = |index: usize| {
+        let heavy = all[index].model.weight_error.is_none_or(|error| error > HEAVY_ERROR);
+        cores[index] * if heavy { 0.5 } else { 1.0 }
+    };
+    suitable.iter().filter_map(best_file).min_by(|&a, &b| size(b).total_cmp(&size(a)))
+}
+
+fn refusal(models: &[ModelAnalysis], objections: &[Option<String>]) -> String {
+    let first = objections.first().cloned().flatten().unwrap_or_default();
+    match models {
+        [only] => format!("{} is not recommended: {first}.", only.name),
+        _ if objections.iter().all(|each| each.as_ref() == Some(&first)) => {
+            format!("None of these is recommended, each for the same reason: {first}.")
+        }
+        _ if models.iter().all(|model| model.fit.within_budget == Some(false)) => {
+            "None of these fits the budget. Try a smaller model or a shorter context.".to_owned()
+        }
+        _ => "None of these is known to meet what was asked. Each one's verdict says why.".to_owned(),
     }
-    if let Some(budget) = run.memory_budget.filter(|_| model.fit.within_budget == Some(false)) {
-        return Some(format!("it is {} over the budget", Bytes(model.fit.total_bytes - budget)));
+}
+
+impl ModelCandidate<'_> {
+    fn least_speed(self) -> Option<f64> {
+        self.run.min_tokens_per_sec.filter(|&least| least > 0.0)
     }
-    if model.fit.allocated == Some(false) {
-        return Some("the device could not allocate it".to_owned());
+
+    /// Returns the first reason that it is unsuitable, when it is one of `all`.
+    fn objection(self, all: &[ModelAnalysis]) -> Option<String> {
+        self.file_objection(all)
+            .or_else(|| self.memory_objection())
+            .or_else(|| self.quality_objection(all))
+            .or_else(|| self.speed_objection())
     }
-    let least = run.min_tokens_per_sec.filter(|&least| least > 0.0)?;
-    match model.decode_tokens_per_sec {
-        Some(rate) if rate.portable >= least => None,
-        Some(rate) => Some(format!("it is too slow, at {} tokens a second", Figure(rate.portable))),
-        None => Some("its speed was not measured".to_owned()),
+
+    fn file_objection(self, all: &[ModelAnalysis]) -> Option<String> {
+        let Self { run, facts, model, .. } = self;
+        let among_language_models = all.iter().any(|each| each.kind == ModelKind::Language);
+        let too_short =
+            facts.trained_context.filter(|&trained| !run.default_context && trained < run.context.into());
+        Some(match model.kind {
+            _ if facts.has_caveat(caveat::CUT_OFF) => "it is incomplete. Download it again".to_owned(),
+            _ if facts.has_caveat(caveat::MISSING_DATA) => "a file with its weights is missing".to_owned(),
+            ModelKind::Companion => "it is not a language model".to_owned(),
+            ModelKind::Part => format!("it is {}", model.kind.in_words()),
+            kind if kind != ModelKind::Language && (among_language_models || !facts.reads_tokens()) => {
+                format!("it is {}, and not a language model", kind.in_words())
+            }
+            _ => format!(
+                "it is too short: it was trained on {} tokens, and the context is {}",
+                too_short?, run.context
+            ),
+        })
+    }
+
+    fn memory_objection(self) -> Option<String> {
+        let Self { run, facts, model, trial } = self;
+        let unknown = !run.footprint(facts).is_known();
+        Some(match (run.memory_budget, model.fit.allocated) {
+            (Some(budget), _) if model.fit.within_budget == Some(false) => {
+                format!("it is {} over the budget", Bytes(model.fit.total_bytes - budget))
+            }
+            (_, Some(false)) => "the device could not allocate it".to_owned(),
+            (budget, _) if unknown && (budget.is_some() || trial) => {
+                let what = if model.kv_cache_bytes.is_none() { "its KV cache" } else { "some tensors" };
+                format!("it is not known to fit, because the size of {what} is unknown")
+            }
+            (_, None) if trial => "its allocation was not tried".to_owned(),
+            _ if facts.container == ModelContainer::Onnx
+                && model.fit.lacks.iter().any(|lack| lack.code == NO_F16) =>
+            {
+                format!("it needs {NO_F16}, which this device lacks")
+            }
+            _ => return None,
+        })
+    }
+
+    /// A file that was given alone was asked for, whatever its formats are.
+    fn quality_objection(self, all: &[ModelAnalysis]) -> Option<String> {
+        let unasked = all.len() > 1 && !self.run.allow_unknown_quality;
+        (unasked && self.model.weight_error.is_none())
+            .then(|| format!("the quality of {} is not known", self.facts.unknown_formats().join(" and ")))
+    }
+
+    fn speed_objection(self) -> Option<String> {
+        let least = self.least_speed()?;
+        match (engine_speed(self.model), self.model.decode_tokens_per_sec) {
+            (Some(rate), _) => {
+                (rate < least).then(|| format!("it is too slow, at {} tokens a second", Figure(rate)))
+            }
+            (None, Some(bound)) => (bound.tuned < least)
+                .then(|| format!("it is too slow, at {} tokens a second at most", Figure(bound.tuned))),
+            (None, None) => Some("its speed was not measured".to_owned()),
+        }
+    }
+
+    /// Says only what is known to hold: a least speed is among the terms only if an engine reached it.
+    fn recommendation(self, models: usize) -> String {
+        let Self { run, model, trial, .. } = self;
+        let mut terms = Vec::new();
+        terms.extend(run.memory_budget.map(|bytes| format!("fits in {}", Bytes(bytes))));
+        terms.extend(trial.then(|| "could be allocated".to_owned()));
+        let reached = self.least_speed().filter(|_| engine_speed(model).is_some());
+        terms.extend(reached.map(|speed| format!("reaches {} tokens a second", Figure(speed))));
+        let terms = if terms.is_empty() { "is not ruled out".to_owned() } else { terms.join(" and ") };
+        let best = if models > 1 { " is the best that" } else { "" };
+        let error = match model.weight_error {
+            Some(0.0) => "its weights lose nothing".to_owned(),
+            Some(error) => format!("its weights have an error of about {}", Share(error)),
+            None => "the quality of its formats is not known".to_owned(),
+        };
+        let mut message = format!(
+            "{}{best} {terms}. It takes about {}, and {error}.",
+            model.name,
+            Bytes(model.fit.total_bytes)
+        );
+        if let (None, Some(bound)) = (engine_speed(model), model.decode_tokens_per_sec) {
+            message += &format!(
+                " It decodes at most {} tokens a second, which is an upper bound from kernel speed.",
+                Figure(bound.tuned)
+            );
+            if let Some(least) = self.least_speed() {
+                message += &format!(
+                    " Whether an engine gets to {} is not known until one is measured.",
+                    Figure(least)
+                );
+            }
+        }
+        model.fit.lacks.iter().for_each(|lack| message += &format!(" {}", lack.message));
+        message
     }
 }

@@ -11,15 +11,20 @@ use serde::Serialize;
 
 pub use choice::ModelChoice;
 pub(crate) use choice::choose;
-pub use fit::{ModelFit, OversizedTensors};
+pub use fit::{DeviceLack, ModelFit, OversizedTensors};
 pub(crate) use speed::ModelSpeed;
 pub use speed::TokensPerSec;
 
 use self::rates::Rates;
+use super::file::caveat;
+use super::options::DOWNLOAD_MBPS;
 use crate::base::stats::ratio;
 use crate::base::units::Share;
-use crate::record::model::{ModelFacts, ModelRun, Role, TensorGroup, total};
+use crate::record::model::{ModelFacts, ModelKind, ModelRun, Role, TensorGroup, total};
 use crate::record::{Record, Warning};
+
+/// A common speed of home broadband, in megabits a second.
+const DEFAULT_DOWNLOAD_MBPS: f64 = 100.0;
 
 /// A model's size, whether it fits, and how fast it can run.
 ///
@@ -37,6 +42,10 @@ use crate::record::{Record, Warning};
 pub struct ModelAnalysis {
     /// The name of its file, less any shard's number.
     pub name: String,
+    /// The link to its first file, if it was found by listing a repository.
+    pub url: Option<String>,
+    /// What it is for.
+    pub kind: ModelKind,
     /// Its architecture, such as `llama`.
     pub architecture: String,
     /// The weights in all its tensors.
@@ -45,6 +54,8 @@ pub struct ModelAnalysis {
     pub tensor_count: u64,
     /// The size of the download.
     pub file_bytes: u64,
+    /// The time of that download at `downloadMbps`, which is 100 megabits a second by default.
+    pub download_seconds: f64,
     /// The size of all its tensors.
     pub weight_bytes: u64,
     /// That size by the format of the tensors.
@@ -53,6 +64,9 @@ pub struct ModelAnalysis {
     pub(crate) bytes_by_role: BTreeMap<Role, u64>,
     /// That size in bits, over its parameters.
     pub bits_per_weight: f64,
+    /// The RMS error that its formats bring, as a share of the RMS of its weights. It is estimated from each
+    /// format's error on real weights, and is null if that is not known for one of them.
+    pub weight_error: Option<f64>,
     /// The weight bytes that one token reads. It also reads the cache.
     pub bytes_per_token: u64,
     /// The size of the KV cache at the chosen context. It is null when the header does not give the shape of
@@ -62,9 +76,10 @@ pub struct ModelAnalysis {
     pub kv_cache_approximate: bool,
     /// How it stands against the device's limits and the budget.
     pub fit: ModelFit,
-    /// The speed of decoding with the context full. It is null until a run on a device is complete.
+    /// Upper bounds on the speed of decoding with the context full. They are null until a run on a device is
+    /// complete, and for any but a language model.
     pub decode_tokens_per_sec: Option<TokensPerSec>,
-    /// The speed of reading a prompt of 512 tokens, or of the whole context if that is shorter.
+    /// Upper bounds on the speed of reading a prompt of 512 tokens, or of the whole context if that is shorter.
     pub prefill_tokens_per_sec: Option<TokensPerSec>,
     /// The breakdown of a decoded token's time.
     pub(crate) speed: Option<ModelSpeed>,
@@ -77,10 +92,16 @@ pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
     let one = |(model, index): (&ModelFacts, u32)| {
         let (parameters, weight_bytes) =
             (total(model.tensors.iter().map(TensorGroup::total_weights)), model.weight_bytes());
-        let decode = rates.as_ref().and_then(|rates| speed::decode(run, model, rates));
+        let decoding = rates.as_ref().filter(|_| model.kind == ModelKind::Language);
+        let decode = decoding.and_then(|rates| speed::decode(run, model, rates));
         let whole_token = record.measurement(&format!("model/{index}/token"));
         ModelAnalysis {
             name: model.name.clone(),
+            url: model.url.clone(),
+            // Reports from before kinds were recorded mark a companion by its caveat alone.
+            kind: if model.has_caveat(caveat::NOT_A_MODEL) { ModelKind::Companion } else { model.kind },
+            download_seconds: model.file_bytes as f64 * 8.0 / (run.download_rate() * 1e6),
+            weight_error: model.weight_error(),
             architecture: model.architecture.clone(),
             parameters,
             tensor_count: model.tensor_count(),
@@ -92,7 +113,7 @@ pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
             bytes_per_token: model.bytes_per_token(),
             kv_cache_bytes: run.cache_bytes(model),
             kv_cache_approximate: model.cache_is_approximate(),
-            fit: ModelFit::of(run, model, index, &record.environment.limits),
+            fit: ModelFit::of(run, model, index, &record.environment),
             decode_tokens_per_sec: decode.as_ref().map(|(rate, _)| *rate),
             prefill_tokens_per_sec: rates.as_ref().and_then(|rates| speed::prefill(run, model, rates)),
             speed: decode.map(|(_, speed)| ModelSpeed {
@@ -102,6 +123,13 @@ pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
         }
     };
     run.headers.iter().zip(0..).map(one).collect()
+}
+
+impl ModelRun {
+    /// The speed of the connection in megabits a second.
+    pub fn download_rate(&self) -> f64 {
+        self.download_mbps.filter(|rate| DOWNLOAD_MBPS.contains(rate)).unwrap_or(DEFAULT_DOWNLOAD_MBPS)
+    }
 }
 
 fn bytes_by<Key: Ord>(model: &ModelFacts, key: impl Fn(&TensorGroup) -> Key) -> BTreeMap<Key, u64> {
@@ -128,10 +156,12 @@ fn warning_texts(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> V
     let mut all: Vec<_> =
         facts.caveats.iter().map(|caveat| (caveat.code.clone(), caveat.message.clone())).collect();
     let mut warn = |code: &str, message: String| all.push((code.to_owned(), message));
-    if model.kv_cache_bytes.is_none() {
-        warn("unknown-cache", "Its header does not give the shape of attention, so the KV cache is left out of its memory and its speed.".into());
+    if model.kv_cache_bytes.is_none() && facts.reads_tokens() {
+        warn("unknown-cache", "Its header does not give the shape of attention, so the KV cache is left out of its speed, and it is not known to fit.".into());
     }
-    if let Some(trained) = facts.trained_context.filter(|&trained| trained < run.context.into()) {
+    if let Some(trained) = facts.trained_context.filter(|&trained| trained < run.context.into())
+        && (model.kind == ModelKind::Language || !run.default_context)
+    {
         warn(
             "long-context",
             format!("It was trained on {trained} tokens, fewer than the context of {}.", run.context),

@@ -11,7 +11,8 @@ use crate::formats::codecs::Format;
 use crate::record::model::{ModelFacts, ModelRun, Role, total};
 use crate::suites::model::AttentionShape;
 
-/// Three figures for the tokens that a model gets through in a second. An engine may reach less than any of them.
+/// Three upper bounds on the tokens that a model gets through in a second. They come from the speed of kernels
+/// alone, and a real engine can be many times slower.
 ///
 /// ```
 /// fn ceiling(model: &ridgepoint::ModelAnalysis) -> Option<f64> {
@@ -128,7 +129,7 @@ pub(crate) fn decode(
     products.sort_by(|a, b| (b.tuned_ns * b.count).total_cmp(&(a.tuned_ns * a.count)));
     let multiplying = parts.values().copied().reduce(|sum, times| sum + times)?;
 
-    let format = Format::find(&run.kv_type)?;
+    let format = Format::find(run.kv_type_of(model))?;
     let attending = |context| {
         model.cache_layers().iter().fold(Times::default(), |sum, layers| {
             let bytes = total(layers.tensor_bytes(context, format));

@@ -1,4 +1,4 @@
-use super::{analysed, described, llama};
+use super::{analysed, described, facts, llama};
 use crate::base::units::MIB;
 use crate::formats::gguf::Value;
 use crate::formats::gguf::builder::HeaderBuilder;
@@ -48,9 +48,48 @@ fn sliding_layers_keep_only_their_window() {
 }
 
 #[test]
+fn some_architectures_fix_a_window_that_their_headers_do_not_state() {
+    let tokens = |architecture, keys: &[(&str, u32)]| {
+        analysed(model(architecture, keys), r#"{"context": 10000}"#).kv_cache_bytes.unwrap() / 2048
+    };
+    let stated = |window| [("attention.sliding_window", window)];
+    assert_eq!(tokens("gemma2", &[]), 3 * 4096 + 3 * 10_000);
+    assert_eq!(tokens("llama4", &[]), 5 * 8192 + 10_000);
+    assert_eq!(tokens("llama4", &stated(0)), 6 * 10_000);
+    assert_eq!(tokens("exaone4", &[]), 6 * 10_000);
+    assert_eq!(tokens("exaone4", &[("block_count", 64)]), 48 * 4096 + 16 * 10_000);
+    assert_eq!(tokens("smallthinker", &stated(100)), 4 * 4096 + 2 * 10_000);
+    assert_eq!(tokens("phi3", &stated(2047)), 6 * 10_000);
+}
+
+#[test]
+fn layers_that_share_a_cache_keep_none_and_still_attend() {
+    let sliding = model("gemma3n", &[("attention.sliding_window", 100)]);
+    for count in [Value::Unsigned(2), Value::Float(2.0)] {
+        let builder = sliding.clone().value("gemma3n.attention.shared_kv_layers", &count);
+        assert_eq!(cached(builder.clone()).0, 1024 * 4 * 100);
+        assert_eq!(facts(&[builder])[0].cache_layers().iter().map(|layers| layers.count).sum::<u32>(), 6);
+    }
+    assert_eq!(cached(model("x", &[("attention.shared_kv_layers", 6)])).0, 1024 * 6000);
+}
+
+#[test]
+fn each_loop_has_a_cache_and_a_spare_layer_has_none() {
+    assert_eq!(cached(model("x", &[("num_loops", 3)])), (1024 * 18_000, false));
+    assert_eq!(cached(model("x", &[("nextn_predict_layers", 2)])), (1024 * 4000, false));
+}
+
+#[test]
 fn latent_and_hybrid_models_have_their_own_rules() {
     let latent = model("deepseek2", &[("attention.kv_lora_rank", 512), ("rope.dimension_count", 64)]);
-    assert_eq!(cached(latent), (6 * 576 * 1000, true));
+    assert_eq!(
+        cached(latent.clone().number("deepseek2.attention.key_length_mla", 192)),
+        (6 * 576 * 1000, true)
+    );
+    // A file without the `_mla` lengths gets a full cache.
+    let older =
+        latent.number("deepseek2.attention.key_length", 192).number("deepseek2.attention.value_length", 128);
+    assert_eq!(cached(older), (6 * 8 * 320 * 1000, false));
     assert_eq!(
         cached(model("x", &[("full_attention_interval", 3), ("ssm.state_size", 16)])),
         (1024 * 2000, true)

@@ -2,10 +2,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::strategy::ValueTree;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use serde_json::Value;
 
-use super::{described, facts, inspected, llama};
+use super::{described, facts, inspected, llama, seeded};
 use crate::base::error::ErrorCode;
 use crate::engine::scale::Scale;
 use crate::formats::gguf::HeaderReader;
@@ -28,6 +28,11 @@ const KEYS: &[&str] = &[
     "attention.sliding_window",
     "attention.sliding_window_pattern",
     "full_attention_interval",
+    "attention.key_length_mla",
+    "attention.shared_kv_layers",
+    "nextn_predict_layers",
+    "num_loops",
+    "context_length",
 ];
 const NAMES: &[&str] = &[
     "token_embd.weight",
@@ -39,7 +44,7 @@ const NAMES: &[&str] = &[
 ];
 
 /// Generates numbers at which arithmetic tends to go wrong.
-fn edge_values(bits: u32) -> impl Strategy<Value = u64> + Clone {
+pub(super) fn edge_values(bits: u32) -> impl Strategy<Value = u64> + Clone {
     prop_oneof![
         0..9u64,
         (0..bits).prop_map(|bit| 1 << bit),
@@ -64,14 +69,14 @@ fn read(bytes: &[u8]) -> crate::base::error::Result<Record> {
     let mut reader = HeaderReader::new(None);
     let header = reader.push(bytes)?.ok_or_else(|| reader.cut_off())?;
     Ok(inspected(
-        join(vec![ModelFile::of("a", &header, None)?])?,
+        join(vec![ModelFile::from_gguf("a", &header, None)])?,
         r#"{"context": 16777216, "memoryBudget": 1e9}"#,
     )
     .record)
 }
 
 /// Adds measurements to a record, as if a device had timed its roofs and two products.
-fn timed(mut record: Record) -> Record {
+pub(super) fn timed(mut record: Record) -> Record {
     let product = |n| Subject::Product { format: "F32".into(), dimensions: [64, n, 64] };
     let cases = [ids::READ, ids::DISPATCH, "compute/f32"].map(|id| (id, Subject::Kernel));
     for (id, subject) in cases.into_iter().chain([("a", product(1)), ("b", product(8))]) {
@@ -84,13 +89,15 @@ fn timed(mut record: Record) -> Record {
 }
 
 /// Asserts that a report can be shown as text, and that its figures are finite and exact in JavaScript.
-fn check(report: &Report) -> Result<(), TestCaseError> {
+pub(super) fn check(report: &Report) -> Result<(), TestCaseError> {
     prop_assert!(
         !crate::base::table::text::render(&crate::report::tables::sections(report)).contains('\x1b')
     );
     let sound = |figure: f64| figure.is_finite() && figure >= 0.0;
-    for model in &report.analysis.models {
-        prop_assert!(model.bytes_per_token <= model.weight_bytes && model.fit.total_bytes <= EXACT_INTEGER);
+    for (model, facts) in report.analysis.models.iter().zip(&report.record.model.as_ref().unwrap().headers) {
+        prop_assert!(model.bytes_per_token <= model.weight_bytes.saturating_mul(facts.loops().into()));
+        prop_assert!(model.fit.total_bytes <= EXACT_INTEGER);
+        prop_assert!(sound(model.download_seconds) && model.weight_error.is_none_or(sound));
         for rate in model.decode_tokens_per_sec.iter().chain(&model.prefill_tokens_per_sec) {
             prop_assert!([rate.ceiling, rate.tuned, rate.portable].into_iter().all(sound), "{rate:?}");
         }
@@ -123,15 +130,6 @@ fn numbers_in<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
         Value::Array(items) => items.iter_mut().for_each(|item| numbers_in(item, found)),
         Value::Object(fields) => fields.values_mut().for_each(|field| numbers_in(field, found)),
         _ => {}
-    }
-}
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
     }
 }
 

@@ -14,7 +14,7 @@ fn the_real_header_gives_the_real_files_figures() {
     let bytes = real_header();
     let size = Some(bytes.len() as u64);
     let header = HeaderReader::new(size).push(&bytes).unwrap().unwrap();
-    let report = inspected(join(vec![ModelFile::of("smol.gguf", &header, size).unwrap()]).unwrap(), "{}");
+    let report = inspected(join(vec![ModelFile::from_gguf("smol.gguf", &header, size)]).unwrap(), "{}");
     let model = serde_json::to_value(&report.analysis.models[0]).unwrap();
     let expected: Value =
         serde_json::from_str(include_str!("../../../../tests/fixtures/gguf/smollm2-135m-q4_k_m-header.json"))
@@ -85,7 +85,7 @@ fn tensors_past_the_binding_limit_are_listed_with_their_parts() {
 }
 
 #[test]
-fn the_largest_model_within_the_budget_is_chosen() {
+fn the_best_file_within_the_budget_is_chosen() {
     let models = || facts(&[llama("Q2_K"), llama("Q8_0"), llama("Q4_K")]);
     let choice = |json: &str| inspected(models(), json).analysis.model_choice;
     let needed = analysed(llama("Q4_K"), "{}").fit.total_bytes;
@@ -106,6 +106,7 @@ fn a_bad_question_is_refused_with_what_would_do() {
         (r#"{"context": 1.5}"#, "whole number"),
         (r#"{"kvType": "Q4_K"}"#, "Choose from F16"),
         (r#"{"memoryBudget": -1}"#, "number of bytes"),
+        (r#"{"downloadMbps": 0}"#, "megabits a second"),
         (r#"{"minTokensPerSec": -1}"#, "0 or more"),
     ] {
         assert!(

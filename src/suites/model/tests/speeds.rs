@@ -2,7 +2,7 @@
 
 use pollster::block_on;
 
-use super::{facts, llama};
+use super::{ModelAnalysis, described, facts, inspected, llama};
 use crate::api::tests::{cancel_after, large};
 use crate::api::{Context, ModelSet, RunControl};
 use crate::base::json::options;
@@ -100,4 +100,66 @@ fn a_cancelled_run_has_sizes_and_no_speed() {
     let failure = block_on(Context::on(large()).profile_model(&models, &Default::default(), cancel_after(5)));
     let model = failure.unwrap_err().report.unwrap().analysis.models.remove(0);
     assert!(model.weight_bytes > 0 && model.decode_tokens_per_sec.is_none());
+}
+
+#[test]
+fn an_upper_bound_never_shows_that_a_least_speed_is_met() {
+    let choice =
+        profiled(large(), &[llama("Q4_K")], r#"{"minTokensPerSec": 1}"#).analysis.model_choice.unwrap();
+    assert_eq!((choice.model, choice.speed_confirmed), (Some(0), Some(false)));
+    assert!(choice.message.contains("upper bound") && choice.message.contains("gets to 1.00 is not known"));
+    assert!(!choice.message.contains("reaches"), "{}", choice.message);
+}
+
+#[test]
+fn a_skipped_trial_allocation_is_called_not_tried() {
+    let mut device = Simulated::default();
+    device.environment.software = true;
+    let choice = profiled(device, &[llama("Q4_K"), tiny()], r#"{"trialAllocation": true}"#)
+        .analysis
+        .model_choice
+        .unwrap();
+    assert_eq!(
+        (choice.model, choice.objections[0].as_deref()),
+        (Some(1), Some("its allocation was not tried"))
+    );
+}
+
+#[test]
+fn what_an_engine_needs_and_the_device_lacks_is_named() {
+    let lacks = |features: &[&str], builder| {
+        let mut record = inspected(facts(&[builder]), "{}").record;
+        record.model.as_mut().unwrap().on_device = true;
+        record.environment.features = features.iter().map(|&name| name.into()).collect();
+        Report::new(record).analysis.models.remove(0).fit.lacks
+    };
+    let [f16, binding] = &lacks(&[], llama("Q4_K"))[..] else { panic!("two things are lacking") };
+    assert!(f16.code == "shader-f16" && f16.message.contains("whole model on the CPU"));
+    assert!(
+        binding.code == "binding-size"
+            && binding.message.contains("128 MiB, and output.weight needs 411 MiB")
+    );
+    // A table that is only looked up stays on the CPU in any case.
+    let table =
+        tiny().tensor("token_embd.weight", &[4096, 16_384], "F32").tensor("output.weight", &[64, 64], "F32");
+    assert!(lacks(&["shader-f16"], table).is_empty());
+}
+
+#[test]
+fn an_embedder_has_no_decoding_and_an_image_model_no_speed() {
+    let matrix = |builder: HeaderBuilder| builder.tensor("blk.0.attn_q.weight", &[256, 256], "F16");
+    let models = [matrix(described("bert", &[])), matrix(described("flux", &[]))];
+    let speeds = |model: &ModelAnalysis| {
+        (model.decode_tokens_per_sec.is_some(), model.prefill_tokens_per_sec.is_some())
+    };
+    let all: Vec<_> = profiled(large(), &models, "{}").analysis.models.iter().map(speeds).collect();
+    assert_eq!(all, [(false, true), (false, false)]);
+}
+
+fn tiny() -> HeaderBuilder {
+    described("llama", &[("block_count", 1), ("embedding_length", 64), ("attention.head_count", 1)]).tensor(
+        "blk.0.attn_q.weight",
+        &[64, 64],
+        "F32",
+    )
 }

@@ -5,17 +5,28 @@ use std::fmt;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::choice::ListedTensor;
-use super::cut_off_after;
+use super::gguf::quoted;
+use super::signature;
 use crate::base::error::{Error, Result};
-use crate::formats::codecs::{Family, Format};
-use crate::formats::gguf::quoted;
 
 const LENGTH_BYTES: usize = 8;
 /// This is the limit that safetensors itself sets on the size of the JSON.
 const LARGEST_JSON: u64 = 100_000_000;
 /// The one entry that is not a tensor.
 const METADATA_KEY: &str = "__metadata__";
+
+/// A tensor as the header lists it, not yet checked.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SafetensorsTensor {
+    pub name: String,
+    pub dtype: String,
+    /// The row length is the first dimension, as it is in GGUF.
+    pub dims: Vec<u64>,
+    /// Where the data starts, counted from the start of the file.
+    pub offset: u64,
+    /// This is `None` if the data is said to end before it starts.
+    pub bytes: Option<u64>,
+}
 
 /// Gathers the header from the start of the file. Its memory grows only as bytes arrive.
 pub(crate) struct SafetensorsReader {
@@ -38,10 +49,13 @@ impl SafetensorsReader {
         Ok(Self { header: Vec::new(), data_offset })
     }
 
-    pub fn push(&mut self, bytes: &[u8]) -> Result<Option<Vec<ListedTensor>>> {
+    pub fn push(&mut self, bytes: &[u8]) -> Result<Option<Vec<SafetensorsTensor>>> {
         self.header.extend_from_slice(&bytes[..bytes.len().min(self.data_offset - self.header.len())]);
         if self.header.len() < self.data_offset {
             return Ok(None);
+        }
+        if self.header.last() == Some(&0) {
+            return Err(signature::incomplete("safetensors"));
         }
         let mut json = serde_json::Deserializer::from_slice(&self.header[LENGTH_BYTES..]);
         json.deserialize_map(EntriesVisitor { data_offset: self.data_offset as u64 })
@@ -49,12 +63,23 @@ impl SafetensorsReader {
             .map_err(|error| damaged(&quoted(&error.to_string())))
     }
 
+    /// Where the header ends and the tensor data starts.
+    pub fn data_offset(&self) -> u64 {
+        self.data_offset as u64
+    }
+
     pub fn cut_off(&self) -> Error {
         cut_off_after(self.header.len() as u64)
     }
 }
 
-fn damaged(fault: &str) -> Error {
+pub(crate) fn cut_off_after(bytes: u64) -> Error {
+    Error::bad_file(format!(
+        "The file is cut off: it ends after {bytes} bytes, within its header. Download it again."
+    ))
+}
+
+pub(crate) fn damaged(fault: &str) -> Error {
     Error::bad_file(format!("The safetensors header is damaged: {fault}."))
 }
 
@@ -73,7 +98,7 @@ struct EntriesVisitor {
 }
 
 impl<'de> Visitor<'de> for EntriesVisitor {
-    type Value = Vec<ListedTensor>;
+    type Value = Vec<SafetensorsTensor>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("an object of tensors")
@@ -88,9 +113,9 @@ impl<'de> Visitor<'de> for EntriesVisitor {
             }
             let SafetensorsEntry { dtype, shape: mut dims, data_offsets: [start, end] } = map.next_value()?;
             dims.reverse();
-            tensors.push(ListedTensor {
+            tensors.push(SafetensorsTensor {
                 name,
-                format: Format::find(&dtype).filter(|format| format.family == Family::Dense).ok_or(dtype),
+                dtype,
                 dims,
                 offset: self.data_offset.saturating_add(start),
                 bytes: end.checked_sub(start),

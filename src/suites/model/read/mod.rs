@@ -1,0 +1,197 @@
+//! Reads a model's files up to the end of their headers, and finds the files that go with them.
+
+mod json;
+mod safetensors;
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use self::json::{read_config, read_json};
+use self::safetensors::{read_description, read_safetensors};
+use super::file::caveat;
+use super::import::onnx::data_files;
+use super::{ModelFile, shards};
+use crate::base::error::{Error, Result};
+use crate::base::units::KIB;
+use crate::formats::byte_source::{ByteSource, ModelFolder, read_slice};
+use crate::formats::gguf::{HeaderReader, quoted};
+use crate::formats::onnx::OnnxGraph;
+use crate::formats::signature;
+use crate::formats::window::FileWindow;
+use crate::record::model::ModelFacts;
+
+/// This is above the shards of the largest models.
+const MOST_FILES: usize = 1024;
+/// This is the limit that the GGUF reader has too.
+const MOST_TENSORS: usize = 500_000;
+/// No trained tensor starts or ends with this many zero bytes by chance.
+const PROBE_BYTES: u64 = 4 * KIB;
+const WANTED_KINDS: &str = "GGUF, ONNX or safetensors";
+
+/// Stands for the folder of a file that was given alone.
+struct NoFolder;
+
+impl ModelFolder for NoFolder {
+    type File = Vec<u8>;
+
+    async fn open(&self, _: &str) -> io::Result<Vec<u8>> {
+        Err(io::Error::other("It was not given."))
+    }
+}
+
+impl ModelFile {
+    /// Reads the header of one file, and no other file. The report calls the model by `name`.
+    ///
+    /// # Errors
+    /// [`ErrorCode::BadFile`](crate::ErrorCode::BadFile) when it is not a model's file, or its header is cut off.
+    pub async fn read(name: &str, file: &(impl ByteSource + ?Sized)) -> Result<Self> {
+        Self::read_in(name, file, &NoFolder).await
+    }
+
+    /// Reads a GGUF, ONNX or safetensors file, a safetensors index or a `config.json`, and takes from `folder`
+    /// the files that go with it: its configuration, its external data and its safetensors shards.
+    ///
+    /// # Errors
+    /// As for [`ModelFile::read`], and when a safetensors shard is missing.
+    pub async fn read_in(
+        name: &str,
+        file: &(impl ByteSource + ?Sized),
+        folder: &(impl ModelFolder + ?Sized),
+    ) -> Result<Self> {
+        let mut window = FileWindow::new(file);
+        let start = window.range(0, signature::BYTES as u64).await?.to_vec();
+        if signature::is_gguf(&start) {
+            read_gguf(name, &mut window).await
+        } else if signature::is_safetensors(&start) {
+            read_safetensors(name, &mut window, folder).await
+        } else if signature::is_onnx(&start) {
+            read_onnx(name, &mut window, folder).await
+        } else if signature::is_json(&start) {
+            read_description(name, read_json(&mut window).await?, folder).await
+        } else {
+            Err(signature::wrong_kind(&start, WANTED_KINDS))
+        }
+    }
+}
+
+async fn read_gguf<F: ByteSource + ?Sized>(name: &str, window: &mut FileWindow<'_, F>) -> Result<ModelFile> {
+    let (mut reader, mut offset) = (HeaderReader::new(window.file_bytes()), 0);
+    let header = loop {
+        let slice = window.at_least(offset, 1).await?;
+        offset += slice.len() as u64;
+        match reader.push(slice)? {
+            Some(header) => break header,
+            None if slice.is_empty() => return Err(reader.cut_off()),
+            None => {}
+        }
+    };
+    let mut model = ModelFile::from_gguf(name, &header, window.file_bytes());
+    // Padding in a token table or an output matrix can be all zeros, so a layer's matrix is looked at too.
+    let in_layers = header
+        .tensors
+        .iter()
+        .zip(&model.tensors)
+        .filter(|(_, made)| made.layer.is_some() && made.group.multiplies);
+    let last_matrix_end = in_layers.filter_map(|(tensor, _)| Some(tensor.offset + tensor.bytes?)).max();
+    if let Some(end) = last_matrix_end
+        && turns_to_zeros(window, header.data_offset, end).await
+    {
+        model.facts.add_caveat(
+            caveat::CUT_OFF,
+            "The file is incomplete: its weights turn to zeros. Download it again.",
+        );
+    }
+    Ok(model)
+}
+
+/// Whether the weights start with data, but have only zeros at `last_matrix_end` and at the end of the file. A
+/// download that was given its full size and then stopped leaves that. A header with no weights at all is not
+/// such a file, and neither is one whose end cannot be fetched.
+async fn turns_to_zeros<F: ByteSource + ?Sized>(
+    window: &mut FileWindow<'_, F>,
+    start: u64,
+    last_matrix_end: u64,
+) -> bool {
+    let Some(size) = window.file_bytes().filter(|&size| size >= last_matrix_end) else { return false };
+    let mut zeros = async |offset| {
+        let bytes = window.range(offset, PROBE_BYTES).await.ok().filter(|bytes| !bytes.is_empty())?;
+        Some(bytes.iter().all(|&byte| byte == 0))
+    };
+    last_matrix_end >= start + 2 * PROBE_BYTES
+        && zeros(start).await == Some(false)
+        && zeros(last_matrix_end - PROBE_BYTES).await == Some(true)
+        && zeros(size - PROBE_BYTES).await == Some(true)
+}
+
+async fn read_onnx<F: ByteSource + ?Sized>(
+    name: &str,
+    window: &mut FileWindow<'_, F>,
+    folder: &(impl ModelFolder + ?Sized),
+) -> Result<ModelFile> {
+    let graph = OnnxGraph::read_up_to_cut(window).await?;
+    check_count(graph.tensors.len(), MOST_TENSORS, "tensors")?;
+    // A repository keeps its graphs in `onnx/`, and the configuration in the folder above.
+    let config = match read_config(folder, "config.json").await? {
+        None => read_config(folder, "../config.json").await?,
+        found => found,
+    };
+    let mut model = ModelFile::from_onnx(name, &graph, window.file_bytes(), config.as_ref());
+    let files = data_files(&graph);
+    check_count(files.len(), MOST_FILES, "data files")?;
+    for (path, end) in files {
+        let called = format!("Its data file {}", quoted(path));
+        let size = async {
+            let file = open(folder, path).await?;
+            // A server tells the size with its first answer.
+            read_slice(&file, 0, 1).await.map(|_| file.size())
+        };
+        let size = size.await.unwrap_or_else(|error| {
+            model
+                .facts
+                .add_caveat(caveat::MISSING_DATA, format!("{called} cannot be read. {}", error.message));
+            None
+        });
+        model.facts.add_file(&called, size, 0..end);
+    }
+    Ok(model)
+}
+
+async fn open<D: ModelFolder + ?Sized>(folder: &D, path: &str) -> Result<D::File> {
+    folder.open(path).await.map_err(|error| Error::bad_file(error.to_string()))
+}
+
+fn check_count(count: usize, limit: usize, things: &str) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    Err(Error::bad_file(format!("The model has more than {limit} {things}, which is the limit.")))
+}
+
+/// The models that one call is about.
+///
+/// ```no_run
+/// use ridgepoint::{ModelFile, ModelOptions, ModelSet};
+///
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// let file = ModelFile::read("model.gguf", &std::fs::File::open("model.gguf")?).await?;
+/// let report = ModelSet::from_files(vec![file])?.inspect(&ModelOptions::default())?;
+/// println!("{} bytes of weights", report.models()[0].weight_bytes);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+#[non_exhaustive]
+pub struct ModelSet {
+    pub(crate) headers: Vec<ModelFacts>,
+}
+
+impl ModelSet {
+    /// Sorts files into models, joining the shards of each.
+    ///
+    /// # Errors
+    /// When there are no files or too many, or a model lacks one of its shards.
+    pub fn from_files(files: Vec<ModelFile>) -> Result<Self> {
+        Ok(Self { headers: shards::join(files)? })
+    }
+}
