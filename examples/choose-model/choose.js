@@ -1,7 +1,7 @@
 // In an app, this is `from 'ridgepoint'`.
 import { createProfiler } from '../../dist/index.js';
 
-/** The largest of these GGUF files that fits and is fast enough here, if any. Only their headers are fetched. */
+/** The best of these files that fits and is not too slow for this GPU, if any. Only their headers are fetched. */
 export async function chooseModel(urls, memoryBudget, minTokensPerSec) {
   const profiler = await createProfiler();
   try {

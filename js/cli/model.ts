@@ -60,7 +60,10 @@ export function addModel(program: Command): void {
   const onGpu = ['minSpeed', 'trialAllocation', 'trialRun', 'only'];
   measuring(program.command('model'))
     .description('whether a GGUF, ONNX or safetensors model fits and how fast it can run, from its header')
-    .argument('<file-or-url...>', 'one model, several to choose from, or a Hugging Face repository as OWNER/NAME')
+    .argument(
+      '<file-or-url...>',
+      'one model, several to choose from, or a Hugging Face repository as OWNER/NAME',
+    )
     .addOption(new Option('--inspect', 'sizes only; needs no GPU').conflicts(onGpu))
     .option('--context <tokens>', 'tokens in the KV cache (default: 4096)', number)
     .option('--kv-type <format>', 'the format of the KV cache (default: F16)')
@@ -68,7 +71,11 @@ export function addModel(program: Command): void {
     .option('--min-speed <tokens>', 'the fewest tokens a second of a recommended model', number)
     .option('--download-rate <mbps>', 'megabits a second, for the time of a download (default: 100)', number)
     .option('--allow-unknown-quality', 'let a format whose error is not known be recommended')
-    .option('--header <header>', "'Name: value', sent to each link's host; HF_TOKEN is read too", (text, earlier: string[] = []) => [...earlier, text])
+    .option(
+      '--header <header>',
+      "'Name: value', sent to each link's host; HF_TOKEN is read too",
+      (text, earlier: string[] = []) => [...earlier, text],
+    )
     .option('--trial-allocation', 'allocate the memory that each model needs, then free it')
     .option('--trial-run', "also run all of a token's matrix products in order")
     .action(model);

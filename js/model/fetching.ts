@@ -23,7 +23,8 @@ export class Refusal extends Error {
 }
 
 /** Asking for Node's modules this way hides them from bundlers. */
-export const inNode = () => typeof globalThis.process?.getBuiltinModule === 'function' && !globalThis.location;
+export const inNode = () =>
+  typeof globalThis.process?.getBuiltinModule === 'function' && !globalThis.location;
 
 /** Reads a variable that Hugging Face's own clients read. */
 export const hubSetting = (name: string) => (inNode() && process.env[name]?.trim()) || undefined;
@@ -31,7 +32,8 @@ export const hubSetting = (name: string) => (inNode() && process.env[name]?.trim
 /** The address of Hugging Face, or of the mirror that stands in for it, with no slash at its end. */
 export const hubAddress = () => (hubSetting('HF_ENDPOINT') ?? HUGGING_FACE).replace(/\/+$/, '');
 
-export const isHub = ({ origin }: URL) => origin === HUGGING_FACE || `${hubAddress()}/`.startsWith(`${origin}/`);
+export const isHub = ({ origin }: URL) =>
+  origin === HUGGING_FACE || `${hubAddress()}/`.startsWith(`${origin}/`);
 
 function refusal(status: number): string {
   if (status === 401 || status === 403)
@@ -62,7 +64,12 @@ function headersFor(url: URL, named: URL, { headers, hfToken }: Fetching): Heade
  * Fetches `from`, which is the link `named` or a place that it led to before. Resolves to the answer, and to the
  * address that gave it.
  */
-export async function request(named: URL, from: URL, fetching: Fetching, range?: string): Promise<[Response, URL]> {
+export async function request(
+  named: URL,
+  from: URL,
+  fetching: Fetching,
+  range?: string,
+): Promise<[Response, URL]> {
   const send = (url: URL, headers: Headers, redirect: RequestRedirect) => {
     if (range) headers.set('Range', range);
     // Parts of a model have no place in the cache, where they would get in the way of its download.

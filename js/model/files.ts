@@ -31,10 +31,12 @@ async function readModel(place: Place, name: string, opened: (place: Place) => v
   const open = async (next: Place) => {
     await closeLast();
     return new Promise<SlicedFile>((resolve, reject) => {
-      const lent = next.lend((file) => {
-        resolve(file);
-        return new Promise<void>((done) => (closeLast = () => (done(), lent)));
-      }).catch(reject);
+      const lent = next
+        .lend((file) => {
+          resolve(file);
+          return new Promise<void>((done) => (closeLast = () => (done(), lent)));
+        })
+        .catch(reject);
     });
   };
   const folder = {
@@ -59,7 +61,10 @@ export async function readFiles(inputs: Input[], signal: AbortSignal | undefined
   const companions = new Set<string | Place>();
 
   const read = async (input: Input, subject: string) => {
-    expect(Math.max(files.size + 1, inputs.length) <= MOST_FILES, `At most ${MOST_FILES} files can be read at once.`);
+    expect(
+      Math.max(files.size + 1, inputs.length) <= MOST_FILES,
+      `At most ${MOST_FILES} files can be read at once.`,
+    );
     const { place, index, listed, advice = '' } = input;
     try {
       signal?.throwIfAborted();
@@ -81,7 +86,7 @@ export async function readFiles(inputs: Input[], signal: AbortSignal | undefined
 
   const variants = inputs.filter(({ listed }) => listed);
   const readVariants = async () => {
-    for (let input; (input = variants.shift()); )
+    for (let input; (input = variants.shift());)
       await read(input, subjectOf(input)).catch((thrown: unknown) => {
         variants.length = 0;
         throw thrown;

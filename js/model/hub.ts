@@ -54,10 +54,15 @@ async function pathsIn({ hub, name, revision, folder }: Repository, fetching: Fe
   const paths: string[] = [];
   let next: string | undefined = first.href;
   for (let page = 0; next !== undefined; page++) {
-    if (page === MOST_PAGES) throw new Error('It has too many files to list. Give a link to one of its folders.');
-    const signal = AbortSignal.any([AbortSignal.timeout(SILENCE_MS), ...(fetching.signal ? [fetching.signal] : [])]);
+    if (page === MOST_PAGES)
+      throw new Error('It has too many files to list. Give a link to one of its folders.');
+    const signal = AbortSignal.any([
+      AbortSignal.timeout(SILENCE_MS),
+      ...(fetching.signal ? [fetching.signal] : []),
+    ]);
     const [response] = await request(first, new URL(next, first), { ...fetching, signal });
-    if (response.status === 404) throw new Error(`${first.host} has no such repository (404). Check its name.`);
+    if (response.status === 404)
+      throw new Error(`${first.host} has no such repository (404). Check its name.`);
     if (!response.ok) throw new Refusal(response.status);
     const entries: unknown = await response.json().catch(() => undefined);
     if (!Array.isArray(entries)) throw new Error(`${first.host} did not answer with a list of files.`);
@@ -71,10 +76,13 @@ async function pathsIn({ hub, name, revision, folder }: Repository, fetching: Fe
 /** Resolves to the link of the first file of each variant. */
 export async function variantsIn(repository: Repository, fetching: Fetching): Promise<URL[]> {
   const { hub, name, revision, filter } = repository;
-  const all = (await pathsIn(repository, fetching)).filter((path) => VARIANT.test(path) && !FOLLOWER.test(path));
+  const all = (await pathsIn(repository, fetching)).filter(
+    (path) => VARIANT.test(path) && !FOLLOWER.test(path),
+  );
   const paths = all.filter((path) => path.toLowerCase().includes(filter.toLowerCase()));
   if (all.length === 0) throw new Error('It holds no GGUF, ONNX or safetensors file.');
-  if (paths.length === 0) throw new Error(`None of its files has ${filter} in its path. One of them is ${all[0]}.`);
+  if (paths.length === 0)
+    throw new Error(`None of its files has ${filter} in its path. One of them is ${all[0]}.`);
   if (paths.length > MOST_VARIANTS)
     throw new Error(
       `It holds ${paths.length} variants, and the limit is ${MOST_VARIANTS}. Name some of them, as in ${name}:Q4, or give a link to a folder.`,

@@ -32,9 +32,18 @@ export async function inputsOf(sources: unknown[], fetching: Fetching): Promise<
     } else if (named && (await isAbsent(place))) {
       // In a page, the caller's headers may have been meant for the page's own server.
       const own = inNode() ? fetching : { ...fetching, headers: new Headers() };
-      inputs.push(...(await listed(named, index, own, 'There is no such file, so it was taken as a Hugging Face repository. ')));
+      inputs.push(
+        ...(await listed(
+          named,
+          index,
+          own,
+          'There is no such file, so it was taken as a Hugging Face repository. ',
+        )),
+      );
     } else {
-      const advice = NO_SCHEME.test(text) ? ` If it is a link, it lacks its scheme: start it with https://.` : '';
+      const advice = NO_SCHEME.test(text)
+        ? ` If it is a link, it lacks its scheme: start it with https://.`
+        : '';
       inputs.push({ place, index, advice });
     }
   }
@@ -50,7 +59,12 @@ async function isAbsent(place: Place): Promise<boolean> {
   return place.lend((file) => file.read(0, 16)).then(isPage, isMissing);
 }
 
-async function listed(repository: Repository, index: number, fetching: Fetching, why: string): Promise<Input[]> {
+async function listed(
+  repository: Repository,
+  index: number,
+  fetching: Fetching,
+  why: string,
+): Promise<Input[]> {
   try {
     const links = await variantsIn(repository, fetching);
     return links.map((url) => ({ place: onServer(url, fetching), index, listed: true }));

@@ -37,7 +37,11 @@ export async function readModels(input: ModelInput, options: InspectOptions): Pr
  */
 export async function locate(
   input: Exclude<ModelInput, Report>,
-  { headers, hfToken = hubSetting('HF_TOKEN'), signal }: Pick<InspectOptions, 'headers' | 'hfToken' | 'signal'>,
+  {
+    headers,
+    hfToken = hubSetting('HF_TOKEN'),
+    signal,
+  }: Pick<InspectOptions, 'headers' | 'hfToken' | 'signal'>,
 ): Promise<ReadFile[]> {
   // The message leaves the value out, because it is a secret.
   const isToken = hfToken === undefined || (typeof hfToken === 'string' && /^\s*[!-~]*\s*$/.test(hfToken));

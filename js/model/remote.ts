@@ -40,7 +40,10 @@ export class RemoteFile implements SlicedFile {
     if (length === 0 || offset >= (this.size ?? Infinity)) return new Uint8Array();
     const arriving = this.#arriving;
     const ahead = arriving && offset >= arriving.offset && offset < arriving.end;
-    if (ahead && (arriving.end === Infinity || offset - arriving.offset <= arriving.held.length + SHORT_GAP_BYTES)) {
+    if (
+      ahead &&
+      (arriving.end === Infinity || offset - arriving.offset <= arriving.held.length + SHORT_GAP_BYTES)
+    ) {
       const bytes = await this.#take(arriving, offset, length);
       // A server may send less of a range than was asked for.
       if (bytes.length > 0 || arriving.end === Infinity) return bytes;
@@ -90,7 +93,9 @@ export class RemoteFile implements SlicedFile {
     this.#arriving = arriving;
     const signal = AbortSignal.any([stop.signal, ...(this.fetching.signal ? [this.fetching.signal] : [])]);
     const range = `bytes=${offset}-${offset + length - 1}`;
-    const [response, found] = await this.#unlessSilent(request(this.url, this.#found, { ...this.fetching, signal }, range));
+    const [response, found] = await this.#unlessSilent(
+      request(this.url, this.#found, { ...this.fetching, signal }, range),
+    );
     // The file ends before this offset.
     if (response.status === 416) {
       if (offset === 0) this.size = 0;
@@ -100,7 +105,8 @@ export class RemoteFile implements SlicedFile {
     this.#found = found;
 
     // Another origin may hide these headers, and the size then stays unknown.
-    const [, start, total] = /^bytes (\d+)-\d+\/(\d+)?/i.exec(response.headers.get('Content-Range') ?? '') ?? [];
+    const [, start, total] =
+      /^bytes (\d+)-\d+\/(\d+)?/i.exec(response.headers.get('Content-Range') ?? '') ?? [];
     const whole = response.status !== 206;
     if (!whole && Number(start ?? offset) !== offset)
       throw new Error('The server sent another part of the file than was asked for.');

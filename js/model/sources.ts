@@ -95,7 +95,9 @@ function onDisk(path: string): Place {
       const about = await stat(path).catch(worded);
       // Opening a pipe would wait for a writer.
       if (!about.isFile())
-        worded(about.isDirectory() ? "it is a folder. Name the model's file in it" : 'it is not a regular file');
+        worded(
+          about.isDirectory() ? "it is a folder. Name the model's file in it" : 'it is not a regular file',
+        );
       const handle = await open(path).catch(worded);
       const read = async (offset: number, length: number) => {
         const { buffer, bytesRead } = await handle

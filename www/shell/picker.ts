@@ -1,7 +1,7 @@
 import { h, part } from '../dom.js';
 
-/** Calls `open` with each file that is chosen by the Open button or dropped on the page. */
-export function onReportFile(open: (file: File) => void): void {
+/** Calls `open` with the files that are chosen by the Open button or dropped on the page. */
+export function onReportFile(open: (file: File, all: File[]) => void): void {
   const input = h('input', {
     type: 'file',
     id: 'report-file',
@@ -12,7 +12,7 @@ export function onReportFile(open: (file: File) => void): void {
     const file = input.files?.[0];
     // Otherwise choosing the same file again would not count as a change.
     input.value = '';
-    if (file) open(file);
+    if (file) open(file, [file]);
   };
   part('#open').after(input);
   part('#open').onclick = () => input.click();
@@ -36,8 +36,8 @@ export function onReportFile(open: (file: File) => void): void {
     if (!isOurs(event)) return;
     event.preventDefault();
     event.stopPropagation();
-    const file = event.dataTransfer?.files[0];
-    if (file) open(file);
+    const all = [...(event.dataTransfer?.files ?? [])];
+    if (all[0]) open(all[0], all);
   };
   // Ahead of the editor, which would put the report's text into the shader.
   addEventListener('drop', drop, { capture: true });

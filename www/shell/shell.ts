@@ -41,7 +41,13 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
   };
   const router = new Router([new Screen(front, actions), ...others.map((view) => new Screen(view, actions))]);
   part('main').append(bar.element, announcer);
-  onReportFile((file) => void open(file.name, { kind: 'file', name: file.name }, () => readFile(file)));
+  onReportFile((file, all) => {
+    const taker = router.screens.find(({ view }) => all.some((each) => view.takesFile?.(each)));
+    if (!taker) return void open(file.name, { kind: 'file', name: file.name }, () => readFile(file));
+    if (bar.running) return router.current.refuse();
+    router.go(taker);
+    taker.mounted.openFiles?.(all);
+  });
   startHistory(
     () => (bar.running ? undefined : router.current.pane.report),
     (name) =>

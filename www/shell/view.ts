@@ -19,6 +19,8 @@ export interface View {
   withoutExample?: boolean;
   /** Whether it also has something to show of a report of another kind. */
   alsoShows?(report: Report): boolean;
+  /** Whether a dropped file is one for its `openFiles`, and not a report. */
+  takesFile?(file: File): boolean;
   mount(host: Host): Mounted;
 }
 
@@ -43,6 +45,8 @@ export interface Mounted {
   layout: Layout;
   /** The report to draw and save in place of the one given. */
   revise?(shown: Shown): Promise<Report>;
+  /** Called with all the dropped files, if the view takes any of them. */
+  openFiles?(files: File[]): void;
   /** Called each time the address comes to this view, with the whole fragment. */
   entered?(hash: string): void;
   /** Called when a run that it began has ended, before its report is drawn and after any failure is shown. */

@@ -17,6 +17,8 @@ const PARTS = {
   products: false,
 };
 
+const MODEL_FILE = /\.(gguf|onnx|safetensors|safetensors\.index\.json)$|^config\.json$/i;
+
 /** A table whose shares are also drawn as bars. */
 function withBars(section: Section, half: boolean): Block {
   const block = table(section, half);
@@ -34,9 +36,14 @@ function withBars(section: Section, half: boolean): Block {
 
 function advice({ analysis: { modelChoice, models } }: Report): Block | undefined {
   if (!modelChoice) return undefined;
-  const name = models[modelChoice.model ?? -1]?.name;
-  const render = () => (name ? notice('info', 'Recommended:', name) : notice('warning', 'No model will do.'));
-  return { key: 'advice', state: name ?? null, render };
+  const { name, url } = models[modelChoice.model ?? -1] ?? {};
+  const title =
+    modelChoice.speedConfirmed === false ? 'Recommended, if an engine is fast enough:' : 'Recommended:';
+  // A report can come from anyone, so its link is one only if it is an ordinary one.
+  const link = url?.startsWith('https://') && h('a', { href: url, rel: 'noreferrer' }, name);
+  const render = () =>
+    name ? notice('info', title, link || name) : notice('warning', 'No model is recommended.');
+  return { key: 'advice', state: [title, name ?? null, url ?? null], render };
 }
 
 /** Picks the model whose details are shown. */
@@ -89,7 +96,8 @@ export const model: View = {
   id: 'model',
   title: 'Model',
   heading: 'Will this model run?',
-  lede: 'Whether a GGUF model fits and how fast it can go on this GPU, before you download it.',
+  lede: 'Whether a model fits, which file to take and how fast it can go on this GPU, before you download it.',
   withoutExample: true,
-  mount: (host) => ({ controls: controls(host), layout: layoutOf(host) }),
+  takesFile: ({ name }) => MODEL_FILE.test(name),
+  mount: (host) => ({ ...controls(host), layout: layoutOf(host) }),
 };

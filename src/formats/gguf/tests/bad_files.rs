@@ -36,7 +36,8 @@ fn other_kinds_of_file_are_named() {
     assert_refused(b"tjgg\x03\0\0\0", "GGML");
     assert_refused(b"<\0\0\0\0\0\0\0{\"weight\":{\"dtype\":\"F32\"", "safetensors");
     assert_refused(b"Entry not found", "text that starts with `Entry not found`");
-    assert_refused(&[0; 100], "bytes 00 00");
+    assert_refused(&[1; 100], "bytes 01 01");
+    assert_refused(&[0; 100], "incomplete");
 }
 
 #[test]

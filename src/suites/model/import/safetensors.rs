@@ -50,7 +50,7 @@ impl ModelFile {
         }
 
         let names: Vec<_> = file.tensors.iter().map(|tensor| TorchName::of(&tensor.group.name)).collect();
-        let any = |words: &[&str]| names.iter().any(|name| name.mentions(words));
+        let any = |words: &[&str]| names.iter().any(|name| !name.is_idle() && name.mentions(words));
         if let Some(config) = config {
             config.describe(&mut file);
         }
