@@ -80,9 +80,20 @@ impl ModelFacts {
         total(self.used_matrices().map(TensorGroup::total_weights))
     }
 
-    /// The RMS of its formats' errors over all the weights in its matrices.
+    /// The RMS of its formats' errors. Every matrix in the layers counts the same, whatever its size, because each
+    /// product adds its own error to what passes through it. The tables count by their share of the weights.
     pub fn weight_error(&self) -> Option<f64> {
-        let squared = |group: &TensorGroup| Some(error_of(group)?.powi(2) * group.total_weights() as f64);
+        let products = |group: &TensorGroup| match group.role {
+            // A layer's experts are one product, whether they are stacked in one tensor or kept apart.
+            Role::Experts if group.dims.len() == 2 => f64::from(group.count) / f64::from(self.experts.max(1)),
+            _ => f64::from(group.count),
+        };
+        let all_products = self.used_matrices().filter(|group| is_core(group)).map(products).sum();
+        let per_product = ratio(self.core_weights() as f64, all_products);
+        let counted = |group: &TensorGroup| {
+            if is_core(group) { products(group) * per_product } else { group.total_weights() as f64 }
+        };
+        let squared = |group: &TensorGroup| Some(error_of(group)?.powi(2) * counted(group));
         let mean = ratio(self.used_matrices().filter_map(squared).sum(), self.matrix_weights() as f64);
         let share = if self.calibrated { CALIBRATED_SQUARED_ERROR } else { 1.0 };
         self.unknown_formats().is_empty().then(|| (mean * share).abs().sqrt())
@@ -91,9 +102,12 @@ impl ModelFacts {
     /// The weights in the matrices between its token table and its output. Files of one model agree on this,
     /// although some store the token table twice, and some hold a vision tower.
     pub fn core_weights(&self) -> u64 {
-        let core = self.used_matrices().filter(|group| !matches!(group.role, Role::Embedding | Role::Output));
-        total(core.map(TensorGroup::total_weights))
+        total(self.used_matrices().filter(|group| is_core(group)).map(TensorGroup::total_weights))
     }
+}
+
+fn is_core(group: &TensorGroup) -> bool {
+    !matches!(group.role, Role::Embedding | Role::Output)
 }
 
 fn error_of(group: &TensorGroup) -> Option<f64> {

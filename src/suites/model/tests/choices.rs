@@ -73,6 +73,34 @@ fn among_files_of_one_model_the_least_error_wins_and_not_the_most_bytes() {
     assert_eq!(choice(&[small(256, "Q4_1"), calibrated], ROOMY).model, Some(1));
 }
 
+/// SmolLM2-135M as llama.cpp quantizes it. Only the last matrix of a layer has rows that suit blocks of 256.
+fn smol(usual: &str, last: &str) -> HeaderBuilder {
+    let start =
+        described("llama", &[("block_count", 1), ("embedding_length", 576), ("attention.head_count", 9)]);
+    let rows = [
+        ("attn_q", 576),
+        ("attn_k", 192),
+        ("attn_v", 192),
+        ("attn_output", 576),
+        ("ffn_gate", 1536),
+        ("ffn_up", 1536),
+    ];
+    let add = |header: HeaderBuilder, (name, rows)| {
+        header.tensor(&format!("blk.0.{name}.weight"), &[576, rows], usual)
+    };
+    rows.into_iter().fold(start, add).tensor("blk.0.ffn_down.weight", &[1536, 576], last)
+}
+
+#[test]
+fn real_mixes_are_ranked_in_the_order_of_their_perplexities() {
+    // Q4_K_M, IQ3_XXS, Q4_1, Q4_0 and Q2_K have perplexities of 12.0, 13.5, 14.0, 14.6 and 16.3.
+    let calibrated = smol("IQ4_NL", "IQ3_XXS").text("quantize.imatrix.file", "a.dat");
+    let files =
+        [smol("Q5_0", "Q4_K"), calibrated, smol("Q4_1", "Q4_1"), smol("Q4_0", "Q4_0"), smol("Q4_0", "Q3_K")];
+    let errors: Vec<_> = facts(&files).iter().map(|model| model.weight_error().unwrap()).collect();
+    assert!(errors.is_sorted(), "{errors:?}");
+}
+
 #[test]
 fn a_larger_model_wins_unless_its_format_costs_more_than_its_size_gains() {
     let winner = |rows, format| choice(&[small(256, "Q8_0"), small(rows, format)], ROOMY).model.unwrap();
