@@ -1,6 +1,6 @@
 // Decisions from reports. They need no GPU, and so also work in Node.
 
-import { expect } from './errors.js';
+import { expect, failure } from './errors.js';
 import type { TablesForm } from './generated/ridgepoint.js';
 import type * as Types from './generated/types.js';
 import type {
@@ -54,7 +54,10 @@ const valueOf = <T>(decide: Decide) => withWasm((wasm) => decide(wasm)[0] as T);
 export function comparing(base: Report, head: Report, options: CompareOptions): Decide {
   return (wasm, form) => {
     // NaN cannot cross to the engine, which words the error for every other bad threshold.
-    expect(!Number.isNaN(options?.threshold), 'The threshold is a share from 0 to 1, and not NaN.');
+    if (Number.isNaN(options?.threshold)) {
+      const message = 'The threshold is NaN, and must be a share from 0 to 1.';
+      throw Object.assign(failure('bad-input', message), { field: 'threshold' });
+    }
     const reports = [plainReport(base, 'The base'), plainReport(head, 'The head')] as const;
     return wasm.compare(...reports, plainOptions(options), form);
   };

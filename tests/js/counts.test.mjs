@@ -235,7 +235,7 @@ for (const name of BROWSERS) {
       const faulty = await browser.profile(kernel('y[i + 1] = x[i] * 12345;'));
       assert.deepEqual([faulty.counts.outOfBounds, faulty.warnings[0].code], [1, 'unstable-output']);
       // One output in 256 is within what rounding does to a chaotic kernel, and three are not.
-      const changing = (count) => browser.profile(kernel(`y[i] = x[i] * select(2f, 12345f, i < ${count});`));
+      const changing = (count) => browser.profile(kernel(`y[i] = x[i] * select(2f, 12345, i < ${count});`));
       const [few, more] = [await changing(1), await changing(3)];
       assert.equal(few.counts.flops, 256);
       assert.match(few.warnings[0].message, /sensitive to rounding: 0\.391% of an output/);
@@ -243,8 +243,10 @@ for (const name of BROWSERS) {
     });
 
     test('constants that naga would write back wrongly keep their values', async () => {
+      // Firefox itself refuses a division by a `let` that is zero.
+      const byZero = name === 'firefox' ? '' : ' + f32(t / none)';
       const body = `let bits = 0x7f800000u; let none = 0u;
-        y[i] = f32(bitcast<f32>(bits) > x[i]) + f32(x[i] > -0x1.fffffep+127f) + f32(t / none);`;
+        y[i] = f32(bitcast<f32>(bits) > x[i]) + f32(x[i] > -0x1.fffffep+127f)${byZero};`;
       await browser.count(kernel(body));
     });
 

@@ -58,7 +58,7 @@ async fn built_in_kernels_have_no_races_and_stay_in_bounds() {
     };
     let cases = [
         read::bandwidth("read", 300 * KIB + 48),
-        stream::case("triad", stream::Operation::Triad, 10_004),
+        stream::case("triad", stream::StreamOperation::Triad, 10_004),
         reduce::case("sum", 30_007),
         softmax::case("softmax", 7, 1100),
         transpose::case("transpose", 68, 100),
