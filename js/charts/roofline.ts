@@ -92,12 +92,13 @@ function roofs({ memoryRoofs, computeRoofs }: Roofline, [left, right]: Range, fl
       main: upToBytes === null,
     };
   });
-  const flats = computeRoofs.map(({ arithmetic, gflops }): Roof => {
+  const flats = computeRoofs.map(({ arithmetic, gflops, needsFlag }): Roof => {
     const along = [
       [Math.max(left, gflops / steepest), gflops],
       [right, gflops],
     ] as const;
-    const text = `${arithmetic}, ${rate(gflops, arithmetic === 'int8' ? 'OP/s' : 'FLOP/s')}`;
+    const name = needsFlag ? `${arithmetic} (needs a flag)` : arithmetic;
+    const text = `${name}, ${rate(gflops, arithmetic.endsWith('int8') ? 'OP/s' : 'FLOP/s')}`;
     return { along, flat: true, text, prefer: 0.8, main: arithmetic === 'f32' };
   });
   return [...slopes, ...flats].sort((a, b) => Number(b.main) - Number(a.main));

@@ -5,6 +5,8 @@ mod context;
 mod control;
 mod decisions;
 mod from_value;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod matrix_tests;
 mod report;
 mod spec;
 #[cfg(all(test, not(target_arch = "wasm32")))]

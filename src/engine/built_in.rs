@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::case::{Access, Binding, Dispatch, MAX_WORKGROUPS, Shader, Variant};
 use super::check::{Element, Expected};
 use super::resource::Resource;
+use super::unroll::unrolled;
 use crate::record::Arithmetic;
 
 // The names of the device and WGSL features that some variants need.
@@ -29,14 +30,15 @@ pub(crate) const F32_ONE: u32 = 1f32.to_bits();
 pub(crate) fn real_type(arithmetic: Arithmetic) -> (&'static str, Vec<&'static str>) {
     match arithmetic {
         Arithmetic::F16 => ("enable f16;\nalias Real = f16;", vec![F16]),
-        Arithmetic::F32 | Arithmetic::Int8 => ("alias Real = f32;", Vec::new()),
+        _ => ("alias Real = f32;", Vec::new()),
     }
 }
 
 impl Shader {
     /// Joins the WGSL files of a built-in kernel, and declares `LANES` and the other constants after them.
     pub fn built_in(parts: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Self {
-        let mut source = parts.join("\n") + include_str!("../../shaders/engine/grid.wgsl");
+        let mut source =
+            unrolled(&parts.join("\n"), constants) + include_str!("../../shaders/engine/grid.wgsl");
         for (name, value) in [("LANES", lanes)].iter().chain(constants) {
             source += &format!("const {name} = {value}u;\n");
         }

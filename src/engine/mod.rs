@@ -9,6 +9,7 @@ mod elimination;
 #[cfg(target_arch = "wasm32")]
 pub(crate) mod gpu;
 pub(crate) mod kernels;
+pub(crate) mod matrix_units;
 #[cfg(not(any(target_arch = "wasm32", test)))]
 mod no_gpu;
 mod reset;
@@ -24,6 +25,7 @@ pub(crate) mod step;
 pub(crate) mod stop;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod unroll;
 mod watchdog;
 
 /// The device behind a [`Context`](crate::Context): the browser's GPU.

@@ -23,6 +23,8 @@ pub(crate) struct Simulated {
     /// Each batch takes up to this share more or less.
     pub jitter: f64,
     pub memory_bytes: u64,
+    /// A shader that holds this text does not compile.
+    pub unknown_syntax: Option<&'static str>,
     /// The device is lost after this many rounds.
     pub rounds_left: usize,
     pub longest_submit_ns: f64,
@@ -44,6 +46,7 @@ impl Default for Simulated {
             poll_ns: 1.0,
             jitter: 0.0,
             memory_bytes: u64::MAX,
+            unknown_syntax: None,
             rounds_left: usize::MAX,
             longest_submit_ns: 0.0,
             loaded: Vec::new(),
@@ -118,7 +121,13 @@ impl Device for Simulated {
         }
         self.peak_bytes = self.peak_bytes.max(bytes);
         self.loaded = variants.iter().map(|&variant| variant.clone()).collect();
-        Ok(vec![Ok(()); variants.len()])
+        let compiled = |variant: &&Variant| {
+            let holds =
+                |text: &&str| variant.dispatches().iter().any(|each| each.shader.source.contains(text));
+            let refusal = |text| Err(Error::new(ErrorCode::CompileError, format!("{text} is not known.")));
+            self.unknown_syntax.filter(holds).map_or(Ok(()), refusal)
+        };
+        Ok(variants.iter().map(compiled).collect())
     }
 
     async fn start_compiling(&self, variants: &[&Variant]) {

@@ -33,9 +33,29 @@ pub struct Environment {
     /// The least and greatest subgroup size, if the browser reports them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subgroup_sizes: Option<[u32; 2]>,
+    /// The products of subgroup matrices that the adapter offers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) subgroup_matrix_configs: Vec<MatrixConfig>,
     /// The limits that the device was opened with.
     pub limits: Limits,
 }
+
+/// One product of subgroup matrices, as the adapter lists it: M × K times K × N.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MatrixConfig {
+    pub component_type: String,
+    pub result_component_type: String,
+    pub m: u32,
+    pub n: u32,
+    pub k: u32,
+}
+
+/// The name of the subgroup-matrix feature in the standard's draft.
+const STANDARD_MATRICES: &str = "subgroup-matrix";
+/// Its name in Chromium, which offers it only behind a flag.
+pub(crate) const FLAGGED_MATRICES: &str = "chromium-experimental-subgroup-matrix";
 
 /// Parts of the names under which adapters that run on the CPU go.
 const SOFTWARE_NAMES: [&str; 4] = ["swiftshader", "llvmpipe", "lavapipe", "basic render"];
@@ -50,6 +70,11 @@ impl Environment {
 
     pub(crate) fn has(&self, feature: &str) -> bool {
         self.features.iter().any(|name| name == feature)
+    }
+
+    /// The name under which the browser offers subgroup matrices, if it does.
+    pub(crate) fn matrix_feature(&self) -> Option<&'static str> {
+        [STANDARD_MATRICES, FLAGGED_MATRICES].into_iter().find(|name| self.has(name))
     }
 
     /// Returns a short name for the adapter.

@@ -213,14 +213,30 @@ pub(crate) enum Arithmetic {
     F32,
     F16,
     Int8,
+    /// Subgroup matrices of f16, with sums in f16 or f32.
+    MatrixF16,
+    /// Subgroup matrices of 8-bit integers.
+    MatrixInt8,
 }
 
 impl Arithmetic {
+    pub const ON_MATRIX_UNITS: [Self; 2] = [Self::MatrixF16, Self::MatrixInt8];
+
+    pub fn is_on_matrix_units(self) -> bool {
+        Self::ON_MATRIX_UNITS.contains(&self)
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Int8 | Self::MatrixInt8)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::F32 => "f32",
             Self::F16 => "f16",
             Self::Int8 => "int8",
+            Self::MatrixF16 => "matrix-f16",
+            Self::MatrixInt8 => "matrix-int8",
         }
     }
 }

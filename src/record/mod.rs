@@ -12,7 +12,7 @@ pub(crate) mod replay;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use environment::{Clock, ClockSource};
+pub(crate) use environment::{Clock, ClockSource, FLAGGED_MATRICES, MatrixConfig};
 pub use environment::{Environment, Limits};
 pub use measurement::CheckStatus;
 pub(crate) use measurement::*;

@@ -2,7 +2,7 @@
 
 use super::analysis::Analysis;
 use crate::base::units::{Figure, Nanos, Share};
-use crate::record::{CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
+use crate::record::{Arithmetic, CheckStatus, ClockSource, Measurement, Record, Subject, Warning, ids};
 use crate::suites::kernel::verdict::{ABOVE_THE_ROOF, Advice, faults};
 use crate::suites::{capture, model};
 
@@ -55,6 +55,16 @@ pub(super) fn of_measurements(record: &Record, analysis: &Analysis) -> Vec<Warni
             format!(
                 "This browser notices finished work only about every {}. Round trips include that wait. Transfer rates leave it out: they are slopes between two batch sizes, and are coarse.",
                 Nanos(clock.wait_ns)
+            ),
+        );
+    }
+    let matrix_roofs = Arithmetic::ON_MATRIX_UNITS.map(ids::compute);
+    for skip in record.skipped.iter().filter(|skip| matrix_roofs.contains(&skip.id)) {
+        warn(
+            "no-matrix-roof",
+            format!(
+                "The adapter offers subgroup matrices, but {} could not be measured. The feature is experimental, and may have changed in this browser. The other roofs are not affected. {}",
+                skip.id, skip.message
             ),
         );
     }

@@ -1,6 +1,6 @@
 //! The steps that measure the roofs that other runs are judged against.
 
-use super::kernels::{packed_dot, saturation, workgroup_memory};
+use super::kernels::{matrix, packed_dot, saturation, workgroup_memory};
 use crate::base::units::Bytes;
 use crate::engine::case::{Case, Packing};
 use crate::engine::kernels::fma::{self, ROUNDS};
@@ -34,7 +34,21 @@ pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
         Step::one("Dispatch cost", ids::DISPATCH, |_, id| launch::case(id, Packing::OnePass)).rough(),
         saturation(scale, 2).rough(),
     ];
-    steps.map(|step| Step { reusable: true, ..step }).into()
+    let mut steps = Vec::from(steps);
+    steps.splice(3..3, matrix_roofs(scale));
+    steps.into_iter().map(|step| Step { reusable: true, ..step }).collect()
+}
+
+/// The roofs of the matrix units, if the adapter offers any.
+fn matrix_roofs(scale: &Scale) -> Option<Step> {
+    let mut kinds = Vec::from(Arithmetic::ON_MATRIX_UNITS);
+    kinds.retain(|&kind| !matrix::units(&scale.environment, kind).is_empty());
+    let ids: Vec<_> = kinds.iter().copied().map(ids::compute).collect();
+    (!ids.is_empty()).then(|| {
+        Step::each("Matrix units", ids, move |scale, id, index| {
+            matrix::case(id, kinds[index], &scale.environment, scale.invocations(), matrix::ROUNDS)
+        })
+    })
 }
 
 /// The bandwidth of workgroup memory with no bank conflicts.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::RooflineModel;
 use super::model::narrow;
 use crate::base::stats::ratio;
-use crate::record::{Arithmetic, Cache, Measurement, Record, Subject, ids};
+use crate::record::{Arithmetic, Cache, FLAGGED_MATRICES, Measurement, Record, Subject, ids};
 
 /// A working set that reads this many times faster than the next larger ones is taken to fit in another
 /// cache.
@@ -47,9 +47,13 @@ pub(crate) struct MemoryRoof {
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct ComputeRoof {
     pub arithmetic: Arithmetic,
     pub gflops: f64,
+    /// True when the browser offered this arithmetic only because of a flag, so that ordinary visitors lack it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_flag: bool,
 }
 
 /// Maps each measurement of a subject to a point, and sorts the points by their first value.
@@ -67,8 +71,14 @@ fn curve<T>(
 impl Roofline {
     pub fn of(record: &Record) -> Option<Self> {
         let gbps = record.measurement(ids::READ)?.gbps()?;
-        let roof = |arithmetic| {
-            Some(ComputeRoof { arithmetic, gflops: record.measurement(&ids::compute(arithmetic))?.gflops()? })
+        let is_flagged = record.environment.matrix_feature() == Some(FLAGGED_MATRICES);
+        let roof = |arithmetic: Arithmetic| {
+            let gflops = record.measurement(&ids::compute(arithmetic))?.gflops()?;
+            Some(ComputeRoof {
+                arithmetic,
+                gflops,
+                needs_flag: is_flagged && arithmetic.is_on_matrix_units(),
+            })
         };
         let gflops = roof(Arithmetic::F32)?.gflops;
         let model = RooflineModel::new(narrow(gbps), narrow(gflops));
@@ -104,6 +114,7 @@ impl Roofline {
             sets,
             compute_roofs: [Arithmetic::F32, Arithmetic::F16, Arithmetic::Int8]
                 .into_iter()
+                .chain(Arithmetic::ON_MATRIX_UNITS)
                 .filter_map(roof)
                 .collect(),
             workgroup_memory_gbps: curve(record, &Subject::WorkgroupMemory, |each| Some((each.gbps()?, ())))

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use naga::{AddressSpace, StorageAccess, TypeInner};
 
-use super::model::{AttentionShape, attention};
+use super::matrix_mock;
+use super::model::AttentionShape;
+use super::model::attention::Attention;
 use super::quant::product::{Product, Weights};
 use crate::engine::built_in::{F16, NamedBindings, PACKED_DOT, SUBGROUPS};
 use crate::engine::case::{Access, Case, Dispatch, Packing, Shader, Variant};
@@ -31,6 +33,9 @@ fn declared_in_wgsl(shader: &Shader) -> Vec<BindingSummary> {
     // naga has subgroup operations without this directive, but it lacks `subgroupElect`.
     let source = shader.source.replace("enable subgroups;", "fn subgroupElect() -> bool { return true; }");
     let module = naga::front::wgsl::parse_str(&source)
+        .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+    naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all())
+        .validate(&module)
         .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
     let mut summaries = Vec::new();
     for (_, variable) in module.global_variables.iter() {
@@ -68,14 +73,13 @@ fn every_built_in_case() -> Vec<Case> {
         reduce::case("sum", 1 << 16),
         softmax::case("softmax", 4, 1024),
         transpose::case("transpose", 64, 64),
-        attention::case(AttentionShape {
-            heads: 4,
-            kv_heads: 2,
-            key_length: 16,
-            value_length: 16,
-            positions: 64,
-        }),
     ];
+    let shape = AttentionShape { heads: 4, kv_heads: 2, key_length: 16, value_length: 16, positions: 64 };
+    for name in ["F16", "Q8_0"] {
+        let attention = Attention::new(Format::named(name).unwrap()).unwrap();
+        cases.extend(attention.decode(shape).into_iter().chain([attention.prefill(shape)]));
+    }
+    cases.extend(matrix_mock::emulated_cases());
     let restored = ["first", "restored"].map(|name| Resource::poisoned(name, 16).shared());
     cases.push(Case { variants: vec![Variant::default().with_resets(&[restored])], ..Case::default() });
     for real in [Arithmetic::F32, Arithmetic::F16] {
@@ -131,7 +135,9 @@ fn every_built_in_dispatch_names_what_its_shader_declares() {
     assert!(!files.is_empty());
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
-        assert!(sources.iter().any(|source| source.contains(&text)), "no case in this test uses {file:?}");
+        // Unrolling changes a file's code, so it is known by its first comment.
+        let comment = text.lines().find(|line| line.starts_with("//")).unwrap();
+        assert!(sources.iter().any(|source| source.contains(comment)), "no case in this test uses {file:?}");
     }
 }
 

@@ -7,6 +7,9 @@ use super::device::kernels::matmul::Style;
 use super::device::kernels::stream::StreamOperation;
 use super::device::kernels::transfer::Transfer;
 use super::device::kernels::{intensity, matmul, reduce, softmax, stream, transfer, transpose};
+use super::matrix_mock;
+use super::model::AttentionShape;
+use super::model::attention::Attention;
 use super::quant::product::{Product, Weights};
 use crate::base::error::ErrorCode;
 use crate::base::units::{KIB, MIB};
@@ -80,6 +83,16 @@ async fn memory_kernels_are_right() {
 }
 
 #[wasm_bindgen_test]
+async fn a_reset_restores_every_word() {
+    let (first, count) = (Noise::seeded(6), 70_004);
+    let restored = Resource::poisoned("restored", count * 4).shared();
+    let expected = check::Expected::sample(check::Element::F32, count, 1, |at| first.at(at).into());
+    let variant = Variant::new("reset", Vec::new(), vec![expected.within(0.0, &restored)]);
+    let variants = vec![variant.with_resets(&[[first.floats("first", count).shared(), restored]])];
+    pass(&mut open().await, Case { variants, ..Case::default() }).await;
+}
+
+#[wasm_bindgen_test]
 async fn a_dispatch_past_65535_workgroups_is_folded() {
     let case = saturation::case("folded".into(), 64 * 65_537, 1);
     assert_eq!(case.variants[0].dispatches()[0].workgroups, [32_769, 2, 1]);
@@ -149,7 +162,7 @@ async fn every_format_is_right_in_batches_and_tiles() {
             // The later variants use the same WGSL files at other sizes, so one format of each family covers
             // them.
             if !["F16", "Q6_K", "NF4"].contains(&format.name) {
-                case.variants.truncate(if columns == 5 && format.family == Family::Affine { 3 } else { 2 });
+                case.variants.truncate(if columns == 5 && format.family != Family::Dense { 3 } else { 2 });
             }
             pass(gpu, case).await;
         }
@@ -172,6 +185,39 @@ async fn long_rows_ragged_rows_and_split_matrices_are_right() {
     for name in ["NF4", "MXFP4"] {
         let case = product(named(name), &input, [45, 1, 1536], &small);
         assert_eq!(case.variants[0].dispatches().len(), 3);
+        pass(gpu, case).await;
+    }
+}
+
+#[wasm_bindgen_test]
+async fn attention_is_right_for_every_cache_type() {
+    let gpu = &mut open().await;
+    // The heads fill no team, the keys and values differ in length, and the positions fill no tile.
+    let ragged = AttentionShape { heads: 6, kv_heads: 2, key_length: 40, value_length: 136, positions: 75 };
+    for name in super::model::options::KV_TYPES {
+        let attention = Attention::new(Format::named(name).unwrap()).unwrap();
+        let [mut decode, floor] = attention.decode(ragged);
+        // The other variants and the tiled kernel read a cache through the same files, so two types cover them.
+        if ["F16", "Q5_1"].contains(&name) {
+            pass(gpu, attention.prefill(ragged)).await;
+            pass(gpu, floor).await;
+        } else {
+            decode.variants.truncate(1);
+        }
+        pass(gpu, decode).await;
+    }
+    // With this many teams, each chunk has several tiles.
+    let long = AttentionShape { heads: 256, kv_heads: 256, key_length: 8, value_length: 8, positions: 700 };
+    let [mut decode, _] = Attention::new(Format::named("F16").unwrap()).unwrap().decode(long);
+    decode.variants.truncate(1);
+    pass(gpu, decode).await;
+}
+
+/// No software adapter has matrix units, so their functions are emulated. The benchmarks check the real ones.
+#[wasm_bindgen_test]
+async fn matrix_kernels_are_right_on_emulated_units() {
+    let gpu = &mut open().await;
+    for case in matrix_mock::emulated_cases() {
         pass(gpu, case).await;
     }
 }

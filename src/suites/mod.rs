@@ -7,5 +7,7 @@ pub(crate) mod device;
 #[cfg(all(test, target_arch = "wasm32"))]
 mod gpu_tests;
 pub(crate) mod kernel;
+#[cfg(test)]
+pub(crate) mod matrix_mock;
 pub(crate) mod model;
 pub(crate) mod quant;

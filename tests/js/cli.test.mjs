@@ -22,7 +22,7 @@ test('a full run has every case right, prints only JSON, and saves what show ope
     skipped.filter(({ id }) => !id.includes('f16')),
     [],
   );
-  assert.equal(analysis.quant.length, 17);
+  assert.equal(analysis.quant.length, 19);
   assert.ok(analysis.launch.dispatchNs > 0);
   assert.ok(analysis.roofline.measuredKnee > 0 && Object.values(analysis.launch).every(Number.isFinite));
   assert.equal((await cli(['show', path('full.json'), '--json'])).stdout, stdout);
@@ -74,7 +74,10 @@ test('bad input exits with 2 and its cause, before any browser is needed', async
     [['show', 'package.json'], /package.json: This is JSON, but not a Ridgepoint report/],
     [['--preset', 'slow'], /quick, full/],
     [['devcie'], /unknown command 'devcie'/],
-    [['compare', FIXTURE, 'tests/fixtures/reports/format-1-capture.json'], /Only one of the reports is a capture/],
+    [
+      ['compare', FIXTURE, 'tests/fixtures/reports/format-1-capture.json'],
+      /Only one of the reports is a capture/,
+    ],
     [['--browser', 'lynx'], /chromium, firefox/],
     [['--out', path('none/report.json')], /Cannot write/],
     [['quant', '--formats', 'Q4_K_M'], /Q4_K/],

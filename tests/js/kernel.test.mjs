@@ -62,7 +62,9 @@ for (const name of BROWSERS) {
         const report = await call('profileKernel', example(file));
         assert.equal(report.message, undefined);
         assert.equal(own(report)[0].check.status, /simple|naive/.test(file) ? 'unchecked' : 'passed', file);
-        assert.match(report.analysis.verdicts[0].summary, /(memory|compute|launch) bound/);
+        const { summary, bottleneck } = report.analysis.verdicts[0];
+        assert.match(bottleneck, /^(memory|compute|launch)$/);
+        assert.match(summary, / bound(: | by )/);
         assert.equal(report.measurements[0].reused, index > 0);
         assert.deepEqual(
           codes(report.warnings).filter((code) => code.endsWith('output')),
@@ -163,8 +165,20 @@ for (const name of BROWSERS) {
       const message = (code) => report.warnings.find((each) => each.code === code).message;
       assert.match(message('unwritten-output'), /2 of the 6 .* out\[4\]/);
       assert.match(message('nan-output'), /2 of the 6 .* out\[1\]/);
-      for (const code of ['estimated-bytes', 'no-flops', 'unchecked'])
-        assert.ok(codes(report.analysis.verdicts[0].advice).includes(code), code);
+      const guesses = ['estimated-bytes', 'no-flops'];
+      const advice = codes(report.analysis.verdicts[0].advice);
+      assert.deepEqual(
+        [advice.includes('unchecked'), guesses.filter((code) => advice.includes(code))],
+        [true, []],
+      );
+      // Its counts stand in for the costs that it does not declare. Without them, those are guesses.
+      report.measurements.forEach((each) => delete each.counts);
+      const uncounted = await page.evaluate(
+        (text) => globalThis.ridgepoint.readReport(text),
+        JSON.stringify(report),
+      );
+      for (const code of [...guesses, 'unchecked'])
+        assert.ok(codes(uncounted.analysis.verdicts[0].advice).includes(code), code);
     });
 
     test('a compile error has its line and column', async () => {
@@ -243,15 +257,31 @@ for (const name of BROWSERS) {
     });
 
     test('a binding that is reset is restored before every timed launch', async () => {
-      // Only the first launch on fresh contents has anything to do, and that takes milliseconds.
-      const body = `var x = out[i]; if (x == 0) { for (var k = 0; k < 60000; k++) { x = sin(x) + 1; } } out[i] = x;`;
-      const time = async (reset) => {
-        const spec = kernel(OUT, body, { out: { length: 64, init: 'zeros', reset } }, { workgroups: [16] });
+      // The kernel's dispatches have 17 workgroups, and a reset has one.
+      await page.evaluate(() => {
+        const { prototype } = globalThis.GPUComputePassEncoder;
+        const original = prototype.dispatchWorkgroups;
+        globalThis.restoreDispatch = () => (prototype.dispatchWorkgroups = original);
+        prototype.dispatchWorkgroups = function (x, ...rest) {
+          if (x === 17) globalThis.before.push(this.last);
+          return original.call(this, (this.last = x), ...rest);
+        };
+      });
+      const preceding = async (reset) => {
+        await page.evaluate(() => (globalThis.before = []));
+        const bindings = { out: { length: 64, init: 'zeros', reset } };
+        const spec = kernel(OUT, 'if (i < 64) { out[i] += 1; }', bindings, { workgroups: [17] });
         const [{ samplesNs, launch }] = own(await call('profileKernel', spec));
         assert.equal(launch.dispatches, 1);
-        return samplesNs.toSorted((a, b) => a - b)[samplesNs.length >> 1];
+        const before = await page.evaluate(() => globalThis.before);
+        return [before.filter((x) => x === 1).length >= samplesNs.length, before.includes(17)];
       };
-      assert.ok((await time(true)) > 5 * (await time(false)));
+      const found = [await preceding(true), await preceding(false)];
+      await page.evaluate(() => globalThis.restoreDispatch());
+      assert.deepEqual(found, [
+        [true, false],
+        [false, true],
+      ]);
     });
 
     test('a setting whose texture is too large costs the others nothing', async () => {

@@ -141,7 +141,7 @@ describe('Node', () => {
   test('every format encodes and decodes', async () => {
     const weights = Float32Array.from({ length: 512 }, (_, index) => Math.sin(index));
     const names = await ridgepoint.formatNames();
-    assert.equal(names.length, 17);
+    assert.equal(names.length, 19);
     for (const name of names) {
       const decoded = await ridgepoint.dequantize(
         name,

@@ -6,8 +6,7 @@ fn weight_at(index: u32) -> f32 {
 
 const RUN = 8u;
 
-fn run_at(index: u32) -> array<vec4f, 2> {
-    let words = aligned_quad_at(index * 2u);
+fn run_of(words: vec4u) -> array<vec4f, 2> {
     return array(
         vec4f(unpack2x16float(words.x), unpack2x16float(words.y)),
         vec4f(unpack2x16float(words.z), unpack2x16float(words.w)),

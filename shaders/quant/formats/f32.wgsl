@@ -6,6 +6,6 @@ fn weight_at(index: u32) -> f32 {
 
 const RUN = 4u;
 
-fn run_at(index: u32) -> array<vec4f, 1> {
-    return array(bitcast<vec4f>(aligned_quad_at(index * 4u)));
+fn run_of(words: vec4u) -> array<vec4f, 1> {
+    return array(bitcast<vec4f>(words));
 }

@@ -11,4 +11,5 @@ fn load_unit(row: u32, unit: u32) -> Unit {
 }
 
 const NIBBLES = vec4u(0u, 8u, 16u, 24u);
+const LEVEL_STEPS = 1.0;
 const LEVELS = array<f32, 16>(-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113);

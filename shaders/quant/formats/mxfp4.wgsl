@@ -12,4 +12,5 @@ fn load_unit(row: u32, unit: u32) -> Unit {
 }
 
 const NIBBLES = vec4u(0u, 8u, 16u, 24u);
+const LEVEL_STEPS = 2.0;
 const LEVELS = array<f32, 16>(0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6);

@@ -14,6 +14,8 @@ fn load_unit(row: u32, unit: u32) -> Unit {
 }
 
 const NIBBLES = vec4u(4u, 0u, 12u, 8u);
+// Of all factors within int8, this one leaves the levels nearest to whole numbers.
+const LEVEL_STEPS = 124.15;
 const LEVELS = array<f32, 16>(
     -1.0, -0.6961928, -0.52507305, -0.39491749, -0.28444138, -0.18477343, -0.09105004, 0.0,
     0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1.0,

@@ -1,4 +1,4 @@
-// Multiplies by a float format 16 bytes at a time. The format's file defines `run_at`, and RUN, the number of
+// Multiplies by a float format 16 bytes at a time. The format's file defines `run_of`, and RUN, the number of
 // weights in 16 bytes.
 
 @group(0) @binding(2) var<storage, read> input: array<vec4f>;
@@ -7,10 +7,8 @@ const UNIT = RUN;
 alias Unit = array<vec4f, RUN / 4u>;
 alias Input = Unit;
 
-fn prepare_codes(lane: u32) {}
-
 fn load_unit(row: u32, unit: u32) -> Unit {
-    return run_at(row / BLOCK_BYTES + unit * RUN);
+    return run_of(aligned_quad_at(row + unit * 16u));
 }
 
 fn load_input(column: u32, unit: u32) -> Input {

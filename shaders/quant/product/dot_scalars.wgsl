@@ -7,8 +7,6 @@ const UNIT = 1u;
 alias Unit = f32;
 alias Input = f32;
 
-fn prepare_codes(lane: u32) {}
-
 fn load_unit(row: u32, unit: u32) -> Unit {
     return weight_at(row / BLOCK_BYTES + unit);
 }

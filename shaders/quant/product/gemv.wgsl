@@ -2,41 +2,41 @@
 // invocations split the rows' length between them. Each invocation keeps its slice of the input in registers
 // while it walks down the rows, so the input is read and prepared once for all of them.
 //
-// A dot_* file defines UNIT, load_unit, load_input and unit_dot. A parts_* file defines takes_part, unit_at,
+// A span_* file defines SPAN, load_span, load_span_input and span_dot. A parts_* file defines takes_part, span_at,
 // Part, part_of, row_total and TEAM, the number of invocations that start to add up the parts of four rows.
 
 var<workgroup> partial: array<array<Part, LANES>, QUADS * COLUMNS>;
 
-fn load_row(row: u32, unit: u32) -> Unit {
-    return load_unit(min(row, shape.rows - 1u) * shape.row_bytes, unit);
+fn load_row(row: u32, span: u32) -> Span {
+    return load_span(min(row, shape.rows - 1u) * shape.row_bytes, span);
 }
 
-fn load_quad(row: u32, unit: u32) -> array<Unit, 4> {
-    return array(load_row(row, unit), load_row(row + 1u, unit), load_row(row + 2u, unit), load_row(row + 3u, unit));
+fn load_quad(row: u32, span: u32) -> array<Span, 4> {
+    return array(load_row(row, span), load_row(row + 1u, span), load_row(row + 2u, span), load_row(row + 3u, span));
 }
 
-fn add_quad(slot: u32, lane: u32, w: array<Unit, 4>, x: Input, counts: bool) {
-    let sums = vec4f(unit_dot(w[0], x), unit_dot(w[1], x), unit_dot(w[2], x), unit_dot(w[3], x));
+fn add_quad(slot: u32, lane: u32, w: array<Span, 4>, x: SpanInput, counts: bool) {
+    let sums = vec4f(span_dot(w[0], x), span_dot(w[1], x), span_dot(w[2], x), span_dot(w[3], x));
     partial[slot][lane] += part_of(select(vec4f(), sums, counts), lane);
 }
 
 fn multiply(first_row: u32, first_column: u32, place: u32, lane: u32) {
-    let unit = unit_at(place);
+    let span = span_at(place);
     // This is unrolled by hand, because a loop that the driver did not unroll would push the inputs out of
     // registers.
     let columns = min(first_column + vec4u(0u, 1u, 2u, 3u), vec4u(shape.columns - 1u));
-    var x: array<Input, COLUMNS>;
-    x[0] = load_input(columns.x, unit);
-    if COLUMNS > 1u { x[1 % COLUMNS] = load_input(columns.y, unit); }
-    if COLUMNS > 2u { x[2 % COLUMNS] = load_input(columns.z, unit); }
-    if COLUMNS > 3u { x[3 % COLUMNS] = load_input(columns.w, unit); }
+    var x: array<SpanInput, COLUMNS>;
+    x[0] = load_span_input(columns.x, span);
+    if COLUMNS > 1u { x[1 % COLUMNS] = load_span_input(columns.y, span); }
+    if COLUMNS > 2u { x[2 % COLUMNS] = load_span_input(columns.z, span); }
+    if COLUMNS > 3u { x[3 % COLUMNS] = load_span_input(columns.w, span); }
 
     for (var quad = 0u; quad < QUADS; quad++) {
-        let w = load_quad(first_row + quad * 4u, unit);
-        add_quad(quad * COLUMNS, lane, w, x[0], unit == place);
-        if COLUMNS > 1u { add_quad(quad * COLUMNS + 1u, lane, w, x[1 % COLUMNS], unit == place); }
-        if COLUMNS > 2u { add_quad(quad * COLUMNS + 2u, lane, w, x[2 % COLUMNS], unit == place); }
-        if COLUMNS > 3u { add_quad(quad * COLUMNS + 3u, lane, w, x[3 % COLUMNS], unit == place); }
+        let w = load_quad(first_row + quad * 4u, span);
+        add_quad(quad * COLUMNS, lane, w, x[0], span == place);
+        if COLUMNS > 1u { add_quad(quad * COLUMNS + 1u, lane, w, x[1 % COLUMNS], span == place); }
+        if COLUMNS > 2u { add_quad(quad * COLUMNS + 2u, lane, w, x[2 % COLUMNS], span == place); }
+        if COLUMNS > 3u { add_quad(quad * COLUMNS + 3u, lane, w, x[3 % COLUMNS], span == place); }
     }
 }
 
@@ -50,7 +50,7 @@ fn main(grid: Grid) {
     let first_column = (group_index(grid) % across) * COLUMNS;
     let first_row = (group_index(grid) / across) * QUADS * 4u;
 
-    for (var first = 0u; first < shape.depth / UNIT; first += LANES) {
+    for (var first = 0u; first < shape.depth / SPAN; first += LANES) {
         if takes_part(first + lane) {
             multiply(first_row, first_column, first + lane, lane);
         }

@@ -1,5 +1,7 @@
 // Reads the inputs of a unit's two halves.
 
+@group(0) @binding(2) var<storage, read> input: array<vec4f>;
+
 fn load_half(at: u32) -> mat4x4f {
     return mat4x4f(input[at], input[at + 1u], input[at + 2u], input[at + 3u]);
 }

@@ -2,6 +2,8 @@
 // reading them in the same order would queue them all at one bank. Each of eight neighbours therefore reads
 // its vectors in a different order, and then sorts them.
 
+@group(0) @binding(2) var<storage, read> input: array<vec4f>;
+
 fn choose(a: mat4x4f, b: mat4x4f, second: bool) -> mat4x4f {
     return mat4x4f(select(a[0], b[0], second), select(a[1], b[1], second), select(a[2], b[2], second), select(a[3], b[3], second));
 }

@@ -6,14 +6,14 @@ enable subgroups;
 alias Part = f32;
 const TEAM = select(8u, 32u, QUADS * COLUMNS * 32u <= LANES);
 
-// An invocation past the row's end must still exchange sums, so it repeats the last unit and discards the
+// An invocation past the row's end must still exchange sums, so it repeats the last span and discards the
 // result.
 fn takes_part(place: u32) -> bool {
     return true;
 }
 
-fn unit_at(place: u32) -> u32 {
-    return min(place, shape.depth / UNIT - 1u);
+fn span_at(place: u32) -> u32 {
+    return min(place, shape.depth / SPAN - 1u);
 }
 
 fn part_of(sums: vec4f, lane: u32) -> Part {

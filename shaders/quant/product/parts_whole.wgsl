@@ -4,10 +4,10 @@ alias Part = vec4f;
 const TEAM = 8u;
 
 fn takes_part(place: u32) -> bool {
-    return place < shape.depth / UNIT;
+    return place < shape.depth / SPAN;
 }
 
-fn unit_at(place: u32) -> u32 {
+fn span_at(place: u32) -> u32 {
     return place;
 }
 

@@ -5,6 +5,8 @@
 //
 // A stage_* file defines stage_start, load_stage and decoded.
 
+@group(0) @binding(2) var<storage, read> input: array<vec4f>;
+
 const DOWN = LANES / 8u;
 const TILE_COLUMNS = WIDE * 32u;
 const INPUT_LOADS = TILE_COLUMNS * 4u / LANES;

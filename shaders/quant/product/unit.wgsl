@@ -3,10 +3,8 @@
 //   fn unit_columns(unit: u32) -> vec2u        where each half starts in its row
 //   fn load_unit(row: u32, unit: u32) -> Unit  `row` is the byte offset of the row
 //
-// and, when its codes index a table, `const LEVELS: array<f32, 16>`, and `const NIBBLES: vec4u`, the bits at
-// which a word's four codes start.
-
-@group(0) @binding(2) var<storage, read> input: array<vec4f>;
+// and, when its codes index a table, `const LEVELS: array<f32, 16>`, `const LEVEL_STEPS: f32`, which makes them
+// whole numbers within int8, and `const NIBBLES: vec4u`, the bits at which a word's four codes start.
 
 const UNIT = 32u;
 
@@ -22,6 +20,12 @@ struct Unit {
 // Extracts the same bit field from each of 16 bytes.
 fn field(bytes: vec4u, start: u32, width: u32) -> vec4u {
     return (bytes >> vec4u(start)) & vec4u(((1u << width) - 1u) * 0x01010101u);
+}
+
+// Converts the halves of two words, each below 1,024, by putting them into the mantissas of f16 values.
+fn small_numbers(words: vec2u) -> vec4f {
+    let halves = words | vec2u(0x64006400u);
+    return vec4f(unpack2x16float(halves.x), unpack2x16float(halves.y)) - 1024.0;
 }
 
 // Moves each of the low 16 bits to bit 4 of its own byte. The multiplication makes four copies of a nibble, 7

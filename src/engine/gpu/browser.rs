@@ -52,6 +52,20 @@ extern "C" {
     pub fn subgroup_min_size(this: &GpuAdapterInfo) -> Option<u32>;
     #[wasm_bindgen(method, getter, js_name = subgroupMaxSize)]
     pub fn subgroup_max_size(this: &GpuAdapterInfo) -> Option<u32>;
+    #[wasm_bindgen(method, getter, js_name = subgroupMatrixConfigs)]
+    pub fn subgroup_matrix_configs(this: &GpuAdapterInfo) -> Option<Vec<GpuMatrixConfig>>;
+
+    pub(super) type GpuMatrixConfig;
+    #[wasm_bindgen(method, getter, js_name = componentType)]
+    pub fn component_type(this: &GpuMatrixConfig) -> Option<String>;
+    #[wasm_bindgen(method, getter, js_name = resultComponentType)]
+    pub fn result_component_type(this: &GpuMatrixConfig) -> Option<String>;
+    #[wasm_bindgen(method, getter, js_name = M)]
+    pub fn m(this: &GpuMatrixConfig) -> Option<u32>;
+    #[wasm_bindgen(method, getter, js_name = N)]
+    pub fn n(this: &GpuMatrixConfig) -> Option<u32>;
+    #[wasm_bindgen(method, getter, js_name = K)]
+    pub fn k(this: &GpuMatrixConfig) -> Option<u32>;
 
     /// The calls of a device whose descriptors wgpu's own copy of the `web-sys` types keeps private.
     #[wasm_bindgen(extends = Object)]

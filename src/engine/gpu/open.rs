@@ -8,11 +8,13 @@ use js_sys::{Object, Reflect};
 use serde::Serialize;
 use wgpu::webgpu::GpuDevice;
 
-use super::browser::{GlobalScope, GpuAdapter, GpuAdapterInfo, descriptor, names_in, settled};
+use super::browser::{
+    GlobalScope, GpuAdapter, GpuAdapterInfo, GpuMatrixConfig, descriptor, names_in, settled,
+};
 use super::{Gpu, patches};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::engine::device::MOST_BATCHES;
-use crate::record::{Environment, Limits};
+use crate::record::{Environment, Limits, MatrixConfig};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -103,6 +105,7 @@ fn describe(scope: &GlobalScope, adapter: &GpuAdapter, device: &GpuDevice) -> En
     features.sort_unstable();
 
     let limits = device.limits();
+    let configs = info.as_ref().and_then(GpuAdapterInfo::subgroup_matrix_configs).unwrap_or_default();
     let mut environment = Environment {
         vendor: name(GpuAdapterInfo::vendor),
         architecture: name(GpuAdapterInfo::architecture),
@@ -114,6 +117,7 @@ fn describe(scope: &GlobalScope, adapter: &GpuAdapter, device: &GpuDevice) -> En
         subgroup_sizes: size(GpuAdapterInfo::subgroup_min_size)
             .zip(size(GpuAdapterInfo::subgroup_max_size))
             .map(Into::into),
+        subgroup_matrix_configs: configs.iter().filter_map(matrix_config).collect(),
         limits: Limits {
             max_buffer_size: limits.max_buffer_size() as u64,
             max_storage_buffer_binding_size: limits.max_storage_buffer_binding_size() as u64,
@@ -124,4 +128,14 @@ fn describe(scope: &GlobalScope, adapter: &GpuAdapter, device: &GpuDevice) -> En
     };
     environment.software |= environment.has_software_name();
     environment
+}
+
+fn matrix_config(listed: &GpuMatrixConfig) -> Option<MatrixConfig> {
+    Some(MatrixConfig {
+        component_type: listed.component_type()?,
+        result_component_type: listed.result_component_type()?,
+        m: listed.m()?,
+        n: listed.n()?,
+        k: listed.k()?,
+    })
 }

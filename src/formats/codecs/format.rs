@@ -1,6 +1,7 @@
 //! What every format declares, and the checks around its block encoder and decoder.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::{FORMATS, QuantKernel};
 use crate::base::error::{Error, ErrorCode, Result, suggestion};
@@ -26,7 +27,7 @@ pub(crate) struct Format {
     pub block_weights: u32,
     /// All the bytes of a block, its trailing bytes included.
     pub block_bytes: u32,
-    /// The bytes that each block keeps in an array after all the blocks.
+    /// The bytes that each block keeps after all the blocks. [`Format::arrays`] says how they are laid out.
     pub trailing_bytes: u32,
     pub wgsl: &'static str,
     /// The largest magnitude that the format holds in either sign, whatever else is in the block.
@@ -146,33 +147,43 @@ impl Format {
         }))
     }
 
-    /// Returns how many bytes a block keeps in place, and how many it keeps after all the blocks.
-    fn block_parts(&self) -> (usize, usize) {
-        ((self.block_bytes - self.trailing_bytes) as usize, self.trailing_bytes as usize)
+    /// The bytes that a block keeps in place.
+    pub fn leading_bytes(&self) -> u32 {
+        self.block_bytes - self.trailing_bytes
+    }
+
+    /// The largest power of two, up to 16, that every block starts on a multiple of.
+    pub fn alignment(&self) -> u32 {
+        1 << self.leading_bytes().trailing_zeros().min(4)
+    }
+
+    /// Encoded weights are up to three arrays, one after another: the blocks, their trailing f32 scales, and the
+    /// trailing bytes that are left, which are zero points. This gives the range of a block's bytes that each holds.
+    pub fn arrays(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let [scales, end] = [self.leading_bytes(), self.block_bytes].map(|bytes| bytes as usize);
+        let zero_points = end - self.trailing_bytes as usize % 4;
+        [0..scales, scales..zero_points, zero_points..end].into_iter().filter(|range| !range.is_empty())
     }
 
     fn move_trailing_bytes_last(&self, bytes: &mut [u8]) {
-        let (body, tail) = self.block_parts();
-        let count = bytes.len() / (body + tail);
-        let mut tails = Vec::with_capacity(count * tail);
-        for index in 0..count {
-            let start = index * (body + tail);
-            tails.extend_from_slice(&bytes[start + body..][..tail]);
-            bytes.copy_within(start..start + body, index * body);
+        let (size, body) = (self.block_bytes as usize, self.leading_bytes() as usize);
+        let (count, mut tails) = (bytes.len() / size, Vec::new());
+        for range in self.arrays().skip(1) {
+            bytes.chunks_exact(size).for_each(|block| tails.extend_from_slice(&block[range.clone()]));
         }
+        (0..count).for_each(|index| bytes.copy_within(index * size..index * size + body, index * body));
         bytes[count * body..].copy_from_slice(&tails);
     }
 
     /// Returns block `index` of `count` as one slice. If it has trailing bytes, it is assembled in `joined`.
     fn block_at<'a>(&self, bytes: &'a [u8], index: usize, count: usize, joined: &'a mut Vec<u8>) -> &'a [u8] {
-        let (body, tail) = self.block_parts();
-        let in_place = &bytes[index * body..][..body];
-        if tail == 0 {
-            return in_place;
+        if self.trailing_bytes == 0 {
+            return &bytes[index * self.block_bytes as usize..][..self.block_bytes as usize];
         }
         joined.clear();
-        joined.extend_from_slice(in_place);
-        joined.extend_from_slice(&bytes[count * body + index * tail..][..tail]);
+        for range in self.arrays() {
+            joined.extend_from_slice(&bytes[count * range.start + index * range.len()..][..range.len()]);
+        }
         joined
     }
 }

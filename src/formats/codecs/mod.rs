@@ -21,6 +21,8 @@ mod float16;
 mod float32;
 mod iq4_nl;
 mod iq4_xs;
+mod matmul_nbits;
+mod matmul_nbits_zp;
 mod mxfp4;
 mod nf4;
 mod q2_k;
@@ -75,4 +77,6 @@ formats! {
     Iq4XsGemv => iq4_xs, "IQ4_XS: 256 weights in 136 bytes, on unevenly spaced levels.";
     Mxfp4Gemv => mxfp4, "MXFP4: 32 four-bit floats and a shared exponent in 17 bytes.";
     Nf4Gemv => nf4, "NF4: 64 weights in 32 bytes, and one f32 scale.";
+    MatMulNBitsGemv => matmul_nbits, "ONNX Runtime's MatMulNBits: 32 weights in 16 bytes, and one f32 scale.";
+    MatMulNBitsZpGemv => matmul_nbits_zp, "The same with a four-bit zero point for each 32 weights.";
 }

@@ -9,6 +9,7 @@ use crate::base::units::{KIB, MIB};
 use crate::engine::case::{Case, Packing, Work};
 use crate::engine::kernels::fma::ROUNDS;
 use crate::engine::kernels::{launch, read};
+use crate::engine::matrix_units::MatrixTile;
 use crate::engine::resource::Noise;
 use crate::engine::scale::Scale;
 use crate::engine::step::{Step, StepCases};
@@ -42,6 +43,7 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     let formats: Vec<_> =
         Format::all().filter(|format| full || CORE_FORMATS.contains(&format.name)).collect();
     steps.extend(kernels(full));
+    steps.extend((full && !MatrixTile::offered(&scale.environment).is_empty()).then(ragged_matmul));
     steps.extend(quant::steps(&formats, &[scale.shape()], WeightSource::synthetic(), full));
     steps.push(Step::one("Drift", ids::DRIFT, |scale, id| Case {
         subject: Subject::Control { of: ids::READ.to_owned() },
@@ -73,7 +75,7 @@ fn wall_clock_steps(full: bool, scale: &Scale) -> Vec<Step> {
 }
 
 fn kernels(full: bool) -> Vec<Step> {
-    let product = |label, id, style, arithmetic| {
+    let product = |label, id, style: Style<'static>, arithmetic| {
         Step::one(label, id, move |scale, id| matmul::case(id, style, arithmetic, [scale.matmul_side(); 3]))
     };
     let mut steps = vec![
@@ -90,11 +92,33 @@ fn kernels(full: bool) -> Vec<Step> {
             Step::one("Softmax", "softmax", move |scale, id| softmax::case(id, rows(scale), 4096)),
             Step::one("Transpose", "transpose", move |scale, id| transpose::case(id, rows(scale), 4096)),
             product("Naive matmul", "matmul/f32-naive", Style::Naive, Arithmetic::F32),
-            product("f16 matmul", "matmul/f16", Style::Tiled, Arithmetic::F16),
+            Step::one("f16 matmul", "matmul/f16", |scale, id| {
+                matmul::case(
+                    id,
+                    Style::Fastest(&scale.environment),
+                    Arithmetic::F16,
+                    [scale.matmul_side(); 3],
+                )
+            }),
             product("Naive f16 matmul", "matmul/f16-naive", Style::Naive, Arithmetic::F16),
         ]);
     }
     steps
+}
+
+/// A matmul whose sides fit no tile, so that the matrix units' outputs are checked at the edges too.
+fn ragged_matmul() -> Step {
+    Step::one("Ragged f16 matmul", "matmul/f16-ragged", |scale, id| {
+        let side = scale.matmul_side();
+        let mut case = matmul::case(
+            id,
+            Style::Fastest(&scale.environment),
+            Arithmetic::F16,
+            [side - 5, side - 8, side - 24],
+        );
+        case.variants.retain(|variant| variant.arithmetic.is_on_matrix_units());
+        case
+    })
 }
 
 /// A wait costs more when the work is not finished the first time that the browser checks, which in Chromium

@@ -5,7 +5,7 @@ use crate::base::table::{
     Section, display_name, number_column, or_dash, plain_number_column, row, text_column,
 };
 use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos};
-use crate::record::{Arithmetic, Measurement, Subject};
+use crate::record::{Measurement, Subject};
 use crate::roofline::AnalysedRecord;
 use crate::roofline::tables::{placed, placed_columns, rows, timed};
 
@@ -26,8 +26,9 @@ fn headline(analysed: AnalysedRecord) -> Section {
         rows.push(row!["Memory bandwidth", Gbps(model.peak_memory_bandwidth_gbps.into()), "derived"]);
         for roof in &roofline.compute_roofs {
             let rate = Gflops(roof.gflops).to_string();
-            let rate = if roof.arithmetic == Arithmetic::Int8 { rate.replace("FLOP", "OP") } else { rate };
-            rows.push(row![format!("{} arithmetic", roof.arithmetic.name()), rate, "derived"]);
+            let rate = if roof.arithmetic.is_integer() { rate.replace("FLOP", "OP") } else { rate };
+            let flag = if roof.needs_flag { " (needs a browser flag)" } else { "" };
+            rows.push(row![format!("{} arithmetic{flag}", roof.arithmetic.name()), rate, "derived"]);
         }
         let intensity = |value: f64| format!("{} FLOP/B", Figure(value));
         rows.push(row!["Ridge point", intensity(roofline.ridge_point.into()), "derived"]);

@@ -12,7 +12,8 @@ pub(super) const MOST_CONTEXT: u32 = 1 << 24;
 /// This spans every real connection, and keeps the time of any download finite.
 pub(super) const DOWNLOAD_MBPS: std::ops::RangeInclusive<f64> = 1e-3..=1e6;
 /// The formats that ggml can keep a cache in. The first is the default.
-const KV_TYPES: [&str; 9] = ["F16", "F32", "BF16", "Q8_0", "Q5_1", "Q5_0", "Q4_1", "Q4_0", "IQ4_NL"];
+pub(crate) const KV_TYPES: [&str; 9] =
+    ["F16", "F32", "BF16", "Q8_0", "Q5_1", "Q5_0", "Q4_1", "Q4_0", "IQ4_NL"];
 
 /// The options of [`Context::profile_model`](crate::Context::profile_model) and [`ModelSet::inspect`](crate::ModelSet::inspect).
 ///

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{AttentionShape, Matrix, attention};
+use super::attention::{Attention, LONGEST_KEY};
+use super::{AttentionShape, Matrix};
 use crate::base::error::Result;
 use crate::base::units::{MIB, MS};
 use crate::engine::case::{Case, Packing};
@@ -36,13 +37,13 @@ const LEAST_ROWS: u64 = 256;
 /// A software adapter gets through this many weights in a few milliseconds.
 const SOFTWARE_WEIGHTS: u64 = 1 << 17;
 const SOFTWARE_COLUMNS: u64 = 32;
-/// Attention's CPU reference takes about a tenth of a second for this much arithmetic.
-const ATTENTION_FLOPS: f64 = (1u64 << 27) as f64;
+/// This is a layer of an 8-billion-parameter model at 32,768 tokens. Its CPU reference takes about half a second.
+const ATTENTION_FLOPS: f64 = (1u64 << 29) as f64;
 const SOFTWARE_ATTENTION_FLOPS: f64 = (1u64 << 21) as f64;
 /// This is six times the attention arithmetic per position of the widest real model.
-const MOST_FLOPS_PER_POSITION: f64 = ATTENTION_FLOPS / 128.0;
-/// The limit on keys and values together. Each of them then fits in the binding that every device offers.
-const ATTENTION_BYTES: f64 = (128 * MIB) as f64;
+const MOST_FLOPS_PER_POSITION: f64 = (1u64 << 20) as f64;
+/// A cache, and a prompt's queries, each fit in the binding that every device offers.
+const ATTENTION_BYTES: u64 = 128 * MIB;
 
 /// Returns the steps that measure the roofs which a model's figures depend on.
 pub(crate) fn roofs() -> Vec<Step> {
@@ -76,19 +77,37 @@ pub(crate) fn cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>
         }
         let mut case = Product::new(&encoded[known], &input, dimensions, limits)
             .case(product_id(format, dimensions), &scale.environment);
+        // Most visitors' browsers offer no matrix units, so a model's figures never rest on them.
+        case.variants.retain(|variant| !variant.arithmetic.is_on_matrix_units());
         if n > 1 {
             case.variants.truncate(PREFILL_VARIANTS);
         }
         cases.push((format!("{} at {m}×{n}×{k}", format.name), case));
     }
+    cases.extend(attention_cases(run, scale)?);
+    Ok(cases)
+}
 
-    let mut shapes = Vec::new();
+fn attention_cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>> {
+    let format = Format::named(&run.kv_type)?;
+    let (attention, mut cases) = (Attention::new(format)?, Vec::<(String, Case)>::new());
     for model in &run.headers {
         let all = model.cache_layers().iter().map(|layers| AttentionShape::of(layers, run.context));
-        for shape in all.filter_map(|shape| timed_attention(shape, scale)).take(MOST_ATTENTION_SHAPES) {
-            if !shapes.contains(&shape) {
-                shapes.push(shape);
-                cases.push((format!("Attention over {} tokens", shape.positions), attention::case(shape)));
+        for shape in all.filter_map(|shape| timed_attention(shape, format, scale)).take(MOST_ATTENTION_SHAPES)
+        {
+            let id = format!("{}{}", shape.id_prefix(), shape.positions);
+            if cases.iter().any(|(_, case)| case.id == id) {
+                continue;
+            }
+            let [decode, floor] = attention.decode(shape);
+            cases.push((format!("Attention over {} tokens", shape.positions), decode));
+            // A software adapter takes seconds to compile the tiled kernel, and its floor says nothing.
+            if !scale.environment.software {
+                cases.push(("Reading the cache".to_owned(), floor));
+                let prefill = attention.prefill(timed_prompt(shape, run.prompt_tokens(), scale));
+                if cases.iter().all(|(_, case)| case.id != prefill.id) {
+                    cases.push(("Attention over a prompt".to_owned(), prefill));
+                }
             }
         }
     }
@@ -135,12 +154,27 @@ fn affordable(matrix: &Matrix, scale: &Scale) -> [u32; 3] {
 
 /// Returns the shape with as many positions as can be timed quickly, or `None` if it is beyond any real
 /// model's.
-fn timed_attention(shape: AttentionShape, scale: &Scale) -> Option<AttentionShape> {
+fn timed_attention(shape: AttentionShape, format: &Format, scale: &Scale) -> Option<AttentionShape> {
     let one = AttentionShape { positions: 1, ..shape };
-    if one.flops() > MOST_FLOPS_PER_POSITION || shape.kv_heads > shape.heads {
+    let is_too_long = shape.key_length.max(shape.value_length) > LONGEST_KEY;
+    if one.flops() > MOST_FLOPS_PER_POSITION || is_too_long || shape.kv_heads > shape.heads {
         return None;
     }
     let flops = if scale.environment.software { SOFTWARE_ATTENTION_FLOPS } else { ATTENTION_FLOPS };
-    let most = (flops / one.flops()).min(ATTENTION_BYTES / one.bytes()) as u32;
+    let most =
+        ((flops / one.flops()) as u64).min(attention_bytes(scale) / format.bytes_for(one.values())) as u32;
     Some(AttentionShape { positions: shape.positions.min(1 << most.max(1).ilog2()), ..shape })
+}
+
+/// Returns the shape with as many of a prompt's tokens as can be timed quickly.
+fn timed_prompt(shape: AttentionShape, tokens: u32, scale: &Scale) -> AttentionShape {
+    let one = AttentionShape { positions: 1, ..shape };
+    let by_time = (2.0 * scale.gflops * LAUNCH_NS / one.flops()).sqrt() as u64;
+    let by_memory =
+        attention_bytes(scale) / u64::from(4 * shape.heads * (shape.key_length + shape.value_length));
+    AttentionShape { positions: tokens.min(1 << by_time.min(by_memory).clamp(1, 1 << 16).ilog2()), ..shape }
+}
+
+fn attention_bytes(scale: &Scale) -> u64 {
+    scale.stream_bytes.clamp(16 * MIB, ATTENTION_BYTES)
 }

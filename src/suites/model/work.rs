@@ -90,9 +90,19 @@ impl AttentionShape {
         f64::from(self.positions) * f64::from(self.key_length + self.value_length)
     }
 
-    /// Returns the bytes that are read from an f16 cache.
-    pub fn bytes(&self) -> f64 {
-        2.0 * f64::from(self.kv_heads) * self.values_per_head()
+    /// Returns the start of the id of a prompt's attention, which ends with the number of tokens.
+    pub fn prefill_id_prefix(&self) -> String {
+        self.id_prefix().replace("/attention/", "/prefill-attention/")
+    }
+
+    /// Returns the number of values in the keys and the values together.
+    pub fn values(&self) -> u64 {
+        u64::from(self.kv_heads) * u64::from(self.positions) * u64::from(self.key_length + self.value_length)
+    }
+
+    /// Returns the arithmetic of a prompt with a token for each position. A token attends to itself and those before it.
+    pub fn prefill_flops(&self) -> f64 {
+        self.flops() * (f64::from(self.positions) + 1.0) / 2.0
     }
 
     pub fn flops(&self) -> f64 {

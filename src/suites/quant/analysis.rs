@@ -51,6 +51,8 @@ pub(crate) struct QuantAnalysis {
     /// The product's time divided by the time of a kernel that only reads the weights.
     pub over_floor: Option<f64>,
     pub variant: String,
+    /// The arithmetic of the fastest variant. `int8` and `matrix-f16` round the input to that type.
+    pub arithmetic: Arithmetic,
     /// True when the fastest variant rounds its input to int8.
     pub int8_input: bool,
     /// The best time among variants that keep the input in f32.
@@ -131,8 +133,9 @@ fn analyse_one(
         share_of_roof: roofline.map(|roofline| ratio(gbps, roofline.model.peak_memory_bandwidth_gbps.into())),
         over_floor: floor_ns.map(|floor_ns| ratio(time_ns, floor_ns)),
         variant: measurement.best.variant.clone(),
+        arithmetic: measurement.best.arithmetic,
         int8_input: measurement.best.arithmetic == Arithmetic::Int8,
-        float_time_us: measurement.fastest_ns(|trial| trial.arithmetic != Arithmetic::Int8).map(|ns| ns / US),
+        float_time_us: measurement.fastest_ns(|trial| trial.arithmetic == Arithmetic::F32).map(|ns| ns / US),
         portable_time_us: measurement.fastest_ns(|trial| trial.portable).map(|ns| ns / US),
         error: encoding.error.clone(),
         kernel_error: measurement.best.check.max_error,

@@ -4,7 +4,7 @@ use super::analysis::{QuantAnalysis, Recommendation};
 use crate::base::table::Basis::{Derived, Measured};
 use crate::base::table::{Section, number_column, or_dash, plain_number_column, row, text_column};
 use crate::base::units::{Figure, Gbps, Gflops, Share};
-use crate::record::{Measurement, Subject};
+use crate::record::{Arithmetic, Measurement, Subject};
 use crate::roofline::AnalysedRecord;
 use crate::roofline::tables::{rows, timed};
 
@@ -126,7 +126,11 @@ fn errors(analysed: AnalysedRecord, formats: &[QuantAnalysis]) -> Section {
                 decibels(error.psnr_db),
                 Share(error.product_error),
                 Figure(quant.kernel_error),
-                if quant.int8_input { "rounded to int8" } else { "f32" },
+                match quant.arithmetic {
+                    Arithmetic::F32 => "f32",
+                    rounded if rounded.is_integer() => "rounded to int8",
+                    _ => "rounded to f16",
+                },
             ]);
         }
     }

@@ -51,6 +51,25 @@ fn nf4_puts_the_first_weight_high_and_the_scales_last() {
 }
 
 #[test]
+fn matmul_nbits_puts_the_first_weight_low_then_scales_then_zero_points() {
+    let mut weights = [0.0; 128];
+    weights[..3].copy_from_slice(&[-4.0, 3.5, 0.5]);
+    let mut expected = vec![0x88; 32];
+    expected[..2].copy_from_slice(&[0xf0, 0x89]);
+    expected.extend([0.5f32, -0.0].iter().flat_map(|scale| scale.to_le_bytes()));
+    assert_eq!(format("MatMulNBits").quantize(&weights[..64]).unwrap(), expected);
+
+    weights[126..].copy_from_slice(&[-6.0, 24.0]);
+    let mut expected = [vec![0x88; 16], vec![0; 32], vec![0x33; 16]].concat();
+    expected[..2].copy_from_slice(&[0xf0, 0x89]);
+    expected[63] = 0xf0;
+    expected.extend([0.5f32, 0.0, 0.0, 2.0].iter().flat_map(|scale| scale.to_le_bytes()));
+    expected.extend([0x08, 0x30]);
+    assert_eq!(format("matmulnbits_zp").quantize(&weights).unwrap(), expected);
+    assert_eq!(format("matmulnbits_zp").dequantize(&expected).unwrap(), weights);
+}
+
+#[test]
 fn floats_are_little_endian_and_round_to_nearest() {
     let weights = [1.0, -2.007];
     assert_eq!(format("F32").quantize(&weights[..1]).unwrap(), [0, 0, 0x80, 0x3f]);

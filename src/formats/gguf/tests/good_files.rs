@@ -48,7 +48,7 @@ fn tensors_lie_where_ggml_put_them() {
 #[test]
 fn the_type_table_agrees_with_the_formats() {
     assert!(TYPES.is_sorted_by(|a, b| a.id < b.id));
-    for format in Format::all().filter(|format| format.name != "NF4") {
+    for format in Format::all().filter(|format| format.trailing_bytes == 0) {
         let kind = TYPES.iter().find(|kind| kind.name == format.name).unwrap();
         assert_eq!((kind.block_weights, kind.block_bytes), (format.block_weights, format.block_bytes));
     }

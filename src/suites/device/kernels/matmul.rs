@@ -3,11 +3,15 @@
 use crate::engine::built_in::{F32_TOLERANCE, NamedBindings, real_type};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
+use crate::engine::matrix_units::{MatrixTile, RightOrder};
 use crate::engine::resource::{Noise, Resource};
-use crate::record::{Arithmetic, Subject};
+use crate::record::{Arithmetic, Environment, Subject};
 
 const NAIVE: &str = include_str!("../../../../shaders/device/matmul_naive.wgsl");
 const TILED: &str = include_str!("../../../../shaders/device/matmul.wgsl");
+const MATRIX: &str = include_str!("../../../../shaders/device/matmul_matrix.wgsl");
+/// With f32 sums, only the result is rounded to f16, by up to 2^-11 of its size.
+const F32_SUMS_TOLERANCE: f64 = 1e-3;
 
 /// A workgroup has `down` by `across` invocations. Each of them computes `tall` by `wide` blocks of 4 by 4
 /// sums.
@@ -31,10 +35,12 @@ const TILES: [Tile; 5] = [
     Tile { down: 16, across: 16, tall: 4, wide: 2, unroll: 4 },
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Style {
+#[derive(Clone, Copy)]
+pub(crate) enum Style<'a> {
     Naive,
     Tiled,
+    /// Tiled, and in f16 also on this adapter's matrix units if N and K are multiples of 8.
+    Fastest(&'a Environment),
 }
 
 /// Multiplies an M × K matrix by a K × N one. The tiled style needs N and K to be multiples of 4.
@@ -60,14 +66,17 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
     let tolerance = if half { (k as f64).sqrt() / 1024.0 } else { F32_TOLERANCE };
 
     let (real, needs) = real_type(arithmetic);
-    let variant = |name: String, shader, size: [u32; 3], tile: [u32; 2], tuned| {
-        let workgroups = [columns.div_ceil(tile[1]), rows.div_ceil(tile[0]), 1];
+    let dispatch = |shader, size: [u32; 3], groups| {
         let bindings = NamedBindings {
             uniform: ("size", &[("rows", size[0]), ("columns", size[1]), ("depth", size[2])]),
             inputs: &[("a", &left), ("b", &right)],
             output: ("c", &result),
         };
-        let dispatch = Dispatch { workgroups, ..Dispatch::built_in(shader, bindings, 1) };
+        Dispatch::built_in(shader, bindings, groups)
+    };
+    let variant = |name: String, shader, size: [u32; 3], tile: [u32; 2], tuned| {
+        let workgroups = [columns.div_ceil(tile[1]), rows.div_ceil(tile[0]), 1];
+        let dispatch = Dispatch { workgroups, ..dispatch(shader, size, 1) };
         let outputs = vec![expected.within(tolerance, &result)];
         Variant { arithmetic, needs: needs.clone(), tuned, ..Variant::new(name, vec![dispatch], outputs) }
     };
@@ -86,6 +95,14 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
         let name = format!("{}×{} tile, {}×{} each", tile[0], tile[1], tall * 4, wide * 4);
         variant(name, shader, [rows, columns / 4, depth / 4], tile, tall > 1)
     };
+    let on_matrix_units = |tile: MatrixTile| {
+        let shader = tile.shader(&[MATRIX], &[("RIGHT_LOADS", 4)], RightOrder::ByRow, depth, 1);
+        let dispatches = vec![dispatch(shader, dimensions, tile.count(rows, columns))];
+        let arithmetic = Arithmetic::MatrixF16;
+        let name = format!("{}, {}", arithmetic.name(), tile.name());
+        let variant = Variant::new(name, dispatches, vec![expected.within(F32_SUMS_TOLERANCE, &result)]);
+        Variant { arithmetic, needs: tile.unit.needs(), tuned: true, ..variant }
+    };
     let variants = match style {
         Style::Naive => vec![variant(
             "naive".into(),
@@ -94,7 +111,12 @@ pub(crate) fn case(id: &str, style: Style, arithmetic: Arithmetic, dimensions: [
             [16, 16],
             false,
         )],
-        Style::Tiled => TILES.map(tiled).into(),
+        Style::Fastest(environment) if half && columns.is_multiple_of(8) && depth.is_multiple_of(8) => {
+            let mut variants = Vec::from(TILES.map(tiled));
+            variants.splice(1..1, MatrixTile::offered(environment).into_iter().map(on_matrix_units));
+            variants
+        }
+        Style::Tiled | Style::Fastest(_) => TILES.map(tiled).into(),
     };
     let bytes = (m * k + k * n + m * n) * element.bytes();
     Case {

@@ -127,7 +127,11 @@ impl<'a> JobBuilder<'a> {
     /// Chooses the compute roof that the job is judged against, from the names that a dispatch uses.
     fn note_arithmetic(&mut self, used: &BTreeSet<&str>) {
         let uses = |names: &[&str]| names.iter().any(|name| used.contains(name));
-        if uses(&["dot4I8Packed", "dot4U8Packed"]) {
+        if uses(&["subgroupMatrixMultiply", "subgroupMatrixMultiplyAccumulate"]) && uses(&["i8", "u8", "f16"])
+        {
+            self.job.arithmetic =
+                if uses(&["i8", "u8"]) { Arithmetic::MatrixInt8 } else { Arithmetic::MatrixF16 };
+        } else if uses(&["dot4I8Packed", "dot4U8Packed"]) && !self.job.arithmetic.is_on_matrix_units() {
             self.job.arithmetic = Arithmetic::Int8;
         } else if uses(&["f16", "vec2h", "vec3h", "vec4h"]) && self.job.arithmetic == Arithmetic::F32 {
             self.job.arithmetic = Arithmetic::F16;

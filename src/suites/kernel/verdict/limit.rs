@@ -97,7 +97,7 @@ fn at_the_arithmetic_roof(kernel: &JudgedKernel) -> String {
         Gflops(rate),
         Share(ratio(rate, roof)),
         Gflops(roof),
-        kernel.measurement.cost().arithmetic.name()
+        kernel.roof_arithmetic.name()
     )
 }
 

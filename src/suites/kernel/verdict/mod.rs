@@ -17,7 +17,7 @@ use self::resources::ResourceTimes;
 use super::tuning::Tuning;
 use crate::base::stats::ratio;
 use crate::base::units::{Figure, Nanos};
-use crate::record::{Cache, Environment, Measurement, Subject, ids};
+use crate::record::{Arithmetic, Cache, Environment, Measurement, Subject, ids};
 use crate::roofline::{AnalysedRecord, Bottleneck, CaseAnalysis, RooflineModel};
 
 /// Tuned kernels seldom pass this share of a roof, so above it more work is unlikely to pay.
@@ -70,6 +70,8 @@ struct JudgedKernel<'a> {
     case: &'a CaseAnalysis,
     environment: &'a Environment,
     roofs: RooflineModel,
+    /// The arithmetic of the compute roof in `roofs`. It is f32 where the kernel's own has no measured roof.
+    roof_arithmetic: Arithmetic,
     bottleneck: Bottleneck,
     /// Its rate over the lower roof at its intensity.
     share_of_roof: f64,
@@ -88,6 +90,9 @@ impl<'a> JudgedKernel<'a> {
             case,
             environment: &analysed.record.environment,
             roofs,
+            roof_arithmetic: Some(measurement.cost().arithmetic)
+                .filter(|own| roofline.compute_roofs.iter().any(|roof| roof.arithmetic == *own))
+                .unwrap_or_default(),
             bottleneck: placed.bottleneck,
             share_of_roof: f64::from(placed.efficiency) / 100.0,
             saturation_invocations: roofline.saturation_invocations.unwrap_or(0),

@@ -113,11 +113,21 @@ impl<'a> Rates<'a> {
     /// Estimates one layer's attention over `bytes` of cache. It takes at least as long as reading those
     /// bytes.
     pub fn attention(&self, shape: &AttentionShape, bytes: u64) -> Times {
-        let prefix = shape.id_prefix();
-        let distance = |each: &Measurement| (each.flops / shape.flops()).ln().abs().to_bits();
-        let attention = self.timed.iter().filter(|(each, _)| each.id.starts_with("model/attention/"));
-        let nearest = attention.min_by_key(|(each, _)| (!each.id.starts_with(&prefix), distance(each)));
-        let times = nearest.map_or(Times::both(self.dispatch_ns), |timed| self.scaled(timed, shape.flops()));
+        let times = self.nearest("model/attention/", &shape.id_prefix(), shape.flops());
+        let times = times.unwrap_or(Times::both(self.dispatch_ns));
         times.map(|time| time.max(bytes as f64 / self.gbps))
+    }
+
+    /// Estimates one layer's attention over a prompt, which takes `flops`, if any prompt's was timed.
+    pub fn prefill_attention(&self, shape: &AttentionShape, flops: f64) -> Option<Times> {
+        self.nearest("model/prefill-attention/", &shape.prefill_id_prefix(), flops)
+    }
+
+    /// Scales the case of one `kind` that is nearest to `flops`. A case whose id starts with `prefix` comes first.
+    fn nearest(&self, kind: &str, prefix: &str, flops: f64) -> Option<Times> {
+        let distance = |each: &Measurement| (each.flops / flops).ln().abs().to_bits();
+        let timed = self.timed.iter().filter(|(each, _)| each.id.starts_with(kind));
+        let nearest = timed.min_by_key(|(each, _)| (!each.id.starts_with(prefix), distance(each)))?;
+        Some(self.scaled(nearest, flops))
     }
 }

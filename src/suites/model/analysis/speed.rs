@@ -174,13 +174,16 @@ pub(crate) fn prefill(run: &ModelRun, model: &ModelFacts, rates: &Rates) -> Opti
         flops += matrix.flops();
         bytes += matrix.bytes();
     }
-    // On average, a token of the prompt attends to half of it. That is matrix work, so it is timed at the
-    // products' rate.
-    let attention = model.cache_layers().iter().map(|layers| {
-        AttentionShape::of(layers, tokens.div_ceil(2)).flops() * f64::from(tokens) * f64::from(layers.count)
-    });
-    let all_flops = flops + attention.sum::<f64>();
-    let times = times * ratio(all_flops, flops) + Times::both(model.small_kernels() * rates.dispatch_ns);
+    let (by_flop, mut all_flops) = (times * ratio(1.0, flops), flops);
+    for layers in model.cache_layers() {
+        // On average, a token of the prompt attends to half of it.
+        let own = AttentionShape::of(layers, tokens.div_ceil(2)).flops() * f64::from(tokens);
+        // Where no prompt's attention was timed, it is taken to run at the products' rate.
+        let timed = rates.prefill_attention(&AttentionShape::of(layers, tokens), own);
+        times = times + timed.unwrap_or(by_flop * own) * layers.count.into();
+        all_flops += own * f64::from(layers.count);
+    }
+    let times = times + Times::both(model.small_kernels() * rates.dispatch_ns);
     let least_ns = ratio(all_flops, rates.gflops?).max(bytes / rates.gbps);
     (flops > 0.0).then(|| TokensPerSec::of(tokens.into(), least_ns, times))
 }

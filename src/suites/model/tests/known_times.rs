@@ -27,6 +27,10 @@ fn measured(id: &str, subject: Subject, flops: f64, [tuned_ns, portable_ns]: [f6
 /// Analyses a model with one layer and two 64 × 64 matrices, on a device of 10 GB/s and 100 GFLOP/s. The
 /// argument gives the tuned and the portable time of a product with one column.
 fn analysed(one_column_ns: [f64; 2]) -> ModelAnalysis {
+    analysed_with(one_column_ns, None)
+}
+
+fn analysed_with(one_column_ns: [f64; 2], extra: Option<Measurement>) -> ModelAnalysis {
     let header = described("x", &[("block_count", 1), ("embedding_length", 64), ("attention.head_count", 1)])
         .tensor("blk.0.attn_q.weight", &[64, 64], "F32")
         .tensor("output_norm.weight", &[64], "F32")
@@ -41,6 +45,7 @@ fn analysed(one_column_ns: [f64; 2]) -> ModelAnalysis {
         measured("model/F32/64x8x64", product(8), 65_536.0, [8000.0, 12_000.0]),
         measured("model/attention/1x1x64x64/8", Subject::Kernel, 2048.0, [ATTENTION_NS; 2]),
     ];
+    record.measurements.extend(extra);
     Report::new(record).analysis.models.remove(0)
 }
 
@@ -91,4 +96,12 @@ fn a_portable_kernel_that_is_the_fastest_gives_the_tuned_speed_too() {
         1.0,
         [DECODE_READ_NS, 7800.0, 7800.0],
     );
+}
+
+#[test]
+fn a_prompts_attention_takes_its_own_time_where_that_was_measured() {
+    let timed = measured("model/prefill-attention/1x1x64x64/8", Subject::Kernel, 8192.0, [5000.0; 2]);
+    let speed = analysed_with([3000.0, 5000.0], Some(timed)).prefill_tokens_per_sec.unwrap();
+    let rest_ns = 5000.0 + SMALL_DISPATCHES_NS;
+    assert_times(speed, 8.0, [8e9 / speed.ceiling, 11_000.0 + rest_ns, 17_000.0 + rest_ns]);
 }

@@ -1,15 +1,10 @@
 //! Chooses the kernel variants to try for a product, and assembles each one's shader from WGSL files.
 
+use super::decoder::{Decoder, DotKind, LoadWidth, wgsl};
 use crate::engine::built_in::{PACKED_DOT, SUBGROUPS};
 use crate::engine::case::Shader;
 use crate::formats::codecs::{Family, Format};
 use crate::record::{Arithmetic, Environment, Limits};
-
-macro_rules! wgsl {
-    ($name:literal) => {
-        include_str!(concat!("../../../../shaders/quant/product/", $name, ".wgsl"))
-    };
-}
 
 /// From this many columns, decoding weights once into a tile can beat decoding them for every few columns.
 const TILED_FROM: u32 = 8;
@@ -34,29 +29,13 @@ pub(crate) struct ProductKernel {
     pub tuned: bool,
 }
 
-/// The arithmetic that multiplies weights by inputs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum DotKind {
-    /// This uses f32, and no WGSL feature or bit trick that a device might handle badly.
-    Portable,
-    Float,
-    Int8,
-}
-
-/// Whether weights are loaded as `u32` or as `vec4u`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum LoadWidth {
-    Words,
-    Quads,
-}
-
 /// Lists the variants to try. The portable one is first, and then come those most likely to be fastest.
 pub(crate) fn candidates(
     format: &'static Format,
     [rows, columns, depth]: [u32; 3],
     environment: &Environment,
 ) -> Vec<ProductKernel> {
-    let builder = VariantBuilder { format, depth, subgroups: environment.has(SUBGROUPS) };
+    let builder = VariantBuilder { format, depth, subgroups: environment.has(SUBGROUPS), two_units: false };
     let mut candidates = Vec::new();
     let tiled = columns >= TILED_FROM && depth.is_multiple_of(16);
     if tiled {
@@ -89,6 +68,8 @@ struct VariantBuilder {
     format: &'static Format,
     depth: u32,
     subgroups: bool,
+    /// Whether an invocation takes two units at a time.
+    two_units: bool,
 }
 
 impl VariantBuilder {
@@ -101,10 +82,12 @@ impl VariantBuilder {
         let narrow = lanes((wide / 2).next_multiple_of(32));
         let gemv = |builder: Self, dot, fetch, lanes: u32, quads: u32| {
             // An invocation's slice of the input takes 34 registers for each column in f32, and 12 in int8.
-            let columns = columns.min(if dot == DotKind::Int8 { 4 } else { 2 });
+            let columns = columns.min(if dot == DotKind::Int8 && !builder.two_units { 4 } else { 2 });
             let room = if dot == DotKind::Portable { Limits::default() } else { limits.clone() }
                 .max_compute_workgroup_storage_size;
-            let slots = ((room - 64) / (lanes * builder.part_bytes())).min(lanes / 8);
+            let table = Decoder { format: self.format, dot, fetch }.table_bytes();
+            // A variant that has no room for even one slot is dropped later, because it does not fit.
+            let slots = (room.saturating_sub(table) / (lanes * builder.part_bytes())).clamp(1, lanes / 8);
             builder.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
         };
 
@@ -118,7 +101,13 @@ impl VariantBuilder {
             _ => {
                 let (many, few) = if rows < FEW_ROWS { (2, 1) } else { (4, 2) };
                 // Where blocks are not aligned, shifting wide loads into place can cost more than it saves.
-                let other = if self.align() < 16 { LoadWidth::Words } else { LoadWidth::Quads };
+                // A table of levels keeps the loading unit busy, so there the fewer loads win.
+                let is_unaligned = self.format.alignment() < 16;
+                let other = if is_unaligned && self.format.family == Family::Affine {
+                    LoadWidth::Words
+                } else {
+                    LoadWidth::Quads
+                };
                 if u64::from(rows) * u64::from(columns) * u64::from(self.depth) < SMALL_PRODUCT {
                     vec![
                         (no_subgroups, other, wide, few),
@@ -136,8 +125,14 @@ impl VariantBuilder {
                 }
             }
         };
+        if self.format.wgsl.contains("fn load_two_units") {
+            let half = (units / 2).div_ceil((units / 2).div_ceil(256)).next_multiple_of(32);
+            let builder = Self { two_units: true, ..no_subgroups };
+            let quads = if rows < FEW_ROWS { 1 } else { 2 };
+            candidates.push(gemv(builder, DotKind::Int8, LoadWidth::Words, half, quads));
+        }
         for (builder, fetch, lanes, quads) in shapes {
-            if self.format.family == Family::Affine {
+            if self.format.family != Family::Dense {
                 candidates.push(gemv(builder, DotKind::Int8, fetch, lanes, quads));
             }
             candidates.push(gemv(builder, DotKind::Float, fetch, lanes, quads));
@@ -155,44 +150,22 @@ impl VariantBuilder {
         }
     }
 
-    fn block_bytes(self) -> u32 {
-        self.format.block_bytes - self.format.trailing_bytes
-    }
-
     /// Returns the bytes of workgroup memory that an invocation uses for each four rows.
     fn part_bytes(self) -> u32 {
         if self.subgroups { 4 } else { 16 }
     }
 
-    fn align(self) -> u32 {
-        1 << self.block_bytes().trailing_zeros().min(4)
-    }
-
-    /// Assembles a shader from the files in `own`, followed by those that read and decode the format.
-    fn shader(
-        self,
-        dot: DotKind,
-        fetch: LoadWidth,
-        own: &[&str],
-        lanes: u32,
-        constants: &[(&str, u32)],
-    ) -> Shader {
-        let fetch = if fetch == LoadWidth::Words { wgsl!("fetch_words") } else { wgsl!("fetch_quads") };
+    /// The files that define `load_input` and `unit_dot`.
+    fn dot_files(self, dot: DotKind) -> Vec<&'static str> {
         let halves =
             if dot == DotKind::Portable { wgsl!("halves_in_order") } else { wgsl!("halves_staggered") };
-        let multiply = if dot == DotKind::Int8 { wgsl!("dot_int8") } else { wgsl!("dot_float") };
-        let units = |codes| vec![wgsl!("unit"), halves, codes, multiply];
-        let decode = match (self.format.family, dot) {
+        match (self.format.family, dot) {
             (Family::Dense, _) if self.unit() == 1 => vec![wgsl!("dot_scalars")],
             (Family::Dense, _) => vec![wgsl!("dot_runs")],
-            (Family::Table, _) | (Family::Float4, DotKind::Portable) => units(wgsl!("codes_table")),
-            (Family::Float4, _) => units(wgsl!("codes_e2m1")),
-            (Family::Affine, DotKind::Float) => units(wgsl!("codes_halves")),
-            (Family::Affine, _) => units(wgsl!("codes_convert")),
-        };
-        let parts = [own, &[wgsl!("operands"), fetch, self.format.wgsl], &decode].concat();
-        let layout = [("BLOCK_BYTES", self.block_bytes()), ("ALIGN", self.align())];
-        Shader::built_in(&parts, lanes, &[&layout, constants].concat())
+            (Family::Affine, DotKind::Int8) => vec![halves, wgsl!("round_int8"), wgsl!("dot_int8")],
+            (_, DotKind::Int8) => vec![halves, wgsl!("round_int8"), wgsl!("dot_pairs")],
+            _ => vec![halves, wgsl!("dot_float")],
+        }
     }
 
     fn gemv(self, dot: DotKind, fetch: LoadWidth, lanes: u32, quads: u32, columns: u32) -> ProductKernel {
@@ -200,11 +173,15 @@ impl VariantBuilder {
             true => (wgsl!("parts_traded"), ", subgroups"),
             false => (wgsl!("parts_whole"), ""),
         };
-        let shader = self
-            .shader(dot, fetch, &[parts, wgsl!("gemv")], lanes, &[("QUADS", quads), ("COLUMNS", columns)])
-            .using_memory(quads * columns * lanes * self.part_bytes() + 64);
+        let decoder = Decoder { format: self.format, dot, fetch };
+        let (span, length) =
+            if self.two_units { (wgsl!("span_two"), ", 64 weights each") } else { (wgsl!("span_one"), "") };
+        let files = [&[parts, wgsl!("gemv"), span, wgsl!("operands")], &self.dot_files(dot)[..]].concat();
+        let shader = decoder
+            .shader(&files, lanes, &[("QUADS", quads), ("COLUMNS", columns)])
+            .using_memory(quads * columns * lanes * self.part_bytes() + decoder.table_bytes());
         let loads = if fetch == LoadWidth::Words { "u32" } else { "vec4" };
-        let name = format!("{lanes} lanes × {} rows, {loads} loads{note}", quads * 4);
+        let name = format!("{lanes} lanes × {} rows, {loads} loads{length}{note}", quads * 4);
         let mut kernel = kernel(dot, &name, shader, quads * 4, columns);
         kernel.needs.extend(self.subgroups.then_some(SUBGROUPS));
         kernel
@@ -216,7 +193,11 @@ impl VariantBuilder {
         // Each invocation loads at least one vector of the input tile.
         let lanes = lanes.min(wide * 128);
         let fetch = if dot == DotKind::Portable { LoadWidth::Words } else { LoadWidth::Quads };
-        let shader = self.shader(dot, fetch, &[stage, wgsl!("tiled")], lanes, &[("WIDE", wide)]);
+        let shader = Decoder { format: self.format, dot, fetch }.shader(
+            &[stage, wgsl!("tiled"), wgsl!("operands")],
+            lanes,
+            &[("WIDE", wide)],
+        );
         let name = format!("{lanes}×{} tile", wide * 32);
         kernel(dot, &name, shader.using_memory((lanes + wide * 32 + 3) * 64), lanes, wide * 32)
     }
