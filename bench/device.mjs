@@ -88,7 +88,7 @@ export async function run({ withPackage, torch, keep }) {
     atLeast(
       'f32 matmul 4096³, over cuBLAS without TF32',
       ratio(matmul.gflops, peer.matmulGflops),
-      0.82,
+      0.88,
       percent,
       tflops(matmul, peer.matmulGflops),
     ),

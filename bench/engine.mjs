@@ -19,11 +19,11 @@ const HEADER = 'tests/fixtures/gguf/smollm2-135m-q4_k_m-header.gguf.gz';
 const REPLAYED = 3;
 
 /** Puts the app into a folder: its page, the engine and the model. */
-export function writeApp(folder) {
+export function writeApp(folder, header = gunzipSync(readFileSync(HEADER))) {
   copyFileSync('bench/engine/index.html', join(folder, 'index.html'));
   copyFileSync(`${WLLAMA}/index.js`, join(folder, 'wllama.js'));
   copyFileSync(`${WLLAMA}/wasm/wllama.wasm`, join(folder, 'wllama.wasm'));
-  writeRandomModel(gunzipSync(readFileSync(HEADER)), join(folder, 'model.gguf'));
+  writeRandomModel(header, join(folder, 'model.gguf'));
 }
 
 const ridgepoint = (...args) =>

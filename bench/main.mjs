@@ -10,6 +10,9 @@ import { tableOf } from './table.mjs';
 const BENCHMARKS = [
   'device',
   'quant',
+  'matrix',
+  'attention',
+  'llama',
   'kernel',
   'limits',
   'model',

@@ -27,8 +27,8 @@ const SHAPES = [
   [13824, 5120],
 ];
 /** The most that each format may take, over its floor: its best variant, and its best float variant. */
-const LIMITS = { Q8_0: [1.6, 2], Q4_0: [1.9, 2.8], Q4_K: [1.9, 2.8], Q5_K: [1.9, 2.8], Q6_K: [1.9, 2.8] };
-const OTHERS = [2.5];
+const LIMITS = { Q8_0: [1.5, 2], Q4_0: [1.5, 2.8], Q4_K: [1.5, 2.8], Q5_K: [1.5, 2.8], Q6_K: [1.5, 2.8] };
+const OTHERS = [1.5];
 
 async function ours(method, options) {
   globalThis.profiler ??= await (await import('/dist/index.js')).createProfiler();
@@ -102,7 +102,7 @@ export async function run({ withPackage, torch, keep, flag }) {
   });
   const rivalsAt = (work) => rivals.filter((each) => each.work.startsWith(work));
   const peer = torch();
-  const prefillGflops = caseOf(prefill, `quant/Q4_K/${M}x512x${K}`).gflops;
+  const prefillGflops = ratio(2 * M * 512 * K, prefill.analysis.quant[0].floatTimeUs * 1000);
   const matmulFlops = matmul.gflops * matmul.time.medianNs;
   const shown = (work) => (ns) => (work.startsWith('matmul') ? tflops(matmulFlops / ns) : us(ns / 1000));
   return [
@@ -111,6 +111,12 @@ export async function run({ withPackage, torch, keep, flag }) {
     overBestRival(
       "Q4_0's speed over ONNX Runtime's best 4-bit product",
       productOf('Q4_0').wallTimeUs * 1000,
+      rivalsAt('4-bit'),
+      1.4,
+    ),
+    overBestRival(
+      "MatMulNBits's speed over ONNX Runtime's, on the same layout",
+      productOf('MatMulNBits').wallTimeUs * 1000,
       rivalsAt('4-bit'),
       1.4,
     ),
@@ -127,7 +133,7 @@ export async function run({ withPackage, torch, keep, flag }) {
       atLeast(
         'f32 matmul 4096³, over cuBLAS without TF32',
         ratio(matmul.gflops, peer.matmulGflops),
-        0.82,
+        0.88,
         percent,
         tflops(matmul.gflops),
       ),
@@ -139,7 +145,7 @@ export async function run({ withPackage, torch, keep, flag }) {
       1.8,
     ),
     atLeast(
-      'Q4_K at N = 512, over that matmul',
+      'Q4_K at N = 512 in f32, over that matmul',
       prefillGflops / matmul.gflops,
       0.7,
       percent,

@@ -37,11 +37,13 @@ lanes = LANES if (card.major, card.minor) >= (8, 6) else LANES // 2
 source = torch.rand(GIB // 4, device="cuda")
 target = torch.empty_like(source)
 a, b, c = (torch.rand(SIDE, SIDE, device="cuda") * 2 - 1 for _ in range(3))
+a16, b16, c16 = (each.half() for each in (a, b, c))
 figures = {
     "card": card.name,
     "readGbps": GIB / seconds(source.sum, 10) / 1e9,
     "copyGbps": 2 * GIB / seconds(lambda: target.copy_(source), 10) / 1e9,
     "matmulGflops": 2 * SIDE**3 / seconds(lambda: torch.mm(a, b, out=c), 3) / 1e9,
+    "halfMatmulGflops": 2 * SIDE**3 / seconds(lambda: torch.mm(a16, b16, out=c16), 20) / 1e9,
     "limitGflops": card.multi_processor_count * lanes * 2 * top_clock_hz("sm") / 1e9,
     "limitGbps": card.memory_bus_width / 8 * 2 * top_clock_hz("memory") / 1e9,
 }
