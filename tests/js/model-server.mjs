@@ -41,7 +41,7 @@ export async function serveModels(files) {
     const { socket } = request;
     const before = socket.bytesWritten;
     const sent = once(response, 'close').then(() => socket.bytesWritten - before);
-    requests.push({ range: request.headers.range, sent });
+    requests.push({ manner, range: request.headers.range, key: request.headers['x-key'], sent });
     answer(manner, files[name], request, response);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -99,6 +99,36 @@ test('the page names a CORS refusal, shows names as text, and recommends a model
   await shows(page, 'it does NOT fit');
 });
 
+test('the page reads a dropped model, and does not call a least speed met by sizes alone', async (context) => {
+  const page = await opened(context, 'dist/www/');
+  await page.waitForSelector('#view-model');
+  await page.evaluate(
+    (bytes) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([Uint8Array.from(bytes)], 'Dropped.GGUF'));
+      document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
+    },
+    [...tiny.header],
+  );
+  await shows(page, 'a language model, in GGUF');
+  assert.equal(await page.evaluate(() => location.hash), '#/model');
+
+  await page.$eval('#view-model [name=speed]', (input) => (input.value = '5'));
+  await page.click('#view-model ::-p-text(Sizes only)');
+  await shows(page, 'Dropped.GGUF is not recommended: its speed was not measured');
+});
+
+test('in a browser, a header does not follow a redirect', async (context) => {
+  const page = await opened(context, BLANK);
+  const before = models.requests.length;
+  await page.evaluate(
+    async (url) => (await import('/dist/index.js')).inspectModel(url, { headers: { 'X-Key': 'secret' } }),
+    models.url('moved', 'tiny.gguf'),
+  );
+  const sent = models.requests.slice(before).filter(({ range }) => range);
+  assert.deepEqual([sent[0].key, sent.at(-1).manner, sent.at(-1).key], ['secret', 'ranged', undefined]);
+});
+
 test('the example picks the model that is within its budget', async (context) => {
   const page = await opened(context, 'examples/choose-model/');
   const urls = ['large.gguf', 'tiny.gguf'].map((name) => models.url('ranged', name));
