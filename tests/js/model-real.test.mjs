@@ -31,7 +31,9 @@ function decoded(bytes) {
 const like = (model, expected) => Object.fromEntries(Object.keys(expected).map((key) => [key, model[key]]));
 const modelOf = async (input) => (await inspectModel(input)).analysis.models[0];
 
-test("a real ONNX file's sizes equal those that ONNX Runtime decodes, and little of it is fetched", async ({ mock }) => {
+test("a real ONNX file's sizes equal those that ONNX Runtime decodes, and little of it is fetched", async ({
+  mock,
+}) => {
   const url = `${HUB}/${MINI_LM}/resolve/main/onnx/model_quantized.onnx`;
   const bytes = new Uint8Array(await (await fetch(url)).arrayBuffer());
   const expected = { ...decoded(bytes), fileBytes: bytes.length, kind: 'embedding', kvCacheBytes: 0 };
@@ -41,7 +43,9 @@ test("a real ONNX file's sizes equal those that ONNX Runtime decodes, and little
   const remote = await modelOf(url);
   assert.deepEqual([like(remote, expected), remote.architecture], [expected, 'bert']);
   const answers = await Promise.all(requests.mock.calls.map(({ result }) => result));
-  const fetched = answers.filter(({ ok }) => ok).reduce((sum, { headers }) => sum + Number(headers.get('Content-Length')), 0);
+  const fetched = answers
+    .filter(({ ok }) => ok)
+    .reduce((sum, { headers }) => sum + Number(headers.get('Content-Length')), 0);
   assert.ok(fetched > 0 && fetched < bytes.length / 5, `${fetched} of ${bytes.length} bytes`);
 });
 

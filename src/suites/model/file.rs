@@ -20,6 +20,8 @@ pub(crate) mod caveat {
     pub const MISSING_DATA: &str = "missing-data";
     /// Some tensors are left out of the figures, so the model is not known to fit.
     pub const UNKNOWN_SIZE: &str = "unknown-size";
+    /// The graph of a language model takes no cache.
+    pub const NO_CACHE: &str = "no-cache";
     pub const APPROXIMATE_CACHE: &str = "approximate-cache";
 }
 
@@ -100,6 +102,13 @@ impl ModelKind {
 }
 
 impl ModelFacts {
+    pub(crate) fn add_zeros_caveat(&mut self, called: &str) {
+        self.add_caveat(
+            caveat::CUT_OFF,
+            format!("{called} is incomplete: its weights turn to zeros. Download it again."),
+        );
+    }
+
     /// Adds a file to the model, and a caveat if it does not hold all the weights that it should. They lie in
     /// `data`. A file that ends where they start is a bare header, which stands for the whole file.
     pub(crate) fn add_file(&mut self, called: &str, size: Option<u64>, data: std::ops::Range<u64>) {

@@ -98,7 +98,12 @@ fn best_of(all: &[ModelCandidate], suitable: &[usize]) -> Option<usize> {
         let ModelCandidate { facts, model, .. } = all[index];
         // Errors are not negative, so their bits are in the same order as they are.
         let error = model.weight_error.unwrap_or(f64::INFINITY).to_bits();
-        (error, facts.has_caveat(caveat::HEADER_ALONE), model.weight_bytes)
+        (
+            facts.has_caveat(caveat::NO_CACHE),
+            error,
+            facts.has_caveat(caveat::HEADER_ALONE),
+            model.weight_bytes,
+        )
     };
     let best_file = |index: &usize| {
         suitable.iter().copied().filter(|&other| same_model(*index, other)).min_by_key(|&other| loss(other))
@@ -140,6 +145,7 @@ impl ModelCandidate<'_> {
     fn file_objection(self, all: &[ModelAnalysis]) -> Option<String> {
         let Self { run, facts, model, .. } = self;
         let among_language_models = all.iter().any(|each| each.kind == ModelKind::Language);
+        let converted = run.headers.iter().any(|each| each.container != ModelContainer::Safetensors);
         let too_short =
             facts.trained_context.filter(|&trained| !run.default_context && trained < run.context.into());
         Some(match model.kind {
@@ -147,8 +153,15 @@ impl ModelCandidate<'_> {
             _ if facts.has_caveat(caveat::MISSING_DATA) => "a file with its weights is missing".to_owned(),
             ModelKind::Companion => "it is not a language model".to_owned(),
             ModelKind::Part => format!("it is {}", model.kind.in_words()),
-            kind if kind != ModelKind::Language && (among_language_models || !facts.reads_tokens()) => {
+            kind if kind != ModelKind::Language && among_language_models => {
                 format!("it is {}, and not a language model", kind.in_words())
+            }
+            kind if !facts.reads_tokens() => {
+                format!("it is {}, whose working memory is not known", kind.in_words())
+            }
+            // A repository often holds the weights that its other files were converted from.
+            _ if facts.url.is_some() && facts.container == ModelContainer::Safetensors && converted => {
+                "it is in safetensors, which llama.cpp and ONNX Runtime do not load".to_owned()
             }
             _ => format!(
                 "it is too short: it was trained on {} tokens, and the context is {}",

@@ -68,7 +68,15 @@ impl ModelConfig {
             ModelKind::Speech
         } else if generates {
             ModelKind::Language
-        } else if has(&["_class_name", "image_size", "num_channels", "vision_config", "pretrained_cfg"]) {
+        } else if has(&[
+            "_class_name",
+            "image_size",
+            "num_channels",
+            "vision_config",
+            "pretrained_cfg",
+            "backbone",
+        ]) || self.model_type().contains("vision")
+        {
             ModelKind::Image
         } else if self.flag("is_encoder_decoder") == Some(true) {
             ModelKind::EncoderDecoder

@@ -46,7 +46,9 @@ impl ModelFile {
             config.describe(&mut file);
         }
         if file.facts.layers == 0 {
-            let last = file.tensors.iter().filter_map(|tensor| tensor.layer).max();
+            // Some exporters number the final norm as a layer, so only matrices are counted.
+            let matrices = file.tensors.iter().filter(|tensor| tensor.group.multiplies);
+            let last = matrices.filter_map(|tensor| tensor.layer).max();
             file.facts.layers = last.filter(|&last| last < MOST_LAYERS).map_or(0, |last| last + 1);
         }
         let multiplies = file.tensors.iter().any(|tensor| tensor.group.multiplies);
@@ -101,7 +103,7 @@ fn describe_cache(file: &mut ModelFile, graph: &OnnxGraph, config: Option<&Model
         if facts.kind == ModelKind::Language {
             let message =
                 "Its graph takes no KV cache, so an engine runs the whole text again for each token.";
-            facts.add_caveat("no-cache", message);
+            facts.add_caveat(caveat::NO_CACHE, message);
         }
         return;
     }

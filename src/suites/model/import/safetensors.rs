@@ -18,6 +18,8 @@ pub(crate) struct SafetensorsShard {
     pub size: Option<u64>,
     pub data_offset: u64,
     pub tensors: Vec<SafetensorsTensor>,
+    /// Whether its weights turn to zeros.
+    pub zeros: bool,
 }
 
 impl ModelFile {
@@ -47,6 +49,9 @@ impl ModelFile {
                 ));
             }
             file.facts.add_file(&shard.called, shard.size, shard.data_offset..end);
+            if shard.zeros {
+                file.facts.add_zeros_caveat(&shard.called);
+            }
         }
 
         let names: Vec<_> = file.tensors.iter().map(|tensor| TorchName::of(&tensor.group.name)).collect();

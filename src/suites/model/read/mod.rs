@@ -2,6 +2,7 @@
 
 mod json;
 mod safetensors;
+mod zeros;
 
 use std::io;
 
@@ -9,14 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use self::json::{read_config, read_json};
 use self::safetensors::{read_description, read_safetensors};
+use self::zeros::turns_to_zeros;
 use super::file::caveat;
 use super::import::onnx::data_files;
 use super::{ModelFile, shards};
 use crate::base::error::{Error, Result};
-use crate::base::units::KIB;
-use crate::formats::byte_source::{ByteSource, ModelFolder, read_slice};
+use crate::formats::byte_source::{ByteSource, ModelFolder};
 use crate::formats::gguf::{HeaderReader, quoted};
-use crate::formats::onnx::OnnxGraph;
+use crate::formats::onnx::{OnnxGraph, OnnxPlace};
 use crate::formats::signature;
 use crate::formats::window::FileWindow;
 use crate::record::model::ModelFacts;
@@ -25,8 +26,6 @@ use crate::record::model::ModelFacts;
 const MOST_FILES: usize = 1024;
 /// This is the limit that the GGUF reader has too.
 const MOST_TENSORS: usize = 500_000;
-/// No trained tensor starts or ends with this many zero bytes by chance.
-const PROBE_BYTES: u64 = 4 * KIB;
 const WANTED_KINDS: &str = "GGUF, ONNX or safetensors";
 
 /// Stands for the folder of a file that was given alone.
@@ -87,41 +86,11 @@ async fn read_gguf<F: ByteSource + ?Sized>(name: &str, window: &mut FileWindow<'
         }
     };
     let mut model = ModelFile::from_gguf(name, &header, window.file_bytes());
-    // Padding in a token table or an output matrix can be all zeros, so a layer's matrix is looked at too.
-    let in_layers = header
-        .tensors
-        .iter()
-        .zip(&model.tensors)
-        .filter(|(_, made)| made.layer.is_some() && made.group.multiplies);
-    let last_matrix_end = in_layers.filter_map(|(tensor, _)| Some(tensor.offset + tensor.bytes?)).max();
-    if let Some(end) = last_matrix_end
-        && turns_to_zeros(window, header.data_offset, end).await
-    {
-        model.facts.add_caveat(
-            caveat::CUT_OFF,
-            "The file is incomplete: its weights turn to zeros. Download it again.",
-        );
+    let ranges = header.tensors.iter().map(|tensor| tensor.offset..tensor.offset + tensor.bytes.unwrap_or(0));
+    if turns_to_zeros(window, ranges).await {
+        model.facts.add_zeros_caveat("The file");
     }
     Ok(model)
-}
-
-/// Whether the weights start with data, but have only zeros at `last_matrix_end` and at the end of the file. A
-/// download that was given its full size and then stopped leaves that. A header with no weights at all is not
-/// such a file, and neither is one whose end cannot be fetched.
-async fn turns_to_zeros<F: ByteSource + ?Sized>(
-    window: &mut FileWindow<'_, F>,
-    start: u64,
-    last_matrix_end: u64,
-) -> bool {
-    let Some(size) = window.file_bytes().filter(|&size| size >= last_matrix_end) else { return false };
-    let mut zeros = async |offset| {
-        let bytes = window.range(offset, PROBE_BYTES).await.ok().filter(|bytes| !bytes.is_empty())?;
-        Some(bytes.iter().all(|&byte| byte == 0))
-    };
-    last_matrix_end >= start + 2 * PROBE_BYTES
-        && zeros(start).await == Some(false)
-        && zeros(last_matrix_end - PROBE_BYTES).await == Some(true)
-        && zeros(size - PROBE_BYTES).await == Some(true)
 }
 
 async fn read_onnx<F: ByteSource + ?Sized>(
@@ -141,17 +110,26 @@ async fn read_onnx<F: ByteSource + ?Sized>(
     check_count(files.len(), MOST_FILES, "data files")?;
     for (path, end) in files {
         let called = format!("Its data file {}", quoted(path));
-        let size = async {
+        let ranges = graph.tensors.iter().filter_map(|tensor| match &tensor.place {
+            OnnxPlace::External { file, offset } if file == path => Some(*offset..offset + tensor.bytes),
+            _ => None,
+        });
+        let looked = async {
             let file = open(folder, path).await?;
+            let mut window = FileWindow::new(&file);
             // A server tells the size with its first answer.
-            read_slice(&file, 0, 1).await.map(|_| file.size())
+            window.range(0, 1).await?;
+            Ok((file.size(), turns_to_zeros(&mut window, ranges).await))
         };
-        let size = size.await.unwrap_or_else(|error| {
+        let (size, zeros) = looked.await.unwrap_or_else(|error: Error| {
             model
                 .facts
                 .add_caveat(caveat::MISSING_DATA, format!("{called} cannot be read. {}", error.message));
-            None
+            (None, false)
         });
+        if zeros {
+            model.facts.add_zeros_caveat(&called);
+        }
         model.facts.add_file(&called, size, 0..end);
     }
     Ok(model)

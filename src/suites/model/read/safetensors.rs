@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::json::{read_config, read_json_at};
+use super::zeros::turns_to_zeros;
 use super::{MOST_FILES, MOST_TENSORS, check_count, open};
 use crate::base::error::{Error, Result};
 use crate::formats::byte_source::{ByteSource, ModelFolder, is_within_folder};
@@ -143,5 +144,8 @@ async fn read_shard<F: ByteSource + ?Sized>(
     let data_offset = reader.data_offset();
     let tensors = reader.push(window.range(0, data_offset).await?)?.ok_or_else(|| reader.cut_off())?;
     check_count(tensors.len(), MOST_TENSORS, "tensors")?;
-    Ok(SafetensorsShard { called, size, data_offset, tensors })
+    let ranges =
+        tensors.iter().map(|tensor| tensor.offset..tensor.offset.saturating_add(tensor.bytes.unwrap_or(0)));
+    let zeros = turns_to_zeros(window, ranges).await;
+    Ok(SafetensorsShard { called, size, data_offset, tensors, zeros })
 }

@@ -6,6 +6,7 @@ use super::{described, facts, file, inspected, llama, read_first, report_of};
 use crate::formats::codecs::accuracy::QuantError;
 use crate::formats::codecs::{Format, fixture};
 use crate::formats::gguf::builder::{HeaderBuilder, real_header};
+use crate::record::model::ModelContainer;
 use crate::suites::model::analysis::ModelChoice;
 use crate::suites::model::quality::FORMAT_ERRORS;
 use crate::suites::model::{ModelFile, join};
@@ -152,6 +153,8 @@ fn weights_that_turn_to_zeros_are_not_recommended() {
         report_of(&[("a.gguf", bytes)], ROOMY).unwrap().analysis.model_choice.unwrap()
     };
     assert_objection(&filled(0.4), 0, "incomplete");
+    // Zeros at the very end may be the padding of a table.
+    assert_eq!(filled(0.9).model, Some(0));
     assert_eq!([filled(1.0).model, filled(0.0).model], [Some(0); 2]);
 }
 
@@ -200,6 +203,23 @@ fn other_kinds_of_model_are_named_for_what_they_are() {
         assert_objection(&among, index, words);
     }
     assert_eq!([among.model, choice(&[embedder], ROOMY).model], [Some(5), Some(0)]);
+}
+
+#[test]
+fn an_image_model_alone_is_not_known_to_fit() {
+    let image = described("flux", &[]).tensor("img_in.weight", &[64, 64], "F16");
+    assert_objection(&choice(&[image], ROOMY), 0, "an image model, whose working memory is not known");
+}
+
+#[test]
+fn a_repositorys_safetensors_lose_to_a_file_that_an_engine_loads() {
+    let winner = |url: Option<&str>| {
+        let mut source =
+            ModelFile { url: url.map(str::to_owned), ..file("model.safetensors", &small(256, "BF16")) };
+        source.facts.container = ModelContainer::Safetensors;
+        choice_of_files(vec![source, file("model.gguf", &small(256, "Q4_0"))]).model
+    };
+    assert_eq!([winner(Some("https://example.com/model.safetensors")), winner(None)], [Some(1), Some(0)]);
 }
 
 #[test]

@@ -87,6 +87,7 @@ fn the_class_and_the_keys_tell_the_kind() {
             ModelKind::Speech,
         ),
         (json!({"architectures": ["ViTForImageClassification"], "image_size": 224}), ModelKind::Image),
+        (json!({"model_type": "detr", "backbone": "resnet50", "is_encoder_decoder": true}), ModelKind::Image),
         (json!({"_class_name": "UNet2DConditionModel"}), ModelKind::Image),
     ] {
         assert_eq!(ModelConfig::of(config.clone()).unwrap().kind(), kind, "{config}");

@@ -109,6 +109,27 @@ fn external_data_counts_toward_the_download_and_must_be_whole() {
 }
 
 #[test]
+fn external_data_that_turns_to_zeros_is_incomplete() {
+    let graph = decoder("F32").external("a", "F32", &[256, 256], "data", 0).bytes();
+    let data = [vec![1; 1 << 16], vec![0; 3 << 16]].concat();
+    let report = report_of(&[("model.onnx", graph), ("data", data)], ROOMY).unwrap();
+    assert!(report.record.warnings.iter().any(|each| each.message.contains("`data` is incomplete")));
+}
+
+#[test]
+fn a_graph_with_no_cache_loses_to_one_with_a_cache() {
+    let mut bytes = decoder("F32").bytes();
+    while let Some(at) = bytes.windows(4).position(|name| name == b"past") {
+        bytes[at] = b'l';
+    }
+    let config = || ("config.json", br#"{"architectures": ["LlamaForCausalLM"]}"#.to_vec());
+    let files =
+        [bytes, decoder("F32").bytes()].map(|graph| read_first(&[("a.onnx", graph), config()]).unwrap());
+    let choice = inspected(join(files.into()).unwrap(), ROOMY).analysis.model_choice.unwrap();
+    assert_eq!((choice.model, &choice.objections[0]), (Some(1), &None));
+}
+
+#[test]
 fn a_graph_that_is_cut_off_loses_to_a_whole_one() {
     let [cut, whole] = ["F32", "F16"].map(|floats| decoder(floats).bytes());
     let files = [("cut.onnx", cut[..30_000].to_vec()), ("whole.onnx", whole)]

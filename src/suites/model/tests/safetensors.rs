@@ -102,6 +102,18 @@ fn a_header_that_turns_to_zeros_is_refused_as_incomplete() {
     assert!(report_of(&[("a.safetensors", bytes)], "{}").unwrap_err().message.contains("incomplete"));
 }
 
+#[test]
+fn weights_that_turn_to_zeros_are_incomplete() {
+    let mut bytes = written(&["a", "b"].map(|name| (name.into(), Dtype::F32, vec![128, 128])));
+    let incomplete = |bytes: &[u8]| {
+        let report = report_of(&[("a.safetensors", bytes.into())], "{}").unwrap();
+        report.record.warnings.iter().any(|each| each.code == "cut-off")
+    };
+    assert!(!incomplete(&bytes));
+    bytes[50_000..].fill(0);
+    assert!(incomplete(&bytes));
+}
+
 const TYPES: &[Dtype] =
     &[Dtype::F32, Dtype::F16, Dtype::BF16, Dtype::F8_E4M3, Dtype::I64, Dtype::I8, Dtype::BOOL];
 
