@@ -104,7 +104,9 @@ fn tuning(analysed: AnalysedRecord, tuning: Option<&Tuning>) -> Section {
     };
     let note = match tuning.is_some_and(|tuning| tuning.scaling) {
         true => "The sweep changes the amount of work, so settings are ranked by their rate.",
-        false => "A tie cannot be told from the winner. Clear losers were dropped after a few samples, and each is set against the winner's time while both still ran.",
+        false => {
+            "A tie cannot be told from the winner. Clear losers were dropped after a few samples, and each is set against the winner's time while both still ran."
+        }
     };
     Section::new(
         "tuning",

@@ -14,7 +14,7 @@ const ROOMY: &str = r#"{"memoryBudget": 1e12, "context": 100}"#;
 const BLOCKS: [(&str, i64); 4] = [("K", 64), ("N", 128), ("bits", 4), ("block_size", 32)];
 
 /// A decoder of one layer. Its token table is also its output matrix.
-fn decoder(floats: &str) -> GraphBuilder {
+pub(super) fn decoder(floats: &str) -> GraphBuilder {
     GraphBuilder::default()
         .node("Gather", &["model.embed_tokens.weight", "input_ids"], "x", &[])
         .node("MatMul", &["x", "onnx::MatMul_1"], "/model/layers.0/self_attn/k_proj/MatMul", &[])

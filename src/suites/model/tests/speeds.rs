@@ -2,7 +2,7 @@
 
 use pollster::block_on;
 
-use super::{ModelAnalysis, described, facts, inspected, llama};
+use super::{ModelAnalysis, described, facts, inspected, llama, read_first};
 use crate::api::tests::{cancel_after, large};
 use crate::api::{Context, ModelSet, RunControl};
 use crate::base::json::options;
@@ -154,6 +154,19 @@ fn an_embedder_has_no_decoding_and_an_image_model_no_speed() {
     };
     let all: Vec<_> = profiled(large(), &models, "{}").analysis.models.iter().map(speeds).collect();
     assert_eq!(all, [(false, true), (false, false)]);
+}
+
+#[test]
+fn an_onnx_models_blocks_are_timed_by_their_own_kernels() {
+    let file = read_first(&[("a.onnx", super::onnx::decoder("F32").bytes())]).unwrap();
+    let models = ModelSet::from_files(vec![file]).unwrap();
+    let report =
+        block_on(Context::on(large()).profile_model(&models, &Default::default(), RunControl::new()))
+            .unwrap();
+    for id in ["model/MatMulNBits/128x1x64", "model/MatMulNBits_ZP/128x1x64"] {
+        assert!(report.record.measurement(id).is_some(), "{id}");
+    }
+    assert_eq!(report.analysis.models[0].speed.as_ref().unwrap().estimated_share, 0.0);
 }
 
 fn tiny() -> HeaderBuilder {
