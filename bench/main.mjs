@@ -21,6 +21,7 @@ const BENCHMARKS = [
   'route',
   'capture',
   'engine',
+  'wllama',
 ];
 
 const { values, positionals } = parseArgs({

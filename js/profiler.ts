@@ -89,9 +89,16 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
         engines.whole<Report>((engine) => engine.tune(plainSpec(spec), plainOptions(rest), caller)),
       ),
     profileModel: (input, given = {}) =>
-      run(given, async (rest, caller, signal) => {
-        const models = await readModels(input, { ...rest, signal });
-        return engines.whole<Report>((engine) => engine.profileModel(...models, caller));
+      run(given, async ({ engine, engineTimeoutMs: timeoutMs, ...rest }, caller, signal) => {
+        const read = () => readModels(input, { ...rest, signal });
+        const profile = (models: unknown, question: unknown, told: Caller) =>
+          engines.whole<Report>((own) => own.profileModel(models, question, told));
+        if (engine === undefined && timeoutMs === undefined) {
+          const [models, question] = await read();
+          return profile(models, question, caller);
+        }
+        const { profileWithEngine } = await import('./model/engine-profile.js');
+        return profileWithEngine({ engine, timeoutMs, caller, signal, read, profile });
       }),
     measureBandwidth: (bytes, given = {}) =>
       run(given, (_, caller) => {

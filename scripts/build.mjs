@@ -93,6 +93,9 @@ const common = {
 };
 const entryPoints = { index: 'js/index.ts', capture: 'js/capture/index.ts' };
 await build({ ...common, entryPoints, splitting: true, chunkNames: '[name]-[hash]', minify: true });
+await build({ ...common, entryPoints: { engines: 'js/engines/index.ts' }, minify: true });
+// What the command line loads into a browser to run an engine there.
+await build({ ...common, entryPoints: { 'command-page': 'js/engines/command-page.ts' } });
 await build({ ...common, entryPoints: { pictures: 'js/pictures.ts' }, minify: true });
 // The recorder alone, as a script that the command line puts into other people's pages.
 await build({ ...common, entryPoints: { injected: 'js/capture/injected.ts' }, format: 'iife' });

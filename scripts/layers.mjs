@@ -18,7 +18,7 @@ const LAYERS = [
     imports: [
       /^www\//,
       /^ridgepoint(\/capture)?$/,
-      /^#(charts|display|pictures)$/,
+      /^#(charts|display|engines|pictures)$/,
       /^(@codemirror|@lezer)\//,
       /^idb$/,
     ],

@@ -1,13 +1,13 @@
 // One-node ONNX models, written straight as protocol buffers. Field numbers are those of onnx.proto.
 
-export const TYPES = { float32: 1, uint8: 2, float16: 10 };
+export const TYPES = { float32: 1, uint8: 2, int64: 7, float16: 10 };
 
 function varint(value) {
   return value < 128 ? [value] : [(value % 128) | 128, ...varint(Math.floor(value / 128))];
 }
 
 /** A message from [field number, value] pairs. A value is an integer, text, bytes or another message. */
-function message(...fields) {
+export function message(...fields) {
   return new Blob(
     fields.flatMap(([number, value]) => {
       if (typeof value === 'number') return [Uint8Array.from([...varint(number * 8), ...varint(value)])];
@@ -17,7 +17,7 @@ function message(...fields) {
   );
 }
 
-const typed = (name, type) => message([1, name], [2, message([1, message([1, TYPES[type]])])]);
+export const typed = (name, type) => message([1, name], [2, message([1, message([1, TYPES[type]])])]);
 
 /** `y = operator(...inputs, ...constants)`, where inputs and `y` are of `type`. */
 export async function model({ operator, domain = '', attributes = {}, type, inputs, constants = [] }) {

@@ -45,16 +45,21 @@ export function measuring(command: Command): Command {
 }
 
 /** Measures, prints and saves, on each browser that was asked for. */
-export function measure(flags: MeasuringFlags, method: Method, ...args: object[]): Promise<Report> {
+export function measureWith<F extends MeasuringFlags>(flags: F, run: (one: F) => Promise<Report>): Promise<Report> {
   expect(
     flags.save === undefined || (flags.connect ?? []).length < 2,
     '--save keeps one report. With several browsers, use --out.',
   );
   return onEachBrowser(flags, async (one) => {
-    const report = await callProfiler<Report>(one, method, ...args);
+    const report = await run(one);
     if (flags.save !== undefined) await storeOrWarn(flags.save, report);
     return report;
   });
+}
+
+/** The same, for one call on a profiler. */
+export function measure(flags: MeasuringFlags, method: Method, ...args: object[]): Promise<Report> {
+  return measureWith(flags, (one) => callProfiler<Report>(one, method, ...args));
 }
 
 function shape(text: string): Dimensions {

@@ -1,11 +1,15 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { expect } from '../errors.js';
-import { inspectModel } from '../model/inspect.js';
-import { measure, measuring, type MeasuringFlags } from './measuring.js';
+import type { Report } from '../generated/types.js';
+import { readModels } from '../model/inspect.js';
+import { withWasm } from '../wasm.js';
+import { checkEngineFlags, withEngineFlags, withEngineInBrowser, type EngineFlags } from './engine.js';
+import { measureWith, measuring, type MeasuringFlags } from './measuring.js';
 import { emitReport } from './output.js';
+import { callProfiler } from './remote.js';
 import { storeOrWarn } from './store.js';
 
-interface ModelFlags extends MeasuringFlags {
+interface ModelFlags extends MeasuringFlags, EngineFlags {
   inspect?: boolean;
   context?: number;
   kvType?: string;
@@ -45,20 +49,24 @@ async function model(sources: string[], flags: ModelFlags): Promise<void> {
   const { context, kvType, memory: memoryBudget, minSpeed, trialAllocation, trialRun, only } = flags;
   const { downloadRate: downloadMbps, allowUnknownQuality } = flags;
   const question = { context, kvType, memoryBudget, downloadMbps, allowUnknownQuality };
+  checkEngineFlags(flags);
   // Headers are read here and not in the browser, so CORS does not apply and a bad file fails before a
   // browser starts.
-  const inspected = await inspectModel(sources, { ...question, headers: flags.header?.map(header) });
+  const [models, asked, files] = await readModels(sources, { ...question, headers: flags.header?.map(header) });
+  const inspected = await withWasm((wasm) => wasm.inspectModels(models, asked) as Report);
   if (flags.inspect) {
     if (flags.save !== undefined) await storeOrWarn(flags.save, inspected);
     return emitReport(inspected, flags);
   }
   const options = { ...question, minTokensPerSec: minSpeed, trialAllocation, trialRun, only };
-  await measure(flags, 'profileModel', inspected, options);
+  await measureWith(flags, async (one) =>
+    withEngineInBrowser(await callProfiler<Report>(one, 'profileModel', inspected, options), files, one),
+  );
 }
 
 export function addModel(program: Command): void {
   const onGpu = ['minSpeed', 'trialAllocation', 'trialRun', 'only'];
-  measuring(program.command('model'))
+  withEngineFlags(measuring(program.command('model')))
     .description('whether a GGUF, ONNX or safetensors model fits and how fast it can run, from its header')
     .argument(
       '<file-or-url...>',

@@ -11,8 +11,9 @@ import { capabilitiesOf, closeBrowser, openBrowser, within } from './browser.js'
 import { connectedPage } from './connect.js';
 import { endpointOf, type Defer } from './endpoint.js';
 import { BROWSERS, choose, type BrowserName } from './installed.js';
+import { engineFileAt } from './engine-files.js';
 import { showProgress } from './output.js';
-import { BLANK, lend, serveFolder } from './server.js';
+import { BLANK, lendInPieces, serveFolder } from './server.js';
 import { readJson } from './verdict.js';
 
 export interface BrowserFlags {
@@ -80,7 +81,7 @@ async function environmentInPage(): Promise<Environment> {
  * afterward, even on Ctrl-C.
  */
 export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Promise<T>): Promise<T> {
-  const { url, server } = await serveFolder(fileURLToPath(new URL('.', import.meta.url)), 0);
+  const { url, server } = await serveFolder(fileURLToPath(new URL('.', import.meta.url)), 0, engineFileAt);
   const undos: (() => unknown)[] = [];
   let closing: Promise<void> | undefined;
   let interrupted: Promise<never> | undefined;
@@ -105,9 +106,6 @@ export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Prom
 }
 
 export type Method = Exclude<keyof Package.Profiler, 'dispose'>;
-
-/** A browser elsewhere gets each request through its protocol, whose messages have a limit on their size. */
-const PIECE_BYTES = 2 ** 24;
 
 /** This stands for a typed array in the arguments. The page fetches its bytes, which JSON would make ten times larger. */
 interface SentArray {
@@ -162,13 +160,11 @@ export function withProfiler<R>(flags: BrowserFlags, use: (call: ProfilerCall) =
     const crashed = new Promise<never>((_, reject) => page.once('error', reject));
     crashed.catch(() => {});
     return use(async <T>(method: Method, ...args: object[]) => {
-      const [sent, loans]: [SentArray[], ReturnType<typeof lend>[]] = [[], []];
+      const [sent, loans]: [SentArray[], ReturnType<typeof lendInPieces>] = [[], []];
       const json = JSON.stringify(args, (_, value: unknown) => {
         if (!ArrayBuffer.isView(value)) return value;
         const bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
-        const pieces = Array.from({ length: Math.ceil(bytes.length / PIECE_BYTES) }, (_, index) =>
-          lend(bytes.subarray(index * PIECE_BYTES, (index + 1) * PIECE_BYTES)),
-        );
+        const pieces = lendInPieces(bytes);
         loans.push(...pieces);
         const paths = pieces.map(({ path }) => path);
         return {

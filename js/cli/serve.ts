@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { InvalidArgumentError, type Command } from 'commander';
 import open from 'open';
 import { failure, messageOf } from '../errors.js';
+import { engineFileAt } from './engine-files.js';
 import { serveFolder } from './server.js';
 
 /** A browser keeps a page's saved work separately for each port, so the same port is tried each time. */
@@ -21,8 +22,8 @@ export function addServe(program: Command): void {
     .option('--open', 'open it in the default browser')
     .action(async (flags: { port?: number; open?: boolean }) => {
       const folder = fileURLToPath(new URL('www', import.meta.url));
-      const { url } = await serveFolder(folder, flags.port ?? USUAL_PORT).catch((cause: unknown) => {
-        if (flags.port === undefined) return serveFolder(folder, 0);
+      const { url } = await serveFolder(folder, flags.port ?? USUAL_PORT, engineFileAt).catch((cause: unknown) => {
+        if (flags.port === undefined) return serveFolder(folder, 0, engineFileAt);
         throw failure('bad-input', `Cannot listen on port ${flags.port}: ${messageOf(cause)}.`);
       });
       console.log(`Ridgepoint is at ${url} (Ctrl-C stops it)`);

@@ -15,6 +15,8 @@ const VARIANTS_AT_ONCE = 4;
 export interface ReadFile extends Input {
   /** The engine's `ModelFile`, with its place among the caller's inputs. */
   file: object;
+  /** The other files that were found for it: its configuration, external data and safetensors shards. */
+  companions: Place[];
 }
 
 const keyOf = (place: Place) => place.address ?? place;
@@ -26,7 +28,8 @@ function turnOf({ place: { name } }: Input): number {
 }
 
 /** Reads one model. The engine uses one file at a time, so each is closed when the next is opened. */
-async function readModel(place: Place, name: string, opened: (place: Place) => void): Promise<object> {
+async function readModel(place: Place, name: string, opened: (place: Place) => void) {
+  const companions = new Set<Place>();
   let closeLast = () => Promise.resolve();
   const open = async (next: Place) => {
     await closeLast();
@@ -43,12 +46,20 @@ async function readModel(place: Place, name: string, opened: (place: Place) => v
     async open(path: string) {
       const other = place.beside(path);
       opened(other);
-      return open(other);
+      const file = await open(other);
+      return {
+        get size() {
+          return file.size;
+        },
+        // A server says that it lacks a file only when that is read.
+        read: (offset: number, length: number) => file.read(offset, length).then((bytes) => (companions.add(other), bytes)),
+      };
     },
   };
   try {
     const file = await open(place);
-    return (await withWasm((wasm) => wasm.readModelFile(name, file, folder))) as object;
+    const facts = (await withWasm((wasm) => wasm.readModelFile(name, file, folder))) as object;
+    return { facts, found: [...companions] };
   } finally {
     await closeLast();
   }
@@ -57,7 +68,7 @@ async function readModel(place: Place, name: string, opened: (place: Place) => v
 /** The files that were given keep their order, and the GGUF shards that they bring in follow them. */
 export async function readFiles(inputs: Input[], signal: AbortSignal | undefined): Promise<ReadFile[]> {
   const nameOf = namer(inputs.map(({ place }) => place));
-  const files = new Map<Input, object>();
+  const files = new Map<Input, ReadFile>();
   const companions = new Set<string | Place>();
 
   const read = async (input: Input, subject: string) => {
@@ -68,10 +79,11 @@ export async function readFiles(inputs: Input[], signal: AbortSignal | undefined
     const { place, index, listed, advice = '' } = input;
     try {
       signal?.throwIfAborted();
-      const file = await readModel(place, nameOf(place), (other) => companions.add(keyOf(other)));
+      const { facts, found } = await readModel(place, nameOf(place), (other) => companions.add(keyOf(other)));
       // The engine goes on without a file that it can do without, so it may not have seen the cancellation.
       signal?.throwIfAborted();
-      files.set(input, { ...file, input: index, url: listed ? place.address : undefined });
+      const file = { ...facts, input: index, url: listed ? place.address : undefined };
+      files.set(input, { ...input, file, companions: found });
     } catch (cause) {
       if (signal?.aborted) throw failure('cancelled', 'The reading was cancelled.');
       if ((cause as { code?: unknown }).code === 'internal') throw cause;
@@ -107,5 +119,5 @@ export async function readFiles(inputs: Input[], signal: AbortSignal | undefined
       all.push(shard);
     }
   }
-  return all.map((input) => ({ ...input, file: files.get(input) ?? {} }));
+  return all.flatMap((input) => files.get(input) ?? []);
 }

@@ -1,11 +1,12 @@
 import type { Report } from '../generated/types.js';
 import type { DeviceOptions, RunOptions } from '../options.js';
+import type { ModelEngine, StandInFile } from './engine-types.js';
 
 /**
  * A GGUF, ONNX or safetensors file, a safetensors index or a `config.json`. A string is a URL, or in Node a path
  * unless it starts with `http://` or `https://`. A Hugging Face repository's name or link stands for its variants.
  */
-export type ModelSource = string | URL | Blob;
+export type ModelSource = string | URL | Blob | StandInFile;
 
 /**
  * One file, several models' files or a model's shards. A URL or a path brings in the files that go with it.
@@ -34,10 +35,16 @@ export interface InspectOptions {
   signal?: AbortSignal;
 }
 
+export type StandInOptions = Pick<InspectOptions, 'headers' | 'hfToken' | 'signal'>;
+
 export interface ModelOptions
   extends Omit<InspectOptions, 'signal'>, RunOptions, Pick<DeviceOptions, 'only'> {
   /** Allocates and fills as much GPU memory as each model needs, then frees it. Other tabs may lose theirs. */
   trialAllocation?: boolean;
   /** Also runs all of a token's matrix products in order, which holds as much memory as they read. */
   trialRun?: boolean;
+  /** Also has this engine run a stand-in of each model, and reports what it did in `analysis.models[].engine`. */
+  engine?: ModelEngine;
+  /** The deadline of the engine's load, and of each request. The default is 60 s, and 20 s more for each GB. */
+  engineTimeoutMs?: number;
 }

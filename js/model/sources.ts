@@ -22,10 +22,16 @@ export interface Place {
   lend<T>(use: (file: SlicedFile) => Promise<T>): Promise<T>;
 }
 
+/** A Blob, or a stand-in's file. */
+function isFile(source: unknown): source is Blob & { name?: string } {
+  const { size, slice, arrayBuffer } = Object(source) as Partial<Blob>;
+  return typeof size === 'number' && typeof slice === 'function' && typeof arrayBuffer === 'function';
+}
+
 /** `given` is all the places of the call, and may be filled in later. */
 export function placeOf(source: unknown, index: number, fetching: Fetching, given: Place[] = []): Place {
-  if (source instanceof Blob) {
-    const name = (source as Partial<File>).name || `file ${index + 1}`;
+  if (isFile(source)) {
+    const name = source.name || `file ${index + 1}`;
     return { name, beside: (path) => among(given, path), lend: (use) => use(slicesOf(source)) };
   }
   expect(

@@ -29,6 +29,7 @@ pub use crate::decide::route::{Job, JobCost, JobKind, JobSize, Route, RouteOptio
 pub use crate::formats::byte_source::{ByteSource, ModelFolder};
 pub use crate::formats::codecs::QuantKernel;
 pub use crate::formats::tensor_file::rows::TensorRows;
+pub use crate::record::engine_run::EngineFailure;
 pub use crate::record::model::ModelKind;
 pub use crate::record::{CheckStatus, Environment, Limits, Skip, Warning};
 pub use crate::report::Report;
@@ -41,9 +42,10 @@ pub use crate::suites::kernel::spec::{KernelSpec, TypedArray};
 pub use crate::suites::kernel::tuning::{Placing, SettingResult, Tuning};
 pub use crate::suites::kernel::verdict::{Advice, Limit, LineShare, Verdict};
 pub use crate::suites::model::analysis::{
-    DeviceLack, ModelAnalysis, ModelChoice, ModelFit, OversizedTensors, TokensPerSec,
+    DeviceLack, EngineSpeed, ModelAnalysis, ModelChoice, ModelFit, OversizedTensors, TokensPerSec,
 };
 pub use crate::suites::model::read::ModelSet;
+pub use crate::suites::model::stand_in::StandInLayout;
 pub use crate::suites::model::{ModelFile, ModelOptions};
 pub use crate::suites::quant::analysis::QuantProfile;
 pub use crate::suites::quant::options::{QuantOptions, QuantWeights};

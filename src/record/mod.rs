@@ -3,6 +3,7 @@
 pub(crate) mod capture;
 mod cost;
 pub(crate) mod counts;
+pub(crate) mod engine_run;
 mod environment;
 pub(crate) mod frames;
 pub(crate) mod ids;

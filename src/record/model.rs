@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::engine_run::EngineRun;
+
 /// The models of a run, and what was asked about them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -28,6 +30,9 @@ pub(crate) struct ModelRun {
     pub on_device: bool,
     /// The trial allocations that were made.
     pub allocations: Vec<Allocation>,
+    /// What a real engine did with the models, if one was given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub engine_runs: Vec<EngineRun>,
 }
 
 /// One model, from the headers of all its files.

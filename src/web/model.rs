@@ -5,7 +5,7 @@ use wasm_bindgen::prelude::*;
 use super::files::{FileFolder, SlicedFile};
 use super::profiler::{Caller, Engine};
 use super::{Thrown, from_js, to_js};
-use crate::api::{ModelFile, ModelOptions, ModelSet};
+use crate::api::{ModelFile, ModelOptions, ModelSet, StandInLayout};
 
 /// Refuses what [`inspect_models`] would, before any file is read.
 #[wasm_bindgen(js_name = checkModelOptions)]
@@ -23,6 +23,21 @@ pub async fn read_model_file(name: String, file: SlicedFile, folder: FileFolder)
 #[wasm_bindgen(js_name = joinModelFiles)]
 pub fn join_model_files(files: Vec<JsValue>) -> Result<JsValue, Thrown> {
     Ok(to_js(&ModelSet::from_files(files.into_iter().map(from_js).collect::<Result<_, _>>()?)?))
+}
+
+/// For each of those models, the indices of its files.
+#[wasm_bindgen(js_name = groupModelFiles)]
+pub fn group_model_files(files: Vec<JsValue>) -> Result<JsValue, Thrown> {
+    Ok(to_js(&ModelSet::file_groups(&files.into_iter().map(from_js).collect::<Result<Vec<_>, _>>()?)?))
+}
+
+/// The layout of a file's stand-in, and then the patterns that it repeats.
+#[wasm_bindgen(js_name = standInLayout)]
+pub async fn stand_in_layout(file: SlicedFile) -> Result<js_sys::Array, Thrown> {
+    let layout = StandInLayout::read(&file).await?;
+    let patterns = layout.patterns()?;
+    let patterns: js_sys::Array = patterns.iter().map(|bytes| js_sys::Uint8Array::from(&bytes[..])).collect();
+    Ok(js_sys::Array::of2(&to_js(&layout), &patterns))
 }
 
 #[wasm_bindgen(js_name = inspectModels)]

@@ -18,7 +18,8 @@ const text = (value) => Buffer.concat([u64(Buffer.byteLength(value)), Buffer.fro
 const aligned = (bytes) => Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
 
 function value(given) {
-  if (typeof given === 'number') return [u32(4), u32(given)];
+  if (Number.isInteger(given)) return [u32(4), u32(given)];
+  if (typeof given === 'number') return [u32(6), Buffer.from(Float32Array.of(given).buffer)];
   if (typeof given === 'string') return [u32(8), text(given)];
   return [u32(9), u32(8), u64(given.length), Buffer.concat(given.map(text))];
 }

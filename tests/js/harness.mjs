@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { after } from 'node:test';
 import { BLANK, choose, openBrowser, serveFolder } from '../../build/drive.mjs';
 
@@ -37,10 +37,12 @@ export async function packageIn(name) {
   return { inPage, close: () => browser.close().finally(close) };
 }
 
+const COMMAND = resolve('dist/cli.js');
+
 export function cli(args, options = {}) {
   return new Promise((resolve) => {
     const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
-    execFile(process.execPath, ['dist/cli.js', ...args], { maxBuffer: 2 ** 28, ...options }, done);
+    execFile(process.execPath, [COMMAND, ...args], { maxBuffer: 2 ** 28, ...options }, done);
   });
 }
 

@@ -6,8 +6,9 @@ import { symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { after, test } from 'node:test';
 import { promisify } from 'node:util';
-import { TINY, gguf, llama } from './gguf.mjs';
+import { TINY } from './gguf.mjs';
 import { cli, launch, scratch, serve } from './harness.mjs';
+import { runnableHeader } from './runnable-gguf.mjs';
 
 const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((name) =>
   name.endsWith('.md'),
@@ -26,6 +27,7 @@ function blocksIn(...languages) {
 const project = scratch();
 ['node_modules', 'models'].forEach((folder) => mkdirSync(project(folder)));
 symlinkSync(resolve('.'), project('node_modules/ridgepoint'), 'junction');
+symlinkSync(resolve('node_modules/@wllama'), project('node_modules/@wllama'), 'junction');
 for (const name of ['report.json', 'base.json', 'head.json'])
   cpSync('tests/fixtures/reports/format-1-device.json', project(name));
 for (const [name, format] of Object.entries({
@@ -33,13 +35,15 @@ for (const [name, format] of Object.entries({
   'models/large': 'Q8_0',
   'models/small': 'Q4_0',
 })) {
-  const { header, fileBytes } = gguf(...llama(TINY, format));
+  const { header, fileBytes } = runnableHeader(TINY, format);
   writeFileSync(project(`${name}.gguf`), header);
   truncateSync(project(`${name}.gguf`), fileBytes);
 }
 const imports = {
   ridgepoint: '/node_modules/ridgepoint/dist/index.js',
   'ridgepoint/capture': '/node_modules/ridgepoint/dist/capture.js',
+  'ridgepoint/engines': '/node_modules/ridgepoint/dist/engines.js',
+  '@wllama/wllama': '/node_modules/@wllama/wllama/esm/index.js',
 };
 writeFileSync(
   project('index.html'),

@@ -1,5 +1,6 @@
 // What the page asks of a GPU, as plain data that can cross to a worker.
 
+import type { EngineName } from '#engines';
 import type { Environment, Profiler, Progress, Report, RidgepointError, RunOptions } from 'ridgepoint';
 
 type MeasuringMethod = {
@@ -9,7 +10,10 @@ type MeasuringMethod = {
 /** Any call on a profiler that gives a report. The last argument is its options. */
 export type ProfilerCall = {
   [Name in MeasuringMethod]: { method: Name; args: Required<Parameters<Profiler[Name]>> };
-}[MeasuringMethod];
+}[MeasuringMethod] & {
+  /** For `profileModel`. An engine cannot cross to a worker, so it is named here and imported there. */
+  engine?: EngineName;
+};
 
 /** An error's own fields. Cloning an `Error` would lose its code, report and diagnostics. */
 export type Failure = Omit<RidgepointError, 'name' | 'stack' | 'cause'>;

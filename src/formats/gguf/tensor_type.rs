@@ -15,6 +15,10 @@ impl TensorType {
     pub fn with_id(id: u32) -> Option<&'static TensorType> {
         TYPES.iter().find(|known| known.id == id)
     }
+
+    pub fn named(name: &str) -> Option<&'static TensorType> {
+        TYPES.iter().find(|known| known.name == name)
+    }
 }
 
 const fn row(id: u32, name: &'static str, block_weights: u32, block_bytes: u32) -> TensorType {

@@ -33,7 +33,6 @@ const EXACT_INTEGER: u64 = (1 << 53) - 1;
 
 impl OnnxGraph {
     /// Reads the graph of a whole file.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub async fn read(file: &(impl ByteSource + ?Sized)) -> Result<Self> {
         let graph = Self::read_up_to_cut(&mut FileWindow::new(file)).await?;
         if graph.cut_off { Err(cut_off()) } else { Ok(graph) }

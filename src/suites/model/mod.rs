@@ -3,6 +3,7 @@
 pub(crate) mod analysis;
 pub(crate) mod attention;
 mod cache;
+mod engine_table;
 mod file;
 mod groups;
 mod import;
@@ -13,6 +14,7 @@ mod quality;
 pub(crate) mod read;
 pub(crate) mod run;
 mod shards;
+pub(crate) mod stand_in;
 pub(crate) mod tables;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -11,19 +11,30 @@ pub(crate) const MOST_MODELS: usize = 64;
 /// The ending that ggml gives a shard, with a 0 for each digit.
 const SHARD_ENDING: &str = "-00000-of-00000.gguf";
 
-/// Returns the models in some files, in the order of each one's first file.
-pub(crate) fn join(files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
-    let mut sets: Vec<Vec<ModelFile>> = Vec::new();
-    for (mut file, input) in files.into_iter().zip(0..) {
-        (file.facts.input, file.facts.url) = (file.input.unwrap_or(input), file.url.take());
-        match sets.iter_mut().find(|set| lacks(set, &file)) {
-            Some(set) => set.push(file),
-            None => sets.push(vec![file]),
+/// Returns the indices of each model's files, in the order of each one's first file.
+pub(crate) fn grouped(files: &[ModelFile]) -> Result<Vec<Vec<usize>>> {
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        match groups.iter_mut().find(|group| lacks(group.iter().map(|&other| &files[other]), file)) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
         }
-        check_count(sets.len())?;
+        check_count(groups.len())?;
     }
-    check_count(sets.len())?;
-    let mut models = sets.into_iter().map(model_of).collect::<Result<Vec<_>>>()?;
+    check_count(groups.len())?;
+    Ok(groups)
+}
+
+/// Returns the models in some files, in the same order.
+pub(crate) fn join(mut files: Vec<ModelFile>) -> Result<Vec<ModelFacts>> {
+    for (file, input) in files.iter_mut().zip(0..) {
+        (file.facts.input, file.facts.url) = (file.input.unwrap_or(input), file.url.take());
+    }
+    let groups = grouped(&files)?;
+    let mut files: Vec<_> = files.into_iter().map(Some).collect();
+    let model =
+        |group: Vec<usize>| model_of(group.into_iter().filter_map(|index| files[index].take()).collect());
+    let mut models = groups.into_iter().map(model).collect::<Result<Vec<_>>>()?;
     tell_apart(&mut models);
     Ok(models)
 }
@@ -54,8 +65,8 @@ fn stem(name: &str) -> Option<&str> {
 }
 
 /// Whether a file is a shard that `set` still lacks. Blobs have no names, so their headers alone decide.
-fn lacks(set: &[ModelFile], file: &ModelFile) -> bool {
-    set.iter().all(|other| {
+fn lacks<'a>(mut set: impl Iterator<Item = &'a ModelFile>, file: &ModelFile) -> bool {
+    set.all(|other| {
         other.shard.zip(file.shard).is_some_and(|(theirs, own)| {
             (theirs.count, theirs.tensors) == (own.count, own.tensors)
                 && theirs.index != own.index

@@ -19,7 +19,7 @@ pub(crate) fn sections(
     choice: Option<&ModelChoice>,
 ) -> Vec<Section> {
     let Some(run) = &record.model else { return Vec::new() };
-    let mut all = vec![overview(run, models, choice)];
+    let mut all = vec![overview(run, models, choice), super::engine_table::section(models)];
     for (index, (facts, model)) in run.headers.iter().zip(models).enumerate() {
         let mut own = vec![summary(run, facts, model), fit(run, facts, model, &record.environment.limits)];
         if model.speed.is_some() || model.prefill_tokens_per_sec.is_some() {

@@ -2,6 +2,7 @@
 import { check, compare, createProfiler, inspectModel, quantize, readReport } from 'ridgepoint';
 import type { BindingSpec, DispatchSpec, KernelSpec, Report, RidgepointError } from 'ridgepoint';
 import { exportDispatch, startCapture } from 'ridgepoint/capture';
+import { transformersEngine } from 'ridgepoint/engines';
 
 const profiler = await createProfiler();
 const report: Report = await profiler.profileDevice({
@@ -15,6 +16,7 @@ export const bytes: Uint8Array = await quantize('Q4_K', new Float32Array(256));
 export const ids: string[] = (await compare(report, await readReport('{}'))).results.map(({ id }) => id);
 export const passed: boolean = (await check(report, { bounds: [{ id: '*', maxTimeNs: 1 }] })).passed;
 export const inspected: Report = await inspectModel(new Blob([]), { context: 4096 });
+export const byEngine: Report = await profiler.profileModel('model.onnx', { engine: transformersEngine({}) });
 export const lost = ({ code }: RidgepointError) => code === 'device-lost';
 
 const spec: KernelSpec = await exportDispatch(await startCapture({ detailed: true }).stop(), 0);

@@ -1,9 +1,11 @@
 // The form that says which models to look at, and what they must meet.
 
 import { inspectModel, type InspectOptions, type ModelSource } from 'ridgepoint';
+import type { EngineName } from '#engines';
 import { h } from '../../dom.js';
 import type { Host, Mounted } from '../../shell/view.js';
 import { button, chip, field, form, group } from '../../widgets.js';
+import { enginePart } from './engine.js';
 
 const GIB = 2 ** 30;
 
@@ -127,11 +129,11 @@ export function controls(host: Host): Pick<Mounted, 'controls' | 'openFiles'> {
     if (reading.signal === signal) inspectButton.textContent = 'Sizes only';
   };
   const inspectButton = button('Sizes only', () => void inspect());
-  const submit = () => {
+  const submit = (engine?: EngineName) => {
     reading?.abort();
     try {
       const options = { ...question(), trialAllocation: trial.checked };
-      host.measure({ method: 'profileModel', args: [sources.read(), options] });
+      host.measure({ method: 'profileModel', args: [sources.read(), options], engine });
     } catch (thrown) {
       host.fail('The run could not start.', thrown);
     }
@@ -142,7 +144,7 @@ export function controls(host: Host): Pick<Mounted, 'controls' | 'openFiles'> {
     host.measureButton('Measure on this GPU'),
     inspectButton,
   );
-  const element = form(submit, sources.element, needs, actions);
+  const element = form(() => submit(), sources.element, needs, actions, enginePart(host, submit));
   element.classList.add('card', 'panel', 'model-form');
   return { controls: element, openFiles: (files) => (sources.replace(files), void inspect()) };
 }

@@ -76,7 +76,7 @@ function layoutOf(host: Host): Layout {
     const index = (picked?.createdAt === createdAt ? picked.index : analysis.modelChoice?.model) ?? 0;
     const pick = (index: number) => ((picked = { createdAt, index }), host.redraw());
     const section = (id: string) => sections.find((each) => each.id === id);
-    const [overview, warningsSection, skipped] = ['models', 'warnings', 'skipped'].map(section);
+    const [overview, engine, warningsSection, skipped] = ['models', 'engine', 'warnings', 'skipped'].map(section);
     const parts = Object.entries(PARTS).map(([part, half]) => {
       const own = section(`model/${index}/${part}`);
       return own && withBars(own, half);
@@ -84,6 +84,7 @@ function layoutOf(host: Host): Layout {
     return Promise.resolve([
       advice(report),
       overview && table(overview),
+      engine && table(engine),
       analysis.models.length > 1 && switcher(report, index, pick),
       ...parts,
       warningsSection && warnings(warningsSection),

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::ModelAnalysis;
 use super::fit::NO_F16;
+use super::{EngineSpeed, ModelAnalysis};
 use crate::base::units::{Bytes, Figure, Share};
 use crate::record::Record;
 use crate::record::model::{ModelContainer, ModelFacts, ModelKind, ModelRun};
@@ -85,8 +85,8 @@ pub(crate) fn choose(record: &Record, models: &[ModelAnalysis]) -> Option<ModelC
 }
 
 /// The rate at which a real engine was measured to decode the model, if one ran it.
-fn engine_speed(_model: &ModelAnalysis) -> Option<f64> {
-    None
+fn engine_speed(model: &ModelAnalysis) -> Option<f64> {
+    model.engine.as_ref()?.decode_tokens_per_sec
 }
 
 /// Takes the best file of each model, and then the largest of those. The first of equals wins.
@@ -138,6 +138,7 @@ impl ModelCandidate<'_> {
     fn objection(self, all: &[ModelAnalysis]) -> Option<String> {
         self.file_objection(all)
             .or_else(|| self.memory_objection())
+            .or_else(|| self.engine_objection())
             .or_else(|| self.quality_objection(all))
             .or_else(|| self.speed_objection())
     }
@@ -192,6 +193,15 @@ impl ModelCandidate<'_> {
         })
     }
 
+    fn engine_objection(self) -> Option<String> {
+        let EngineSpeed { name, failure, gpu_bytes, .. } = self.model.engine.as_ref()?;
+        if let Some(failure) = failure {
+            return Some(format!("{name} could not run it ({})", failure.code.replace('-', " ")));
+        }
+        let over = gpu_bytes.as_ref()?.checked_sub(self.run.memory_budget?).filter(|&over| over > 0)?;
+        Some(format!("{name} took {} more than the budget", Bytes(over)))
+    }
+
     /// A file that was given alone was asked for, whatever its formats are.
     fn quality_objection(self, all: &[ModelAnalysis]) -> Option<String> {
         let unasked = all.len() > 1 && !self.run.allow_unknown_quality;
@@ -231,6 +241,10 @@ impl ModelCandidate<'_> {
             model.name,
             Bytes(model.fit.total_bytes)
         );
+        if let (Some(engine), Some(rate)) = (&model.engine, engine_speed(model)) {
+            let place = if engine.on_gpu == Some(false) { ", on the CPU" } else { "" };
+            message += &format!(" {} decodes {} tokens a second with it{place}.", engine.name, Figure(rate));
+        }
         if let (None, Some(bound)) = (engine_speed(model), model.decode_tokens_per_sec) {
             message += &format!(
                 " It decodes at most {} tokens a second, which is an upper bound from kernel speed.",

@@ -1,6 +1,7 @@
 //! A model's size, whether it fits and how fast it runs.
 
 mod choice;
+mod engine;
 mod fit;
 mod rates;
 mod speed;
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 pub use choice::ModelChoice;
 pub(crate) use choice::choose;
+pub use engine::EngineSpeed;
 pub use fit::{DeviceLack, ModelFit, OversizedTensors};
 pub(crate) use speed::ModelSpeed;
 pub use speed::TokensPerSec;
@@ -81,6 +83,8 @@ pub struct ModelAnalysis {
     pub decode_tokens_per_sec: Option<TokensPerSec>,
     /// Upper bounds on the speed of reading a prompt of 512 tokens, or of the whole context if that is shorter.
     pub prefill_tokens_per_sec: Option<TokensPerSec>,
+    /// What a real engine did with it. It is null if none was given, or if the model is over the budget.
+    pub engine: Option<EngineSpeed>,
     /// The breakdown of a decoded token's time.
     pub(crate) speed: Option<ModelSpeed>,
 }
@@ -116,6 +120,7 @@ pub(crate) fn analyse(record: &Record) -> Vec<ModelAnalysis> {
             fit: ModelFit::of(run, model, index, &record.environment),
             decode_tokens_per_sec: decode.as_ref().map(|(rate, _)| *rate),
             prefill_tokens_per_sec: rates.as_ref().and_then(|rates| speed::prefill(run, model, rates)),
+            engine: run.engine_runs.iter().find(|each| each.model == index).map(EngineSpeed::of),
             speed: decode.map(|(_, speed)| ModelSpeed {
                 trial_run_ns: whole_token.and_then(|each| each.median_ns()),
                 ..speed
@@ -147,7 +152,8 @@ pub(crate) fn warnings(record: &Record, models: &[ModelAnalysis]) -> Vec<Warning
         let prefix = if models.len() > 1 { format!("{}: ", facts.name) } else { String::new() };
         let warning =
             move |(code, message)| Warning { code, message: format!("{prefix}{message}"), derived: true };
-        warning_texts(run, facts, model).into_iter().map(warning)
+        let of_engine = engine::warning(model).map(|(code, message)| (code.to_owned(), message));
+        of_engine.into_iter().chain(warning_texts(run, facts, model)).map(warning)
     };
     run.headers.iter().zip(models).flat_map(of_model).collect()
 }

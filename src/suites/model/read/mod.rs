@@ -9,6 +9,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use self::json::{read_config, read_json};
+pub(super) use self::safetensors::read_shard;
 use self::safetensors::{read_description, read_safetensors};
 use self::zeros::turns_to_zeros;
 use super::file::caveat;
@@ -16,7 +17,7 @@ use super::import::onnx::data_files;
 use super::{ModelFile, shards};
 use crate::base::error::{Error, Result};
 use crate::formats::byte_source::{ByteSource, ModelFolder};
-use crate::formats::gguf::{HeaderReader, quoted};
+use crate::formats::gguf::{Header, HeaderReader, quoted};
 use crate::formats::onnx::{OnnxGraph, OnnxPlace};
 use crate::formats::signature;
 use crate::formats::window::FileWindow;
@@ -26,7 +27,7 @@ use crate::record::model::ModelFacts;
 const MOST_FILES: usize = 1024;
 /// This is the limit that the GGUF reader has too.
 const MOST_TENSORS: usize = 500_000;
-const WANTED_KINDS: &str = "GGUF, ONNX or safetensors";
+pub(super) const WANTED_KINDS: &str = "GGUF, ONNX or safetensors";
 
 /// Stands for the folder of a file that was given alone.
 struct NoFolder;
@@ -74,17 +75,21 @@ impl ModelFile {
     }
 }
 
-async fn read_gguf<F: ByteSource + ?Sized>(name: &str, window: &mut FileWindow<'_, F>) -> Result<ModelFile> {
+pub(super) async fn gguf_header<F: ByteSource + ?Sized>(window: &mut FileWindow<'_, F>) -> Result<Header> {
     let (mut reader, mut offset) = (HeaderReader::new(window.file_bytes()), 0);
-    let header = loop {
+    loop {
         let slice = window.at_least(offset, 1).await?;
         offset += slice.len() as u64;
         match reader.push(slice)? {
-            Some(header) => break header,
+            Some(header) => return Ok(header),
             None if slice.is_empty() => return Err(reader.cut_off()),
             None => {}
         }
-    };
+    }
+}
+
+async fn read_gguf<F: ByteSource + ?Sized>(name: &str, window: &mut FileWindow<'_, F>) -> Result<ModelFile> {
+    let header = gguf_header(window).await?;
     let mut model = ModelFile::from_gguf(name, &header, window.file_bytes());
     let ranges = header.tensors.iter().map(|tensor| tensor.offset..tensor.offset + tensor.bytes.unwrap_or(0));
     if turns_to_zeros(window, ranges).await {
@@ -171,5 +176,14 @@ impl ModelSet {
     /// When there are no files or too many, or a model lacks one of its shards.
     pub fn from_files(files: Vec<ModelFile>) -> Result<Self> {
         Ok(Self { headers: shards::join(files)? })
+    }
+
+    /// For each model that `from_files` gives, the indices of its files.
+    ///
+    /// # Errors
+    /// When there are no files or too many.
+    #[doc(hidden)]
+    pub fn file_groups(files: &[ModelFile]) -> Result<Vec<Vec<usize>>> {
+        shards::grouped(files)
     }
 }

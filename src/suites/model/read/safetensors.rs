@@ -131,7 +131,7 @@ async fn read_shards(
     Ok(shards)
 }
 
-async fn read_shard<F: ByteSource + ?Sized>(
+pub(crate) async fn read_shard<F: ByteSource + ?Sized>(
     called: String,
     window: &mut FileWindow<'_, F>,
 ) -> Result<SafetensorsShard> {

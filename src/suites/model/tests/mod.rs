@@ -2,6 +2,7 @@ mod caches;
 mod choices;
 #[cfg(not(target_arch = "wasm32"))]
 mod config;
+mod engines;
 mod known_times;
 mod memory;
 mod onnx;
