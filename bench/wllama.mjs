@@ -37,7 +37,9 @@ async function plainRun(page, path, promptTokens) {
   const timed = rounds.slice(WARM_UPS);
   const buffers = log.flatMap((line) => /WebGPU\S* +\w+ buffer size = +([\d.]+) MiB/.exec(line)?.[1] ?? []);
   return {
-    decode: median(timed.map(({ one, many }) => (1000 * (many.timings.predicted_n - 1)) / (many.ms - one.ms))),
+    decode: median(
+      timed.map(({ one, many }) => (1000 * (many.timings.predicted_n - 1)) / (many.ms - one.ms)),
+    ),
     prefill: median(timed.map(({ one }) => (1000 * one.timings.prompt_n) / one.ms)),
     gpuBytes: buffers.reduce((sum, size) => sum + size * 2 ** 20, 0),
     rounds,
@@ -48,20 +50,38 @@ async function plainRun(page, path, promptTokens) {
 function rowsOf(name, model, plain, ms) {
   const { engine } = model;
   const near = (figure, ours, theirs, most, show) =>
-    atMost(`${name}: ${figure}`, Math.abs(ratio(ours, theirs) - 1), most, percent, `${show(ours)} against ${show(theirs)}`);
+    atMost(
+      `${name}: ${figure}`,
+      Math.abs(ratio(ours, theirs) - 1),
+      most,
+      percent,
+      `${show(ours)} against ${show(theirs)}`,
+    );
   const underBound = (figure, ours, bounds) => {
     const least = Math.min(bounds?.ceiling, bounds?.tuned, bounds?.portable);
-    return atMost(`${name}: ${figure} over its least upper bound`, ratio(ours, least), 1, percent, rate(least));
+    return atMost(
+      `${name}: ${figure} over its least upper bound`,
+      ratio(ours, least),
+      1,
+      percent,
+      rate(least),
+    );
   };
   const whole = `${name}: the whole command`;
   return [
-    noneOf(`${name}: faults`, [engine.failure?.message ?? [], engine.onGpu ? [] : 'It did not run on the GPU.'].flat()),
+    noneOf(
+      `${name}: faults`,
+      [engine.failure?.message ?? [], engine.onGpu ? [] : 'It did not run on the GPU.'].flat(),
+    ),
     near('decoding', engine.decodeTokensPerSec, plain.decode, 0.15, rate),
     near('prefill', engine.prefillTokensPerSec, plain.prefill, 0.15, rate),
     near('GPU memory', engine.gpuBytes, plain.gpuBytes, 0.05, mebibytes),
     underBound('decoding', engine.decodeTokensPerSec, model.decodeTokensPerSec),
     underBound('prefill', engine.prefillTokensPerSec, model.prefillTokensPerSec),
-    { figure: `${name}: load and first token`, value: `${seconds(engine.loadMs)} and ${seconds(engine.firstTokenMs)}` },
+    {
+      figure: `${name}: load and first token`,
+      value: `${seconds(engine.loadMs)} and ${seconds(engine.firstTokenMs)}`,
+    },
     name === '1B' ? atMost(whole, ms, 30_000, seconds) : { figure: whole, value: seconds(ms) },
   ];
 }
@@ -73,7 +93,13 @@ async function standInRow(header) {
   let bytes = 0;
   for await (const chunk of file.stream()) bytes += chunk.length;
   const show = (value) => `${value.toFixed(0)} MB a second`;
-  return atLeast('Making a stand-in', bytes / 1000 / (performance.now() - began), 500, show, mebibytes(bytes));
+  return atLeast(
+    'Making a stand-in',
+    bytes / 1000 / (performance.now() - began),
+    500,
+    show,
+    mebibytes(bytes),
+  );
 }
 
 export async function run({ withPackage, keep }) {
@@ -86,7 +112,16 @@ export async function run({ withPackage, keep }) {
       const header = headerOf();
       writeFileSync(bare, header);
       const began = performance.now();
-      const args = ['dist/cli.js', 'model', bare, '--engine', 'wllama', '--context', String(CONTEXT), '--json'];
+      const args = [
+        'dist/cli.js',
+        'model',
+        bare,
+        '--engine',
+        'wllama',
+        '--context',
+        String(CONTEXT),
+        '--json',
+      ];
       // An engine's failure is in the report, and also makes the exit code 1.
       const { stdout } = await promisify(execFile)(process.execPath, args, { maxBuffer: 2 ** 28 }).catch(
         (error) => (error.stdout ? error : Promise.reject(error)),

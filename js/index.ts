@@ -5,8 +5,20 @@ export { dequantize, formatNames, quantize, readReport, summarize } from './offl
 export { draftSpec, entryPoints, type DraftOptions } from './kernel.js';
 export type { BindingSpec, DispatchSpec, KernelSpec } from './spec.js';
 export { inspectModel, standIn } from './model/inspect.js';
-export type { InspectOptions, ModelInput, ModelOptions, ModelSource, StandInOptions } from './model/options.js';
-export type { EngineLoadOptions, LoadedEngine, ModelEngine, StandIn, StandInFile } from './model/engine-types.js';
+export type {
+  InspectOptions,
+  ModelInput,
+  ModelOptions,
+  ModelSource,
+  StandInOptions,
+} from './model/options.js';
+export type {
+  EngineLoadOptions,
+  LoadedEngine,
+  ModelEngine,
+  StandIn,
+  StandInFile,
+} from './model/engine-types.js';
 export { check, compare, draftContract, merge, route, summarizeComparison } from './decisions.js';
 export type { CompareOptions, Contract, ContractOptions, RouteOptions } from './decisions.js';
 export type { Bound, Comparison, Gate, Job, Merged, Route } from './generated/types.js';

@@ -45,7 +45,10 @@ export function measuring(command: Command): Command {
 }
 
 /** Measures, prints and saves, on each browser that was asked for. */
-export function measureWith<F extends MeasuringFlags>(flags: F, run: (one: F) => Promise<Report>): Promise<Report> {
+export function measureWith<F extends MeasuringFlags>(
+  flags: F,
+  run: (one: F) => Promise<Report>,
+): Promise<Report> {
   expect(
     flags.save === undefined || (flags.connect ?? []).length < 2,
     '--save keeps one report. With several browsers, use --out.',

@@ -52,7 +52,10 @@ async function model(sources: string[], flags: ModelFlags): Promise<void> {
   checkEngineFlags(flags);
   // Headers are read here and not in the browser, so CORS does not apply and a bad file fails before a
   // browser starts.
-  const [models, asked, files] = await readModels(sources, { ...question, headers: flags.header?.map(header) });
+  const [models, asked, files] = await readModels(sources, {
+    ...question,
+    headers: flags.header?.map(header),
+  });
   const inspected = await withWasm((wasm) => wasm.inspectModels(models, asked) as Report);
   if (flags.inspect) {
     if (flags.save !== undefined) await storeOrWarn(flags.save, inspected);

@@ -22,10 +22,12 @@ export function addServe(program: Command): void {
     .option('--open', 'open it in the default browser')
     .action(async (flags: { port?: number; open?: boolean }) => {
       const folder = fileURLToPath(new URL('www', import.meta.url));
-      const { url } = await serveFolder(folder, flags.port ?? USUAL_PORT, engineFileAt).catch((cause: unknown) => {
-        if (flags.port === undefined) return serveFolder(folder, 0, engineFileAt);
-        throw failure('bad-input', `Cannot listen on port ${flags.port}: ${messageOf(cause)}.`);
-      });
+      const { url } = await serveFolder(folder, flags.port ?? USUAL_PORT, engineFileAt).catch(
+        (cause: unknown) => {
+          if (flags.port === undefined) return serveFolder(folder, 0, engineFileAt);
+          throw failure('bad-input', `Cannot listen on port ${flags.port}: ${messageOf(cause)}.`);
+        },
+      );
       console.log(`Ridgepoint is at ${url} (Ctrl-C stops it)`);
       // With no desktop there is nothing to open, and the address has been printed.
       if (flags.open)

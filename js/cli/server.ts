@@ -39,7 +39,11 @@ export function isServedHere(address: string): boolean {
 }
 
 /** `elsewhere` gives the file on disk for a path that is served from outside the folder. */
-export async function serveFolder(folder: string, port: number, elsewhere?: (path: string) => string | undefined): Promise<Served> {
+export async function serveFolder(
+  folder: string,
+  port: number,
+  elsewhere?: (path: string) => string | undefined,
+): Promise<Served> {
   // `dev` looks at the disk on each request, so that a rebuild needs no restart.
   const files = sirv(folder, { dev: true });
   const server = createServer((request, response) => {

@@ -15,9 +15,16 @@ async function fetchPattern(paths: string[]): Promise<Uint8Array> {
   return new Uint8Array(await new Blob(pieces).arrayBuffer());
 }
 
-export async function runSentJob(name: EngineName, job: SentJob, onStep: (doing: string) => void): Promise<EngineRun> {
+export async function runSentJob(
+  name: EngineName,
+  job: SentJob,
+  onStep: (doing: string) => void,
+): Promise<EngineRun> {
   const files = await Promise.all(
-    job.files.map(async (file) => ({ ...file, patterns: await Promise.all(file.patterns.map(fetchPattern)) })),
+    job.files.map(async (file) => ({
+      ...file,
+      patterns: await Promise.all(file.patterns.map(fetchPattern)),
+    })),
   );
   return runEngine(await hostedEngine(name), { ...job, files }, new AbortController().signal, onStep);
 }

@@ -6,7 +6,10 @@ import type { ModelEngine } from '../model/engine-types.js';
 import { transformersEngine } from './transformers.js';
 import { wllamaEngine } from './wllama.js';
 
-export const ENGINE_PACKAGES = { wllama: '@wllama/wllama', transformers: '@huggingface/transformers' } as const;
+export const ENGINE_PACKAGES = {
+  wllama: '@wllama/wllama',
+  transformers: '@huggingface/transformers',
+} as const;
 export type EngineName = keyof typeof ENGINE_PACKAGES;
 
 /** Imports an engine from the folder `engines/` beside this script. */
@@ -19,6 +22,8 @@ export async function hostedEngine(name: EngineName): Promise<ModelEngine> {
   if (name === 'wllama') return wllamaEngine(library as never, { wasmUrl: addressOf('wllama.wasm') });
   const { env } = library as { env: { useWasmCache: boolean; backends: { onnx: { wasm: object } } } };
   env.useWasmCache = false;
-  Object.assign(env.backends.onnx.wasm, { wasmPaths: { mjs: addressOf('ort.mjs'), wasm: addressOf('ort.wasm') } });
+  Object.assign(env.backends.onnx.wasm, {
+    wasmPaths: { mjs: addressOf('ort.mjs'), wasm: addressOf('ort.wasm') },
+  });
   return transformersEngine(library as object);
 }

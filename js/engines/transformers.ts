@@ -45,7 +45,11 @@ function promptOf(tokens: number, vocabulary: number): number[] {
 }
 
 /** Makes transformers.js take these files in place of a repository's, until `work` ends. It caches none of them. */
-async function serving<T>(env: Transformers['env'], files: StandInFile[], work: (name: string) => Promise<T>) {
+async function serving<T>(
+  env: Transformers['env'],
+  files: StandInFile[],
+  work: (name: string) => Promise<T>,
+) {
   const name = `stand-in/${crypto.randomUUID()}`;
   const match = (request: string) => {
     if (!request.includes(name)) return undefined;
@@ -106,7 +110,12 @@ export function transformersEngine(library: object, options: TransformersOptions
           // A streamer is given the prompt first, and then each new token.
           let calls = 0;
           const streamer = { put: () => calls++ > 0 && onToken(), end() {} };
-          return model.generate({ ...inputs, min_new_tokens: newTokens, max_new_tokens: newTokens, streamer });
+          return model.generate({
+            ...inputs,
+            min_new_tokens: newTokens,
+            max_new_tokens: newTokens,
+            streamer,
+          });
         },
         dispose: () => model.dispose(),
       };

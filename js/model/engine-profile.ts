@@ -47,7 +47,8 @@ export async function withEngineRuns(first: Report, runner: EngineRunner): Promi
     const timeoutMs = runner.timeoutMs ?? TIMEOUT_MS + Math.floor(fileBytes / 1e9) * TIMEOUT_MS_FOR_EACH_GB;
     const mostTokens = Math.min(context, trainedContext || context);
     const run = await recipesOf(runner.files[model] ?? [], runner.signal).then(
-      async (files) => runner.run({ model, files, context, kvType, mostTokens, timeoutMs }, await reportOf(false)),
+      async (files) =>
+        runner.run({ model, files, context, kvType, mostTokens, timeoutMs }, await reportOf(false)),
       (thrown: unknown) => ({
         ...emptyRun(model, runner.name),
         failure: { code: 'no-stand-in', message: messageOf(thrown) },

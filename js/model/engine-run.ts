@@ -41,6 +41,8 @@ export interface EngineJob {
 export const emptyRun = (model: number, name: string): EngineRun => ({
   model,
   name,
+  loadMs: null,
+  failure: null,
   requests: [],
   gpuBytes: 0,
   dispatched: false,
@@ -104,7 +106,10 @@ export async function runEngine(
   const step = async <T>(what: string, work: () => Promise<T>): Promise<T> => {
     ended.throwIfAborted();
     onStep((doing = what));
-    const timer = setTimeout(() => fail('timed-out', `It did not finish in ${timeoutMs / 1000} s.`), timeoutMs);
+    const timer = setTimeout(
+      () => fail('timed-out', `It did not finish in ${timeoutMs / 1000} s.`),
+      timeoutMs,
+    );
     return Promise.race([(async () => work())(), interrupted]).finally(() => clearTimeout(timer));
   };
 

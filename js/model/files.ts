@@ -52,7 +52,8 @@ async function readModel(place: Place, name: string, opened: (place: Place) => v
           return file.size;
         },
         // A server says that it lacks a file only when that is read.
-        read: (offset: number, length: number) => file.read(offset, length).then((bytes) => (companions.add(other), bytes)),
+        read: (offset: number, length: number) =>
+          file.read(offset, length).then((bytes) => (companions.add(other), bytes)),
       };
     },
   };

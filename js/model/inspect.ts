@@ -21,13 +21,19 @@ export async function inspectModel(input: ModelInput, options: InspectOptions = 
  * Makes files with the real headers of some models and random weights, whose bytes are made as they are read. The
  * input may end with its header. It needs no GPU, and also works in Node.
  */
-export async function standIn(input: Exclude<ModelInput, Report>, options: StandInOptions = {}): Promise<StandIn> {
+export async function standIn(
+  input: Exclude<ModelInput, Report>,
+  options: StandInOptions = {},
+): Promise<StandIn> {
   const [, , files] = await readModels(input, options);
   return standInOf(files, options.signal);
 }
 
 /** The models' facts and the options that are Rust's, both as plain data, and the files if any were read. */
-export async function readModels(input: ModelInput, options: InspectOptions): Promise<[unknown, unknown, ReadFile[]?]> {
+export async function readModels(
+  input: ModelInput,
+  options: InspectOptions,
+): Promise<[unknown, unknown, ReadFile[]?]> {
   expect(typeof options === 'object' && options !== null, 'The options must be an object.');
   const { headers, hfToken, signal, ...rest } = options;
   expect(signal === undefined || signal instanceof AbortSignal, 'signal must be an AbortSignal.');

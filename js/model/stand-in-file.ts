@@ -36,7 +36,11 @@ function firstRangeAfter(ranges: RecipeRange[], offset: number): number {
   return low;
 }
 
-function bytesOf({ name, ranges, patterns }: FileRecipe, start: number, end: number): Uint8Array<ArrayBuffer> {
+function bytesOf(
+  { name, ranges, patterns }: FileRecipe,
+  start: number,
+  end: number,
+): Uint8Array<ArrayBuffer> {
   let bytes: Uint8Array<ArrayBuffer>;
   try {
     bytes = new Uint8Array(end - start);
@@ -44,10 +48,14 @@ function bytesOf({ name, ranges, patterns }: FileRecipe, start: number, end: num
     const message = `${end - start} bytes of ${name} do not fit in memory at once. Read it in slices, or as a stream.`;
     throw failure('out-of-memory', message, cause);
   }
-  for (let index = firstRangeAfter(ranges, start), range; (range = ranges[index]) && range.offset < end; index++) {
+  for (
+    let index = firstRangeAfter(ranges, start), range;
+    (range = ranges[index]) && range.offset < end;
+    index++
+  ) {
     const pattern = patterns[range.pattern] as Uint8Array;
     const last = Math.min(end, range.offset + range.length);
-    for (let at = Math.max(start, range.offset); at < last; ) {
+    for (let at = Math.max(start, range.offset); at < last;) {
       const from = (range.patternStart + at - range.offset) % pattern.length;
       const piece = pattern.subarray(from, from + last - at);
       bytes.set(piece, at - start);

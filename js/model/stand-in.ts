@@ -31,7 +31,9 @@ function remembering(file: SlicedFile): SlicedFile {
       return file.size;
     },
     async read(offset, length) {
-      const piece = pieces.findLast((each) => each.offset <= offset && offset < each.offset + each.bytes.length);
+      const piece = pieces.findLast(
+        (each) => each.offset <= offset && offset < each.offset + each.bytes.length,
+      );
       if (piece) return piece.bytes.subarray(offset - piece.offset, offset - piece.offset + length);
       const bytes = await file.read(offset, length);
       if ((held += bytes.length) <= MOST_KEPT_BYTES) pieces.push({ offset, bytes });
@@ -54,7 +56,7 @@ async function recipeOf(
     let at = 0;
     for (const [start, end] of kept) {
       ranges.push({ offset: start, length: end - start, pattern: patterns.length, patternStart: at });
-      for (let offset = start; offset < end; ) {
+      for (let offset = start; offset < end;) {
         const bytes = await file.read(offset, Math.min(end - offset, READ_BYTES));
         if (bytes.length === 0) throw new Error('It is cut off. Download it again.');
         real.set(bytes, at);
@@ -70,7 +72,10 @@ async function recipeOf(
 async function withWeights(place: Place): Promise<FileRecipe[]> {
   const [own, others, patterns] = await place.lend(async (opened) => {
     const file = remembering(opened);
-    const layout = (await withWasm((wasm) => wasm.standInLayout(file))) as [{ files: FileLayout[] }, Uint8Array[]];
+    const layout = (await withWasm((wasm) => wasm.standInLayout(file))) as [
+      { files: FileLayout[] },
+      Uint8Array[],
+    ];
     const [{ files }, patterns] = layout;
     const own = await recipeOf(place.name, files[0] as FileLayout, patterns, (use) => use(file));
     return [own, files.slice(1), patterns] as const;
@@ -116,18 +121,29 @@ export async function recipesOf(model: ReadFile[], signal: AbortSignal | undefin
   }
   const all = [...recipes.values()].flat();
   if (all.every(({ name }) => KEPT_WHOLE.test(name)))
-    throw failure('bad-file', `${all[0]?.name}: A stand-in needs the header of a file of weights, and this has none.`);
+    throw failure(
+      'bad-file',
+      `${all[0]?.name}: A stand-in needs the header of a file of weights, and this has none.`,
+    );
   return all;
 }
 
 /** Sorts the files that were read into models, in the order that a report has them. */
 export async function byModel(files: ReadFile[] | undefined): Promise<ReadFile[][]> {
-  expect(files !== undefined, "A stand-in needs a model's files or links. A report does not hold their headers.");
-  const groups = (await withWasm((wasm) => wasm.groupModelFiles(files.map(({ file }) => file)))) as number[][];
+  expect(
+    files !== undefined,
+    "A stand-in needs a model's files or links. A report does not hold their headers.",
+  );
+  const groups = (await withWasm((wasm) =>
+    wasm.groupModelFiles(files.map(({ file }) => file)),
+  )) as number[][];
   return groups.map((group) => group.map((index) => files[index] as ReadFile));
 }
 
-export async function standInOf(files: ReadFile[] | undefined, signal: AbortSignal | undefined): Promise<StandIn> {
+export async function standInOf(
+  files: ReadFile[] | undefined,
+  signal: AbortSignal | undefined,
+): Promise<StandIn> {
   const recipes: FileRecipe[] = [];
   for (const model of await byModel(files)) recipes.push(...(await recipesOf(model, signal)));
   return { files: recipes.map((recipe) => fileOf(recipe)) };

@@ -31,7 +31,15 @@ function assertGenerated({ status, engine }) {
 }
 
 test('wllama runs a stand-in on the GPU where there is f16, as in Firefox', async () => {
-  const run = await engineRun(at('tiny.gguf'), '--engine', 'wllama', '--browser', 'firefox', '--context', '8');
+  const run = await engineRun(
+    at('tiny.gguf'),
+    '--engine',
+    'wllama',
+    '--browser',
+    'firefox',
+    '--context',
+    '8',
+  );
   assertGenerated(run);
   assert.ok(run.engine.onGpu && run.engine.gpuBytes > 2 ** 19);
 });
@@ -68,7 +76,13 @@ test('bad engine flags are refused before a browser starts', async () => {
 });
 
 test('transformers.js generates with the stand-in of a decoder whose file of data is absent', async () => {
-  const run = await engineRun(await writeTinyDecoder(at('decoder')), '--engine', 'transformers', '--context', '16');
+  const run = await engineRun(
+    await writeTinyDecoder(at('decoder')),
+    '--engine',
+    'transformers',
+    '--context',
+    '16',
+  );
   assertGenerated(run);
   assert.equal(run.engine.onGpu, true);
 });
@@ -89,9 +103,11 @@ async function downloaded(file) {
 /** Runs in the page. It profiles the stand-in or the real files, and keeps the last embedding. */
 async function embed(paths, useReal) {
   const [{ createProfiler }, { transformersEngine }, library] = await Promise.all(
-    ['/dist/index.js', '/dist/engines.js', '/node_modules/@huggingface/transformers/dist/transformers.min.js'].map(
-      (path) => import(path),
-    ),
+    [
+      '/dist/index.js',
+      '/dist/engines.js',
+      '/node_modules/@huggingface/transformers/dist/transformers.min.js',
+    ].map((path) => import(path)),
   );
   const runtime = '/node_modules/@huggingface/transformers/node_modules/onnxruntime-web/dist/';
   library.env.backends.onnx.wasm.wasmPaths = location.origin + runtime;
@@ -105,8 +121,14 @@ async function embed(paths, useReal) {
   };
   const adapter = transformersEngine({ ...library, AutoModel });
   const fileAt = async (path) => new File([await (await fetch(path)).blob()], path.split('/').at(-1));
-  const load = async (files, options) => adapter.load(useReal ? await Promise.all(paths.map(fileAt)) : files, options);
-  const options = { engine: { ...adapter, load }, context: 4, only: 'launch/dispatch', engineTimeoutMs: 300_000 };
+  const load = async (files, options) =>
+    adapter.load(useReal ? await Promise.all(paths.map(fileAt)) : files, options);
+  const options = {
+    engine: { ...adapter, load },
+    context: 4,
+    only: 'launch/dispatch',
+    engineTimeoutMs: 300_000,
+  };
   const report = await (await createProfiler()).profileModel(paths[0], options);
   return { engine: report.analysis.models[0].engine, dims: output?.dims, values: [...(output?.data ?? [])] };
 }
@@ -121,7 +143,10 @@ test('a real ONNX model and its stand-in do the same work in transformers.js', a
     await page.goto(url + BLANK);
     const run = await page.evaluate(embed, paths, useReal);
     const { failure, onGpu, decodeTokensPerSec, prefillTokensPerSec, promptTokens } = run.engine;
-    assert.deepEqual([failure, onGpu, decodeTokensPerSec, run.dims], [null, true, null, [1, promptTokens, 384]]);
+    assert.deepEqual(
+      [failure, onGpu, decodeTokensPerSec, run.dims],
+      [null, true, null, [1, promptTokens, 384]],
+    );
     assert.ok(prefillTokensPerSec > 0 && run.values.every(Number.isFinite) && new Set(run.values).size > 300);
     runs.push(run);
   }
@@ -147,5 +172,8 @@ test('the page runs wllama when its server has it, and otherwise says how to get
   await run(bare.url);
   await says(page, '#view-model .messages', 'npm install @wllama/wllama');
   await run(served);
-  assert.match(await says(page, '#view-model', 'Run by wllama'), /tiny\.ggufthe [CG]PU[\d.]+ \([\d.]+ to [\d.]+\)/);
+  assert.match(
+    await says(page, '#view-model', 'Run by wllama'),
+    /tiny\.ggufthe [CG]PU[\d.]+ \([\d.]+ to [\d.]+\)/,
+  );
 });

@@ -3,8 +3,14 @@ import { gguf, llama } from './gguf.mjs';
 
 export function runnableHeader(sizes, format) {
   const [metadata, tensors] = llama(sizes, format);
-  const bytes = Array.from({ length: 256 }, (_, byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`);
-  const letters = [...'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'].flatMap((each) => [each, `▁${each}`]);
+  const bytes = Array.from(
+    { length: 256 },
+    (_, byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`,
+  );
+  const letters = [...'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'].flatMap((each) => [
+    each,
+    `▁${each}`,
+  ]);
   const tokens = ['<unk>', '<s>', '</s>', ...bytes, '▁', ...letters];
   while (tokens.length < sizes.vocabulary) tokens.push(`▁t${tokens.length}`);
   const keys = {

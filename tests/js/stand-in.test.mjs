@@ -11,7 +11,8 @@ import { writeTinyDecoder } from './tiny-decoder.mjs';
 const at = scratch();
 const HEADER = gunzipSync(readFileSync('tests/fixtures/gguf/smollm2-135m-q4_k_m-header.gguf.gz'));
 const bytesOf = async (file) => Buffer.from(await file.arrayBuffer());
-const deviation = (values) => Math.sqrt(values.reduce((sum, value) => sum + value * value, 0) / values.length);
+const deviation = (values) =>
+  Math.sqrt(values.reduce((sum, value) => sum + value * value, 0) / values.length);
 
 test('a bare header, a file and a link give the same whole model, with sane weights', async (context) => {
   writeFileSync(at('smol.gguf'), HEADER);
@@ -21,7 +22,8 @@ test('a bare header, a file and a link give the same whole model, with sane weig
   const [first, ...others] = await Promise.all(inputs.map(async (input) => (await standIn(input)).files[0]));
   assert.deepEqual([first.name, first.size], ['smol.gguf', 105_256_416]);
   assert.ok((await bytesOf(first.slice(0, HEADER.length))).equals(HEADER));
-  for (const other of others) assert.ok((await bytesOf(other.slice(-1e6))).equals(await bytesOf(first.slice(-1e6))));
+  for (const other of others)
+    assert.ok((await bytesOf(other.slice(-1e6))).equals(await bytesOf(first.slice(-1e6))));
 
   const report = await inspectModel(first);
   assert.deepEqual([report.analysis.models[0].weightBytes, report.warnings], [103_668_480, []]);
@@ -44,7 +46,17 @@ test('weights are random and norms are one, wherever a slice or a chunk starts',
   assert.deepEqual(new Set(new Float32Array(await file.slice(-8192).arrayBuffer())), new Set([1]));
 
   assert.ok(Buffer.from(await new Response(file.stream()).arrayBuffer()).equals(whole));
-  for (const range of [[], [5], [-7], [300_001, 900_007], [-900_000, -3], [9, 2], [0, 1e12], [1e12], [NaN, 70]]) {
+  for (const range of [
+    [],
+    [5],
+    [-7],
+    [300_001, 900_007],
+    [-900_000, -3],
+    [9, 2],
+    [0, 1e12],
+    [1e12],
+    [NaN, 70],
+  ]) {
     const [ours, theirs] = [file.slice(...range).slice(1, -1), whole.subarray(...range).subarray(1, -1)];
     assert.ok(ours.size === theirs.length && (await bytesOf(ours)).equals(theirs), String(range));
   }
@@ -54,7 +66,10 @@ test('a model of 8 billion weights has its full size, and holds only a few chunk
   const { header, fileBytes } = gguf(...llama(LLAMA_8B, 'Q4_K_M'));
   const before = process.memoryUsage().arrayBuffers;
   const [file] = (await standIn(new Blob([header]))).files;
-  const reader = file.slice(2 ** 32 + 1).stream().getReader();
+  const reader = file
+    .slice(2 ** 32 + 1)
+    .stream()
+    .getReader();
   assert.ok((await reader.read()).value.some((byte) => byte !== 0));
   assert.equal(file.size, fileBytes);
   assert.ok(process.memoryUsage().arrayBuffers - before < 2 ** 24);
@@ -89,7 +104,10 @@ test('ONNX keeps its graph and its configuration, and needs no file of data', as
 
 test('safetensors keeps its header', async () => {
   const json = JSON.stringify({ 'mlp.weight': { dtype: 'BF16', shape: [64, 64], data_offsets: [0, 8192] } });
-  const header = Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer), Buffer.from(json)]);
+  const header = Buffer.concat([
+    Buffer.from(BigUint64Array.of(BigInt(json.length)).buffer),
+    Buffer.from(json),
+  ]);
   const [file] = (await standIn(new File([header], 'model.safetensors'))).files;
   const bytes = await bytesOf(file);
   assert.ok(bytes.subarray(0, -8192).equals(header));
@@ -97,7 +115,8 @@ test('safetensors keeps its header', async () => {
 });
 
 test('what has no stand-in is refused with its cause', async () => {
-  const refused = (input, code, message, options) => assert.rejects(standIn(input, options), { code, message });
+  const refused = (input, code, message, options) =>
+    assert.rejects(standIn(input, options), { code, message });
   await refused(new File(['Some notes, and no model.'], 'notes.txt'), 'bad-file', /^notes\.txt: /);
   await refused(new Blob([HEADER.subarray(0, 5000)]), 'bad-file', /cut off|damaged/);
   await refused(await inspectModel(new Blob([HEADER])), 'bad-input', /A report does not hold/);

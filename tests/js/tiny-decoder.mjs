@@ -6,7 +6,10 @@ import { TYPES, message, typed } from '../../bench/rivals/onnx.js';
 const [VOCABULARY, WIDTH] = [64, 32];
 const BYTES = 4 * VOCABULARY * WIDTH;
 
-const node = (operator, inputs, output) => [1, message(...inputs.map((name) => [1, name]), [2, output], [4, operator])];
+const node = (operator, inputs, output) => [
+  1,
+  message(...inputs.map((name) => [1, name]), [2, output], [4, operator]),
+];
 const tensor = (name, dims, ...data) => [
   5,
   message(...dims.map((dim) => [1, dim]), [2, TYPES.float32], [8, name], ...data),
@@ -20,7 +23,12 @@ export async function writeTinyDecoder(folder) {
     node('MatMul', ['hidden', 'lm_head.weight'], 'logits'),
     [2, 'decoder'],
     tensor('embed_tokens.weight', [VOCABULARY, WIDTH], [9, new Uint8Array(BYTES)]),
-    tensor('lm_head.weight', [WIDTH, VOCABULARY], ...external.map(([key, value]) => [13, message([1, key], [2, value])]), [14, 1]),
+    tensor(
+      'lm_head.weight',
+      [WIDTH, VOCABULARY],
+      ...external.map(([key, value]) => [13, message([1, key], [2, value])]),
+      [14, 1],
+    ),
     [11, typed('input_ids', 'int64')],
     [12, typed('logits', 'float32')],
   );

@@ -11,7 +11,11 @@ export async function openLocal(options?: ProfilerOptions): Promise<Gpu> {
       const call = profiler[method] as (...args: unknown[]) => Promise<Report>;
       try {
         const hosted = engine && { engine: await (await import('#engines')).hostedEngine(engine) };
-        return await call.call(profiler, ...args.slice(0, -1), { ...(args.at(-1) as object), ...hosted, ...runOptions });
+        return await call.call(profiler, ...args.slice(0, -1), {
+          ...(args.at(-1) as object),
+          ...hosted,
+          ...runOptions,
+        });
       } catch (thrown) {
         if (failureOf(thrown).code === 'device-lost') {
           profiler.dispose();

@@ -53,8 +53,8 @@ pub(crate) enum ReplayOutput {
     Unchecked,
 }
 
-/// This advice asks for keys in a spec, and the user of a capture wrote no spec.
-const ADVICE_ABOUT_SPECS: [&str; 3] = ["estimated-bytes", "no-flops", "unchecked"];
+/// This advice is about the keys of a spec, and the user of a capture wrote no spec.
+const ADVICE_ABOUT_SPECS: [&str; 4] = ["estimated-bytes", "idle-invocations", "no-flops", "unchecked"];
 
 /// Gives each kernel of the analysis its replay, or the reason why it has none.
 pub(crate) fn add_to(analysis: &mut CaptureAnalysis, capture: &Capture) {
@@ -113,7 +113,7 @@ impl KernelReplay {
             limit: verdict.limit,
             speed_up_left: verdict.speed_up_left,
             output,
-            summary: verdict.summary + &of_output,
+            summary: verdict.summary.replace(verdict::MAYBE_ANOTHER_JOB, "") + &of_output,
             advice: verdict.advice,
             adapter: run.environment.adapter_name(),
         })
@@ -128,6 +128,14 @@ fn describe(mismatch: &Check) -> String {
         " Its output differs from the app's in {} of {} values{first}. That happens when a result depends on the order of invocations.",
         mismatch.wrong, mismatch.compared
     )
+}
+
+/// Engines name their kernels at such length that no room would be left for the findings beside them.
+fn shortened(name: &str) -> String {
+    const MOST_CHARACTERS: usize = 28;
+    name.char_indices()
+        .nth(MOST_CHARACTERS)
+        .map_or_else(|| name.to_owned(), |(end, _)| format!("{}…", &name[..end]))
 }
 
 /// The figures of the replays, and then what they mean. A replay that failed has its reason there.
@@ -155,10 +163,10 @@ pub(crate) fn sections(analysis: &CaptureAnalysis) -> [Section; 2] {
                 display_name(replay.limit),
                 display_name(replay.output)
             ]);
-            findings.push(row![name, replay.summary]);
-            findings.extend(replay.advice.iter().map(|advice| row![name, advice.message]));
+            findings.push(row![shortened(name), replay.summary]);
+            findings.extend(replay.advice.iter().map(|advice| row![shortened(name), advice.message]));
         } else if let Some(reason) = kernel.not_replayed.as_ref().filter(|_| kernel.replay_failed) {
-            findings.push(row![name, format!("It was not replayed. {reason}")]);
+            findings.push(row![shortened(name), format!("It was not replayed. {reason}")]);
         }
     }
     let note = format!(

@@ -12,7 +12,11 @@ const LABELS: Record<EngineName, string> = {
 
 export function enginePart(host: Host, run: (engine: EngineName) => void): HTMLElement {
   const buttons = (Object.keys(LABELS) as EngineName[]).map((name) =>
-    Object.assign(host.measureButton(LABELS[name]), { type: 'button', className: '', onclick: () => run(name) }),
+    Object.assign(host.measureButton(LABELS[name]), {
+      type: 'button',
+      className: '',
+      onclick: () => run(name),
+    }),
   );
   const hint =
     'Kernel speed gives only an upper bound. An engine runs a file with the model’s header and random weights, so there is no download, but it takes all the memory that the model needs.';

@@ -76,7 +76,9 @@ function layoutOf(host: Host): Layout {
     const index = (picked?.createdAt === createdAt ? picked.index : analysis.modelChoice?.model) ?? 0;
     const pick = (index: number) => ((picked = { createdAt, index }), host.redraw());
     const section = (id: string) => sections.find((each) => each.id === id);
-    const [overview, engine, warningsSection, skipped] = ['models', 'engine', 'warnings', 'skipped'].map(section);
+    const [overview, engine, warningsSection, skipped] = ['models', 'engine', 'warnings', 'skipped'].map(
+      section,
+    );
     const parts = Object.entries(PARTS).map(([part, half]) => {
       const own = section(`model/${index}/${part}`);
       return own && withBars(own, half);

@@ -120,7 +120,7 @@ pub(crate) fn faults(counts: &Counts) -> Vec<Advice> {
         |line| line.out_of_bounds,
         |line, place| {
             format!(
-                "On {place}, {} accesses are past the end of an array. WebGPU clamps or drops them in silence, so the result can differ between devices. Guard the index, or check the sizes in the spec.",
+                "On {place}, {} accesses are past the end of an array. WebGPU clamps or drops them in silence, so the result can differ between devices. Guard the index, or check the sizes of its buffers.",
                 line.out_of_bounds
             )
         },

@@ -20,6 +20,9 @@ use crate::base::units::{Figure, Nanos};
 use crate::record::{Arithmetic, Cache, Environment, Measurement, Subject, ids};
 use crate::roofline::{AnalysedRecord, Bottleneck, CaseAnalysis, RooflineModel};
 
+/// This follows the count of idle invocations in a summary, since a spec with wrong sizes leaves many idle.
+pub(crate) const MAYBE_ANOTHER_JOB: &str = ", so this may not be the job that you meant";
+
 /// Tuned kernels seldom pass this share of a roof, so above it more work is unlikely to pay.
 const NEAR_THE_ROOF: f64 = 0.8;
 /// Below this share, a roof alone does not explain a kernel's time.
@@ -151,9 +154,7 @@ impl Verdict {
             vec![format!("{name} takes {}{joint} {}.", Nanos(kernel.time_ns()), found.clause)];
         let idle = measurement.counts.as_ref().and_then(advice::idle_invocations);
         sentences.extend(match found.limit {
-            _ if idle.is_some() => {
-                idle.map(|idle| format!("{idle}, so this may not be the job that you meant."))
-            }
+            _ if idle.is_some() => idle.map(|idle| format!("{idle}{MAYBE_ANOTHER_JOB}.")),
             Limit::Unknown => None,
             Limit::Launch => {
                 Some("Give each dispatch more work, or merge it with its neighbours.".to_owned())
