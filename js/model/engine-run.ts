@@ -21,7 +21,7 @@ const DISPOSE_MS = 5000;
 const LATE_NEWS_MS = 100;
 /** The ways in which browsers, WebAssembly, llama.cpp and ONNX Runtime say it. */
 const NO_MEMORY =
-  /out.of.memory|\bOOM\b|bad_alloc|alloc(ation)? failed|(failed|unable) to allocate|cannot (allocate|enlarge)|could not allocate|not fit in memory/i;
+  /out.of.memory|\bOOM\b|bad_alloc|alloc(ation)? failed|(failed|unable) to allocate|cannot (allocate|enlarge)|could not allocate|not fit in memory|invalid array buffer length/i;
 const MOST_MESSAGE_LENGTH = 500;
 
 /** All that the run of one model needs. It is plain data, so that the command line can send it to a browser. */
