@@ -1,5 +1,5 @@
 // `ridgepoint model --engine wllama` on a bare header, against a plain script that runs wllama on a whole file on disk.
-// That file's weights are made by other code than a stand-in's, and the script times whole requests. It needs
+// That file's weights are made by other code than a stand-in's, and the script has clocks of its own. It needs
 // no network, 2 GB in the temporary folder, and a GPU with `shader-f16`.
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -37,8 +37,9 @@ async function plainRun(page, path, promptTokens) {
   const timed = rounds.slice(WARM_UPS);
   const buffers = log.flatMap((line) => /WebGPU\S* +\w+ buffer size = +([\d.]+) MiB/.exec(line)?.[1] ?? []);
   return {
+    // The first new token comes with the prompt, so it takes none of llama.cpp's time of decoding.
     decode: median(
-      timed.map(({ one, many }) => (1000 * (many.timings.predicted_n - 1)) / (many.ms - one.ms)),
+      timed.map(({ many: { timings } }) => (1000 * (timings.predicted_n - 1)) / timings.predicted_ms),
     ),
     prefill: median(timed.map(({ one }) => (1000 * one.timings.prompt_n) / one.ms)),
     gpuBytes: buffers.reduce((sum, size) => sum + size * 2 ** 20, 0),
