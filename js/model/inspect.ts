@@ -29,7 +29,7 @@ export async function standIn(
   return standInOf(files, options.signal);
 }
 
-/** The models' facts and the options that are Rust's, both as plain data, and the files if any were read. */
+/** @internal The models' facts and the options that are Rust's, both as plain data, and the files if any were read. */
 export async function readModels(
   input: ModelInput,
   options: InspectOptions,
