@@ -44,7 +44,7 @@ export interface RouteOptions {
 export type Decide = (wasm: Wasm, form?: TablesForm) => unknown[];
 
 /** @internal A decision's value, with its tables as text. */
-export function decideWithText<T>(decide: Decide, form: 'text' | 'markdown'): Promise<[T, string]> {
+export function decideWithText<T>(decide: Decide, form: 'text' | 'markdown' | 'csv'): Promise<[T, string]> {
   return withWasm((wasm) => decide(wasm, form) as [T, string]);
 }
 

@@ -22,7 +22,8 @@ export type {
 export { check, compare, draftContract, merge, route, summarizeComparison } from './decisions.js';
 export type { CompareOptions, Contract, ContractOptions, RouteOptions } from './decisions.js';
 export type { Bound, Comparison, Gate, Job, Merged, Route } from './generated/types.js';
-export { exportReport, type ExportFormat } from './export.js';
+export { listTensors } from './files.js';
+export { exportComparison, exportReport, type ExportFormat } from './export.js';
 export { deleteProfile, listProfiles, loadProfile, saveProfile } from './saved.js';
 export type { SavedProfile } from './saved-profile.js';
 export type { ErrorCode, RidgepointError } from './errors.js';
@@ -41,6 +42,7 @@ export type {
   Analysis,
   CaseAnalysis,
   ComputeProfileSamples,
+  Condition,
   Diagnostic,
   EngineSpeed,
   Environment,
@@ -57,6 +59,7 @@ export type {
   RooflineModel,
   Section,
   SourcePosition,
+  TensorEntry,
   Tuning,
   Verdict,
   Warning,

@@ -6,6 +6,7 @@ import {
   frames,
   kernelRoofline,
   memory,
+  overlay,
   roofline,
   timeline,
   tradeOff,
@@ -13,11 +14,17 @@ import {
   workingSet,
 } from './charts/index.js';
 import type { Chart } from './charts/plot.js';
-import { shapeSectionId, sourceOf } from './display/sections.js';
-import { page, type PageContents } from './pictures/html.js';
+import {
+  shapeSectionId,
+  sourceOf,
+  sourceOfBoth,
+  type SummarizedComparison,
+  type SummarizedReport,
+} from './display/sections.js';
+import { page } from './pictures/html.js';
 import { picture } from './pictures/svg.js';
 
-export { page, picture, type PageContents };
+export { picture };
 
 function chartsOf(report: Report, sections: Section[]): Chart[] {
   const tradeOffs = report.analysis.recommendations.map((advice) => {
@@ -34,23 +41,25 @@ function chartsOf(report: Report, sections: Section[]): Chart[] {
   return charts().flatMap((each) => each?.chart() ?? []);
 }
 
-/** Undefined for a report that has no chart. */
-export function toSvg(report: Report, sections: Section[]): string | undefined {
+/** These sections say what was measured. They come before the charts, as does the outcome that follows them. */
+const INTRODUCTORY = ['environment', 'conditions'];
+
+/** It is undefined for a picture of a report that has no chart. */
+export function reportAs(format: 'svg' | 'html', { report, sections }: SummarizedReport): string | undefined {
   const charts = chartsOf(report, sections);
-  return charts.length > 0 ? picture(charts, sourceOf(report, sections)) : undefined;
+  const credit = { source: sourceOf(report, sections), conditions: report.analysis.conditions };
+  if (format === 'svg') return charts.length > 0 ? picture(charts, credit) : undefined;
+  const outcomeAt = sections.findIndex(({ id }) =>
+    report.kind === 'capture' ? id === 'capture' : !INTRODUCTORY.includes(id),
+  );
+  const leading = outcomeAt + 1;
+  return page(report.kind, credit, [...sections.slice(0, leading), ...charts, ...sections.slice(leading)]);
 }
 
-/** The first sections, which say what was measured and the outcome, come before the charts. */
-const LEADING = 2;
-/** In a capture those run up to the section with this id. */
-const CAPTURE_HEADLINE = 'capture';
-
-export function toHtml(report: Report, sections: Section[]): string {
-  const leading = sections.findIndex(({ id }) => id === CAPTURE_HEADLINE) + 1 || LEADING;
-  return page({
-    kind: report.kind,
-    source: sourceOf(report, sections),
-    software: report.environment.software,
-    parts: [...sections.slice(0, leading), ...chartsOf(report, sections), ...sections.slice(leading)],
-  });
+/** It is undefined for a picture of two reports that do not both have roofs. */
+export function comparisonAs(format: 'svg' | 'html', compared: SummarizedComparison): string | undefined {
+  const charts = [overlay(compared)?.chart() ?? []].flat();
+  const credit = { source: sourceOfBoth(compared), conditions: compared.comparison.conditions };
+  if (format === 'svg') return charts.length > 0 ? picture(charts, credit) : undefined;
+  return page('comparison', credit, [...compared.sections, ...charts]);
 }

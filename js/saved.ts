@@ -6,9 +6,11 @@ import type { Report, Warning } from './generated/types.js';
 import { readReport } from './offline.js';
 import { describe, keyOf, newestFirst, notSaved, type SavedProfile } from './saved-profile.js';
 
+type StoredProfile = Omit<SavedProfile, 'subject' | 'conditions'> & Partial<SavedProfile>;
+
 /** Reports are apart from their descriptions, so that a list reads none of them. */
 interface Stores extends DBSchema {
-  profiles: { key: string; value: SavedProfile };
+  profiles: { key: string; value: StoredProfile };
   reports: { key: string; value: string };
 }
 const STORES = ['profiles', 'reports'] as const;
@@ -60,9 +62,31 @@ export async function saveProfile(name: string, report: Report): Promise<Warning
   }).catch((thrown: unknown) => notSaved(profile.name, thrown));
 }
 
+/** Version 0.1.0 stored no subject or conditions, so they are worked out from the report, once. */
+async function completed(stored: StoredProfile): Promise<SavedProfile> {
+  const profile = { subject: '', conditions: [], ...stored };
+  if (stored.conditions) return profile;
+  try {
+    const report = await loadProfile(stored.name);
+    const described = report ? await describe(stored.name, report) : profile;
+    const replace = async (database: IDBPDatabase<Stores>) => {
+      // Another tab may have deleted or replaced it in the meantime.
+      const entry = await database.transaction('profiles', 'readwrite').store.openCursor(keyOf(stored.name));
+      if (entry && !entry.value.conditions) await entry.update(described);
+    };
+    // A full store only means that this is worked out again next time.
+    await withStore(replace).catch(() => {});
+    return described;
+  } catch {
+    // A damaged report is still listed, so that it can be deleted.
+    return profile;
+  }
+}
+
 /** The saved profiles, the last measured first. */
 export async function listProfiles(): Promise<SavedProfile[]> {
-  return (await withStore((database) => database.getAll('profiles'))).sort(newestFirst);
+  const stored = await withStore((database) => database.getAll('profiles'));
+  return (await Promise.all(stored.map(completed))).sort(newestFirst);
 }
 
 /** The report saved under a name, in any letter case, or `undefined` if there is none. */

@@ -2,6 +2,7 @@
 import { cpSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { build } from 'esbuild';
+import { buildManual } from './manual.mjs';
 import { root } from './shell.mjs';
 
 const COPIED = ['index.html', 'icon.svg', 'example.json'];
@@ -62,6 +63,7 @@ export async function buildPage(outdir, packageDir = 'dist') {
     outdir,
   });
   for (const name of COPIED) cpSync(source(name), join(outdir, name));
+  buildManual(join(outdir, 'manual'));
   writeFileSync(join(outdir, 'kernels.json'), JSON.stringify(examples()));
   for (const name of readdirSync(packageDir).filter((each) => each.endsWith('.wasm')))
     cpSync(join(packageDir, name), join(outdir, name));

@@ -20,6 +20,7 @@ struct PackageValues {
     position: crate::base::error::SourcePosition,
     progress: Progress,
     section: Section,
+    tensor: crate::formats::tensor_file::listing::TensorEntry,
     contract: crate::decide::contract::Contract,
     gate: crate::decide::contract::Gate,
     merged: crate::decide::merge::Merged,

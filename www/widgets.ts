@@ -22,6 +22,17 @@ export function button(label: string, onclick: () => void, className = ''): HTML
   return h('button', { type: 'button', className, onclick }, label);
 }
 
+/** A button that may appear under the pointer in the middle of a double click, and ignores the second click. */
+export function singleClickButton(label: string, act: () => void, className = ''): HTMLButtonElement {
+  const onclick = ({ detail }: MouseEvent) => detail <= 1 && act();
+  return h('button', { type: 'button', className, onclick: (event) => void onclick(event) }, label);
+}
+
+/** A link to the page of the manual that is made from `docs/NAME.md`. It opens in a new tab, so a result stays on show. */
+export function manualLink(name: string, label: string): HTMLElement {
+  return h('a', { className: 'manual-link', href: `manual/${name}.html`, target: '_blank' }, label);
+}
+
 export function field(label: string, input: HTMLElement): HTMLElement {
   return h('label', { className: 'field' }, h('span', {}, label), input);
 }

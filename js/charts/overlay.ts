@@ -7,7 +7,7 @@ import { COLOR, XY, keyedChart, type KeyedChart, type Dot, type Drawing, type Le
 import type { Point } from './geometry.js';
 import { labelMark, type Label } from './labels.js';
 import { rooflineAxes } from './roofline.js';
-import { details } from '../display/sections.js';
+import { details, sourceOfBoth, type SummarizedComparison } from '../display/sections.js';
 
 interface Layer {
   name: 'Base' | 'Head';
@@ -95,15 +95,15 @@ function drawing(base: Layer, head: Layer, changed: string[]): Drawing {
   };
 }
 
-/** `changed` are the ids of the cases to name. */
-export function overlay(
-  reports: [Report, Report],
-  changes: Section | undefined,
-  changed: string[],
-  source: string,
-): KeyedChart | undefined {
-  const [base, head] = [layerOf('Base', reports[0], changes), layerOf('Head', reports[1], changes)];
+export function overlay(compared: SummarizedComparison): KeyedChart | undefined {
+  const { sides, comparison, sections } = compared;
+  const changes = sections.find(({ id }) => id === 'comparison');
+  const [base, head] = [layerOf('Base', sides[0].report, changes), layerOf('Head', sides[1].report, changes)];
   if (!base || !head) return undefined;
+  const changed = comparison.results.flatMap(({ id, verdict }) =>
+    ['slower', 'faster'].includes(verdict) ? id : [],
+  );
+  const source = sourceOfBoth(compared);
   const sentence =
     'A diamond inside its ring has not moved; one below its ring is slower. If the roofs have moved too, ' +
     'the device changed, and not only the code. Kernels that clearly changed are named.';

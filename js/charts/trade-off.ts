@@ -16,7 +16,7 @@ const LEGEND: LegendEntry[] = [
 ];
 const SENTENCE =
   'Higher is faster, and further left is more exact. No format beats one on the line in both; ' +
-  'the highest in the shaded area is the one to use.';
+  'the highest in the shaded area is the one to use, unless a more exact one ties with it.';
 /** A log axis has no zero, so lossless formats get a strip of their own, this share of the axis wide. */
 const LOSSLESS_STRIP = 0.14;
 /** The axis reaches at least this far down, so that it does not shift as the budget moves in its usual range. */
@@ -24,10 +24,13 @@ const USUAL_ERRORS = [0.01, 0.1];
 
 function drawing(
   formats: QuantAnalysis[],
-  { errorBudget, format: advised }: Recommendation,
+  { errorBudget, format: chosen, alreadyQuantized, keepStored }: Recommendation,
   table: Section,
 ): Drawing {
-  const errors = formats.map(({ error }) => error.productError);
+  const advised = keepStored ? alreadyQuantized : chosen;
+  const errorOf = ({ format, error }: QuantAnalysis) =>
+    format === alreadyQuantized ? 0 : error.productError;
+  const errors = formats.map(errorOf);
   const lossy = around(
     [...errors, errorBudget, ...USUAL_ERRORS].filter((error) => error > 0),
     1.5,
@@ -43,8 +46,8 @@ function drawing(
   );
 
   const dots = formats
-    .map(({ format, error, wallTimeUs, bestTradeOff }) => ({
-      at: [error.productError || zero, wallTimeUs] as Point,
+    .map(({ format, wallTimeUs, bestTradeOff }, index) => ({
+      at: [errors[index] || zero, wallTimeUs] as Point,
       details: [format, ...details(table, format)],
       format,
       bestTradeOff,
@@ -80,11 +83,12 @@ function drawing(
       : logTicks(x, most);
   return {
     x: {
-      label: 'Error of the product (measured)',
+      label: `Error of the product${alreadyQuantized ? `, on top of ${alreadyQuantized}’s` : ''} (measured)`,
       type: 'log',
       domain: x,
       ticks,
-      format: (error) => (strip > 1 && error === zero ? 'lossless' : percent(error)),
+      format: (error) =>
+        strip > 1 && error === zero ? (alreadyQuantized ? 'none' : 'lossless') : percent(error),
     },
     y: {
       label: 'Time of a product (measured)',

@@ -11,6 +11,7 @@ import { addModel } from './model.js';
 import { addProfiles } from './profiles.js';
 import { addServe } from './serve.js';
 import { addShow } from './show.js';
+import { addTensors } from './tensors.js';
 import { EXIT, printable } from './output.js';
 
 const NO_GPU_CODES = ['no-webgpu', 'device-lost'];
@@ -39,6 +40,7 @@ addMeasuringCommands(program);
 addKernelCommands(program);
 addModel(program);
 addCapture(program);
+addTensors(program);
 addShow(program);
 addDecisions(program);
 addProfiles(program);

@@ -110,7 +110,7 @@ export function addMeasuringCommands(program: Command): void {
     .option('--shape <MxNxK>', 'output rows, activation columns and input length', shape)
     .option('--all', 'sweep eight shapes from common models')
     .option('--weights <file>', 'take the error on a tensor in this GGUF or safetensors file')
-    .option('--tensor <name>', 'which tensor')
+    .option('--tensor <name>', 'which tensor; the command `tensors` lists them')
     .option('--error-budget <share>', 'the largest error of a recommended format (default: 10%)', share)
     .action(quant);
 

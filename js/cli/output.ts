@@ -23,6 +23,16 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, ' ');
 }
 
+/** Lines up a list in columns, under their titles. */
+export function aligned(titles: string[], rows: string[][]): string {
+  const lines = [titles, ...rows].map((row) => row.map((cell) => cell.replaceAll('\n', ' ')));
+  const widths = titles.map((_, index) =>
+    lines.reduce((most, row) => Math.max(most, row[index]?.length ?? 0), 0),
+  );
+  const line = (row: string[]) => row.map((cell, index) => cell.padEnd(widths[index] ?? 0)).join('  ');
+  return lines.map((row) => line(row).trimEnd()).join('\n');
+}
+
 /**
  * Prints a value as JSON or as `text`, and then saves it. Printing comes first, so a failed save loses
  * nothing.

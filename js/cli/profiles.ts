@@ -3,23 +3,22 @@
 import type { Command } from 'commander';
 import { messageOf } from '../errors.js';
 import { describe, newestFirst, type SavedProfile } from '../saved-profile.js';
-import { printable } from './output.js';
+import { aligned, printable } from './output.js';
 import { openReport, showReport, withShowFlags, type ShowFlags } from './show.js';
 import { pathOfProfile, profileFolder, removeProfile, storedProfiles, storeProfile, warn } from './store.js';
 
 function table(profiles: SavedProfile[]): string {
   if (profiles.length === 0) return `No profiles are saved in ${profileFolder()}.`;
-  const rows = profiles.map(({ name, kind, createdAt, adapter, browser, version }) => {
+  const rows = profiles.map(({ name, kind, createdAt, adapter, browser, version, subject, conditions }) => {
     // `toJSON` returns null for a date that is out of range.
     const date = (new Date(createdAt).toJSON() as string | null)?.slice(0, 16).replace('T', ' ');
-    return [name, kind, date ?? '–', adapter, browser, version].map((cell) => cell.replaceAll('\n', ' '));
+    const marks = conditions.map(({ label }) => label).join(' · ');
+    return [name, kind, date ?? '–', adapter, browser, version, subject, marks];
   });
-  const titles = ['Name', 'Kind', 'Measured (UTC)', 'Adapter', 'Browser', 'Version'];
-  const widths = titles.map((title, index) =>
-    Math.max(title.length, ...rows.map((row) => row[index]?.length ?? 0)),
+  return aligned(
+    ['Name', 'Kind', 'Measured (UTC)', 'Adapter', 'Browser', 'Version', 'Subject', 'Conditions'],
+    rows,
   );
-  const line = (row: string[]) => row.map((cell, index) => cell.padEnd(widths[index] ?? 0)).join('  ');
-  return [titles, ...rows].map((row) => line(row).trimEnd()).join('\n');
 }
 
 async function list({ json }: { json?: boolean }): Promise<void> {

@@ -1,8 +1,8 @@
 // A report as one HTML file, in the page's own styles. It has no script and fetches nothing.
 
-import type { Section } from '../generated/types.js';
+import type { Condition, Section } from '../generated/types.js';
 import type { Chart } from '../charts/plot.js';
-import { cellClass } from '../display/sections.js';
+import { cellClass, namePieces, tableClass, type Credit } from '../display/sections.js';
 import charts from '../styles/charts.css' with { type: 'text' };
 import cards from '../styles/cards.css' with { type: 'text' };
 import layout from '../styles/layout.css' with { type: 'text' };
@@ -16,43 +16,37 @@ main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; padding-
 .scroller > svg { display: block; width: 100%; min-width: 820px; height: auto; }`;
 const STYLES = new Markup([theme, layout, cards, charts, OWN_STYLES].join(''));
 
-function card(title: string, note: string, body: Markup, after?: Markup): Markup {
-  return markup`<section class="card"><h2>${title}</h2><p class="note">${note}</p>
+function card(title: string, note: string, conditions: Condition[], body: Markup, after?: Markup): Markup {
+  const marks = conditions.map(({ kind, label }) => markup`<li class="badge ${kind}">${label}</li>`);
+  return markup`<section class="card"><h2>${title}</h2>${marks.length > 0 && markup`<ul class="conditions">${marks}</ul>`}<p class="note">${note}</p>
 <div class="scroller" tabindex="0" role="group" aria-label="${title}">${body}</div>${after}</section>\n`;
 }
 
-function figure(chart: Chart): Markup {
+function figure(chart: Chart, conditions: Condition[]): Markup {
   const entries = chart.legend.map(
     ([swatch, text]) => markup`<li><span class="swatch ${swatch}"></span>${text}</li>`,
   );
-  return card(chart.title, chart.sentence, drawn(chart).svg, markup`<ul class="legend">${entries}</ul>`);
+  const legend = markup`<ul class="legend">${entries}</ul>`;
+  return card(chart.title, chart.sentence, conditions, drawn(chart).svg, legend);
 }
 
-function table({ title, note, columns, rows }: Section): Markup {
+function table(section: Section): Markup {
+  const { title, note, columns, rows, conditions } = section;
   const heads = columns.map(
     (column) =>
       markup`<th scope="col" class="${cellClass(column)}">${column.title} <span class="basis">${column.basis}</span></th>`,
   );
   const cell = (text: string, index: number) =>
     index === 0
-      ? markup`<th scope="row">${text}</th>`
+      ? markup`<th scope="row">${namePieces(text).map((piece) => markup`${piece}<wbr>`)}</th>`
       : markup`<td class="${cellClass(columns[index], text)}">${text}</td>`;
   const head = columns.some((column) => column.title) && markup`<thead><tr>${heads}</tr></thead>`;
   const body = rows.map((row) => markup`<tr>${row.map(cell)}</tr>\n`);
-  const className = columns.some((column) => column.numeric) && 'figures';
-  return card(title, note, markup`<table class="${className}">${head}<tbody>${body}</tbody></table>`);
+  const grid = markup`<table class="${tableClass(section)}">${head}<tbody>${body}</tbody></table>`;
+  return card(title, note, conditions, grid);
 }
 
-export interface PageContents {
-  kind: string;
-  /** Whose figures these are. */
-  source: string;
-  software: boolean;
-  parts: (Section | Chart)[];
-}
-
-export function page({ kind, source, software, parts }: PageContents): string {
-  const warning = markup`<p class="notice error"><strong>Software adapter, not a GPU.</strong> These speeds are a CPU’s.</p>`;
+export function page(kind: string, { source, conditions }: Credit, parts: (Section | Chart)[]): string {
   return markup`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -62,8 +56,7 @@ export function page({ kind, source, software, parts }: PageContents): string {
 <style>${STYLES}</style>
 <main>
 <header><h1>Ridgepoint ${kind} report</h1><p class="lede">${source}</p></header>
-${software && warning}
-${parts.map((part) => ('drawing' in part ? figure(part) : table(part)))}
+${parts.map((part) => ('drawing' in part ? figure(part, conditions) : table(part)))}
 </main>
 </html>
 `.text;

@@ -3,6 +3,7 @@
 import { DOMParser } from 'linkedom/worker';
 import { estimatedWidth } from '../charts/labels.js';
 import { COLOR, plot, type Chart, type LegendEntry } from '../charts/plot.js';
+import type { Credit } from '../display/sections.js';
 import theme from '../styles/theme.css' with { type: 'text' };
 import { Markup, markup, writable } from './markup.js';
 
@@ -76,15 +77,18 @@ function inLightTheme(svg: string): string {
   return svg.replace(/="var\((--[\w-]+)\)"/g, (_, name: string) => `="${valueOf(name) ?? 'none'}"`);
 }
 
-/** One picture of `charts`, one under another, each with its title, sentence and legend. `source` names the device. */
-export function picture(charts: Chart[], source: string): string {
+/** One picture of `charts`, one under another, each with its title, conditions, sentence and legend. */
+export function picture(charts: Chart[], { source, conditions }: Credit): string {
   let y = 0;
   const down = (step: number) => (y += step);
   const prose = (text: string) => wrapped(text).map((line) => markup`<text y="${down(LINE)}">${line}</text>`);
+  const marks = conditions.map(({ label }) => label).join(' · ');
   const parts = charts.map((chart) => {
     const { svg, height } = drawn(chart);
     return [
       markup`<text y="${down(MARGIN + LINE)}" font-size="16" font-weight="600" fill="${COLOR.ink}">${chart.title}</text>`,
+      marks !== '' &&
+        markup`<g class="conditions" font-weight="600" fill="var(--warning)">${prose(marks)}</g>`,
       prose(chart.sentence),
       markup`<g transform="translate(0,${down(LINE / 2)})">${svg}</g>`,
       legendAt(chart.legend, down(height + LINE)),

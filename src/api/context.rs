@@ -40,7 +40,7 @@ pub struct Context {
 #[non_exhaustive]
 pub struct MeasuredRoofs {
     environment: Environment,
-    measurements: Vec<Measurement>,
+    pub(super) measurements: Vec<Measurement>,
 }
 
 impl Context {
@@ -196,7 +196,7 @@ impl Context {
         .await
     }
 
-    /// The roofs that have been measured so far. Later runs on this context reuse them.
+    /// The roofs that whole runs have measured with the tab in view. Later runs reuse them for ten minutes.
     ///
     /// # Errors
     /// When the device was lost and no new one can be opened.

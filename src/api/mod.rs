@@ -20,14 +20,17 @@ pub use self::from_value::FromValue;
 pub use self::report::Tables;
 pub use self::spec::KernelSpecBuilder;
 pub use crate::base::error::{Diagnostic, Error, ErrorCode, SourcePosition};
-pub use crate::base::table::{Basis, Column, Section};
-pub use crate::decide::compare::{AmountChange, AmountComparison, CaseComparison, Change, Comparison};
+pub use crate::base::table::{Basis, Column, Condition, ConditionKind, Section};
+pub use crate::decide::compare::{
+    AmountChange, AmountComparison, CaseComparison, Change, Comparison, ComparisonOutcome,
+};
 pub use crate::decide::contract::{Bound, Contract, Finding, FindingStatus, Gate, Rule};
 pub use crate::decide::identity::Identity;
 pub use crate::decide::merge::{Merged, MergedCase, MergedCell, MergedDevice, MergedSetting, MergedSweep};
 pub use crate::decide::route::{Job, JobCost, JobKind, JobSize, Route, RouteOptions, RouteReason, Side};
 pub use crate::formats::byte_source::{ByteSource, ModelFolder};
 pub use crate::formats::codecs::QuantKernel;
+pub use crate::formats::tensor_file::listing::TensorEntry;
 pub use crate::formats::tensor_file::rows::TensorRows;
 pub use crate::record::engine_run::EngineFailure;
 pub use crate::record::model::ModelKind;

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{
-    Comparison, ComputeProfileSamples, Environment, Error, KernelMetrics, KernelStats,
+    Comparison, ComputeProfileSamples, Condition, Environment, Error, KernelMetrics, KernelStats,
     MemoryBandwidthProfiler, ModelAnalysis, ModelChoice, ModelOptions, ModelSet, QuantProfile, Report,
     RooflineModel, Section, Skip, Tuning, Verdict, Warning,
 };
-use crate::base::table::{markdown, text};
+use crate::base::table::{self, markdown, text};
 use crate::record::Subject;
 use crate::report::{csv, saved, tables};
 use crate::suites::{capture, model};
@@ -37,6 +37,11 @@ impl Tables {
     pub fn to_markdown(&self) -> String {
         markdown::render(&self.sections)
     }
+
+    /// The tables as CSV, with a row for each cell.
+    pub fn to_csv(&self) -> String {
+        table::csv::render(&self.sections)
+    }
 }
 
 impl Report {
@@ -60,8 +65,12 @@ impl Report {
         serde_json::to_string(self).expect("a report holds only plain data")
     }
 
-    /// The report's cases as CSV, a row for each.
+    /// The report's cases as CSV, a row for each. A model that was only inspected has no cases, and gives
+    /// [`Tables::to_csv`].
     pub fn to_csv(&self) -> String {
+        if self.record.model.is_some() && self.record.measurements.is_empty() {
+            return self.tables().to_csv();
+        }
         csv::render(self)
     }
 
@@ -96,6 +105,11 @@ impl Report {
     /// False when the run is still going, was cancelled or lost its device.
     pub fn is_complete(&self) -> bool {
         self.record.complete
+    }
+
+    /// The conditions that the figures were taken under, such as a hidden tab. Show them with the figures.
+    pub fn conditions(&self) -> &[Condition] {
+        &self.analysis.conditions
     }
 
     /// The browser and the adapter that were measured.

@@ -134,6 +134,34 @@ fn samples_from_a_hidden_tab_are_flagged() {
 }
 
 #[test]
+fn only_recent_roofs_from_a_whole_run_in_view_are_reused() {
+    use ConditionKind::{Copied, HiddenTab, Partial};
+    let context = Context::on(Simulated::default());
+    let request = options(r#"{"formats": ["q8_0"], "dimensions": [64, 1, 256]}"#).unwrap();
+    let conditions = |control| {
+        let outcome = block_on(context.profile_quant_with(&request, control));
+        let report = outcome.unwrap_or_else(|failed| *failed.report.unwrap());
+        assert!(report.roofline().is_some());
+        report.conditions().iter().map(|condition| condition.kind).collect::<Vec<_>>()
+    };
+    let age_roofs = |minutes: f64| {
+        let mut roofs = block_on(context.measured_roofs()).unwrap();
+        for roof in &mut roofs.measurements {
+            roof.measured_at = roof.measured_at.map(|time| time - minutes * 60e3);
+        }
+        block_on(context.reuse_roofs(roofs)).unwrap();
+    };
+    assert_eq!(conditions(cancel_after(5)), [Partial]);
+    assert_eq!(conditions(RunControl::new().hidden_when(|| true)), [HiddenTab]);
+    assert_eq!(conditions(RunControl::new()), []);
+    age_roofs(6.0);
+    assert_eq!(conditions(RunControl::new()), [Copied]);
+    // Being copied does not make them any younger.
+    age_roofs(6.0);
+    assert_eq!(conditions(RunControl::new()), []);
+}
+
+#[test]
 fn roofs_are_measured_once_and_a_tall_matrix_is_split_to_fit_a_binding() {
     let context = Context::on(Simulated::default());
     let request = r#"{"formats": ["q4_k"], "dimensions": [131072, 1, 4096]}"#;

@@ -30,9 +30,24 @@ impl From<serde_json::Error> for JsonFault {
         let words = error.to_string();
         // A field's path places a wrong value better than its line does, but broken syntax has only the line.
         let place = format!(" at line {line} column {column}");
-        let cause = words.strip_suffix(&place).filter(|_| error.is_data()).unwrap_or(&words).to_owned();
+        let cause = words.strip_suffix(&place).filter(|_| error.is_data()).unwrap_or(&words);
+        let cause = in_plain_words(cause).unwrap_or_else(|| cause.to_owned());
         Self { field: None, position: (line > 0).then_some(SourcePosition { line, column }), cause }
     }
+}
+
+/// Rewords serde's complaint about a number, which names a Rust type, to say what the field takes.
+fn in_plain_words(cause: &str) -> Option<String> {
+    let (complaint, rust_type) = cause.rsplit_once(", expected ")?;
+    let wanted = match rust_type {
+        "u32" => "a whole number from 0 to 4294967295",
+        "u64" | "usize" => "a whole number that is not negative",
+        "f32" | "f64" => "a number",
+        _ => return None,
+    };
+    let given = complaint.split_once(": ")?.1;
+    let given = given.trim_start_matches("floating point ").trim_start_matches("integer ");
+    Some(format!("invalid value {given}, since it takes {wanted}"))
 }
 
 impl From<serde_path_to_error::Error<serde_json::Error>> for JsonFault {
@@ -87,6 +102,14 @@ mod tests {
         let from_value = error(from_value(json!({ "sides": [1, -2] })));
         assert_eq!((from_value.field, from_value.position), (from_text.field, None));
         assert_eq!(from_value.message, from_text.message);
+    }
+
+    #[test]
+    fn a_fraction_where_a_count_belongs_is_told_what_the_field_takes() {
+        assert_eq!(
+            error(from_value(json!({ "sides": [1.5] }))).message,
+            "Bad: sides[0]: invalid value `1.5`, since it takes a whole number from 0 to 4294967295."
+        );
     }
 
     #[test]

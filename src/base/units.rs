@@ -85,9 +85,56 @@ impl Display for Bytes {
     }
 }
 
+/// Reads a printed quantity back, as a number in the one unit that is used for its kind whatever its size.
+/// It is `None` for text that is not one quantity, such as a shape or a range.
+pub(crate) fn plain_amount(text: &str) -> Option<(f64, &str)> {
+    // An uncertainty or a remark may follow the quantity.
+    let quantity = text.split(['±', '(']).next()?.trim();
+    let (number, unit) = match quantity.split_once(' ') {
+        Some(parts) => parts,
+        None => quantity.split_at(quantity.trim_end_matches(['%', '×']).len()),
+    };
+    let (thousands, binary, unit) = match unit {
+        "µs" => (1, 1, "ns"),
+        "ms" => (2, 1, "ns"),
+        "s" => (3, 1, "ns"),
+        "TB/s" => (1, 1, "GB/s"),
+        "TFLOP/s" => (1, 1, "GFLOP/s"),
+        "TOP/s" => (1, 1, "GOP/s"),
+        "KiB" => (0, KIB, "B"),
+        "MiB" => (0, MIB, "B"),
+        "GiB" => (0, GIB, "B"),
+        "TiB" => (0, GIB << 10, "B"),
+        _ if unit.contains(' ') => return None,
+        _ => (0, 1, unit),
+    };
+    // Multiplying by a thousand would turn 1.1 µs into 1100.0000000000002 ns, so the exponent is changed.
+    let value: f64 = format!("{number}e{}", 3 * thousands).parse().or_else(|_| number.parse()).ok()?;
+    Some((value * binary as f64, unit)).filter(|(value, _)| value.is_finite())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn printed_quantities_are_read_back_in_one_unit_for_each_kind() {
+        for (text, expected) in [
+            ("1.10 µs ±0.3%", Some((1100.0, "ns"))),
+            ("4.65 TB/s", Some((4650.0, "GB/s"))),
+            ("1.50 KiB", Some((1536.0, "B"))),
+            ("+5.0%", Some((5.0, "%"))),
+            ("2.00× (estimated)", Some((2.0, "×"))),
+            ("3.2e-7", Some((3.2e-7, ""))),
+            ("576 × 1536", None),
+            ("-1.0% to +2.0%", None),
+            ("under 2 µs", None),
+            ("NaN", None),
+            ("–", None),
+        ] {
+            assert_eq!(plain_amount(text), expected, "{text}");
+        }
+    }
 
     #[test]
     fn quantities_keep_three_digits_in_a_fitting_unit() {

@@ -279,21 +279,12 @@ impl<'a, D: Device> Run<'a, D> {
         let measured = self.session.sampler.measure(&cases, policy, self.observer).await?;
         for (case, outcome) in cases.into_iter().zip(measured) {
             match outcome {
-                Ok(measurement) => self.keep(measurement),
+                Ok(measurement) => self.record.measurements.push(measurement),
                 Err(error) => skips.push((case.id, error)),
             }
         }
         skips.iter().for_each(|(id, error)| self.skip(id, error));
         self.record.encodings.extend(encoding.filter(|encoding| !self.record.encodings.contains(encoding)));
         Ok(())
-    }
-
-    /// Records a measurement, and keeps a roof for later runs too.
-    fn keep(&mut self, measurement: Measurement) {
-        if measurement.subject.is_about_the_device() {
-            self.session.roofs.retain(|roof| roof.id != measurement.id);
-            self.session.roofs.push(measurement.clone());
-        }
-        self.record.measurements.push(measurement);
     }
 }

@@ -5,13 +5,14 @@ use super::device::{Device, Observer};
 use super::run::Run;
 use super::scale::Scale;
 use crate::base::error::Result;
-use crate::record::{Measurement, Record, RunKind};
+use crate::record::conditions::ROOFS_LAST_MS;
+use crate::record::{CheckStatus, Measurement, Record, RunKind};
 
 pub(crate) struct Session<D> {
     pub sampler: Sampler<D>,
     /// The sizes that suit the device, once a run has found them.
     pub(super) scale: Option<Scale>,
-    /// The latest measurement of each roof, which a later run may reuse.
+    /// The latest measurement of each roof by a whole, clean run. A later run may reuse it while it is recent.
     pub roofs: Vec<Measurement>,
 }
 
@@ -28,7 +29,25 @@ impl<D: Device> Session<D> {
         suite: impl AsyncFnOnce(&mut Run<D>) -> Result<()>,
     ) -> (Record, Result<()>) {
         let mut run = Run::begin(self, kind, observer);
+        let began = run.record.created_at;
+        run.session.roofs.retain(|roof| roof.age_ms(began).is_some_and(|age| age <= ROOFS_LAST_MS));
         let outcome = suite(&mut run).await;
-        (run.finish(outcome.is_ok()), outcome)
+        let record = run.finish(outcome.is_ok());
+        self.keep_roofs(&record);
+        (record, outcome)
+    }
+
+    /// Keeps the roofs that a run measured, unless it ended early, ran in a hidden tab or got a roof wrong.
+    fn keep_roofs(&mut self, record: &Record) {
+        let roofs =
+            record.measurements.iter().filter(|each| each.subject.is_about_the_device() && !each.reused);
+        let any_wrong = roofs.clone().any(|roof| roof.best.check.status == CheckStatus::Failed);
+        if !record.complete || record.ran_hidden() || any_wrong {
+            return;
+        }
+        for roof in roofs {
+            self.roofs.retain(|kept| kept.id != roof.id);
+            self.roofs.push(Measurement { measured_at: Some(record.created_at), ..roof.clone() });
+        }
     }
 }

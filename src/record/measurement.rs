@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counts::Counts;
 use crate::base::stats::TimeSummary;
+use crate::formats::codecs::Format;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -30,6 +31,9 @@ pub(crate) struct Measurement {
     /// True when it was taken from an earlier call on the same profiler.
     #[serde(default)]
     pub reused: bool,
+    /// When the run that a reused measurement is from began, in milliseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured_at: Option<f64>,
     /// What a user's kernel was counted to do. It is absent where the shader could not be counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counts: Option<Counts>,
@@ -61,6 +65,18 @@ impl Measurement {
             Subject::User { estimated_bytes: true, input_bytes: bytes @ 1.., .. } => bytes as f64,
             _ => self.bytes,
         }
+    }
+
+    /// Returns the size of the weights that a product read, or `None` for any other case.
+    pub fn weight_bytes(&self) -> Option<u64> {
+        let Subject::Product { format, dimensions: [m, n, k] } = &self.subject else { return None };
+        // An f32 baseline may have run on fewer rows than its shape has, which its operations show.
+        let weights = match format == "F32" && self.flops > 0.0 {
+            true => (self.flops / (2.0 * f64::from(*n))) as u64,
+            false => u64::from(*m) * u64::from(*k),
+        };
+        // No request allows a matrix near this size. The cap keeps a damaged report from causing an overflow.
+        Some(Format::find(format)?.bytes_for(weights.min(1 << 48)))
     }
 
     /// Returns the least time among the trials that `keep` accepts.

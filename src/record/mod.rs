@@ -1,6 +1,7 @@
 //! The facts of a run. Everything else in a report is worked out from these.
 
 pub(crate) mod capture;
+pub(crate) mod conditions;
 mod cost;
 pub(crate) mod counts;
 pub(crate) mod engine_run;
@@ -33,6 +34,9 @@ pub(crate) struct Record {
     pub duration_ms: f64,
     /// False in a report from a run that is still going, was cancelled or lost its device.
     pub complete: bool,
+    /// True in the report that comes with the page, which is not from its reader's device.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub example: bool,
     pub environment: Environment,
     pub clock: Clock,
     /// The most GPU memory that the run held at once.
@@ -41,6 +45,9 @@ pub(crate) struct Record {
     /// What each format does to the weights, worked out on the CPU.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub encodings: Vec<Encoding>,
+    /// How the user's weights were stored, when they came from a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weights_file: Option<WeightsFile>,
     /// The largest error of the product that a recommended format may have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_budget: Option<f64>,
@@ -110,6 +117,16 @@ pub(crate) struct Encoding {
     /// How many weights the error was taken over.
     pub weights: u64,
     pub error: QuantError,
+}
+
+/// How a tensor was stored in the file that it came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct WeightsFile {
+    /// The name of the tensor's format there.
+    pub format: String,
+    /// True for a GGUF file, which can hold only the formats that ggml defines.
+    pub gguf: bool,
 }
 
 /// A case that could not run.

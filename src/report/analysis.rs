@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::base::table::Basis;
+use crate::base::table::{Basis, Condition};
 use crate::decide::compare;
 use crate::record::Record;
 use crate::roofline::{AnalysedRecord, CaseAnalysis, LaunchCosts, Roofline};
@@ -14,12 +14,15 @@ use crate::suites::device::samples::ComputeProfileSamples;
 use crate::suites::kernel::tuning::Tuning;
 use crate::suites::kernel::verdict;
 use crate::suites::model::analysis as models;
-use crate::suites::quant::analysis::{self as quant, QuantAnalysis, Recommendation};
+use crate::suites::quant::analysis::{self as quant, QuantAnalysis};
+use crate::suites::quant::recommendation::{Recommendation, recommend};
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Analysis {
+    /// The conditions that the figures were taken under, such as a hidden tab. Show them with the figures.
+    pub conditions: Vec<Condition>,
     /// Null until both the read roof and the f32 roof are measured.
     pub roofline: Option<Roofline>,
     pub launch: LaunchCosts,
@@ -128,11 +131,12 @@ impl Analysis {
             basis.extend(names.iter().map(|&name| (name, each)));
         }
         Self {
+            conditions: record.conditions(),
             cases: record.measurements.iter().filter_map(analyse).collect(),
             samples: ComputeProfileSamples::of(record),
             round_trip_gbps: transfers.add_transfers(record).map(|_| transfers.peak_bandwidth()),
             transfers,
-            recommendations: quant::recommend(&quant, record.error_budget),
+            recommendations: recommend(record, &quant),
             quant,
             roofline,
             launch,

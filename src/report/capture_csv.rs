@@ -1,14 +1,15 @@
 //! A capture as CSV: a row for the app, and for each kernel, pass, debug group, label of memory and frame.
 
-use super::csv::{or_empty, text};
+use super::csv::or_empty;
+use crate::base::table::csv::text;
 use crate::base::units::MS;
 use crate::record::capture::Capture;
 use crate::suites::capture::analysis::{CaptureAnalysis, GpuTime};
 
 /// Programs rely on these names, so a new one goes at the end.
-const COLUMNS: &str = "kind,name,count,gpu_ns,share_of_gpu,scaled_from_sample,duration_ns,peak_bytes,live_bytes,adapter,software,browser";
+const COLUMNS: &str = "kind,name,count,gpu_ns,share_of_gpu,scaled_from_sample,duration_ns,peak_bytes,live_bytes,adapter,software,browser,conditions";
 
-/// `device` holds the last three cells of every row.
+/// `device` holds the last four cells of every row.
 pub(super) fn render(capture: &Capture, analysis: &CaptureAnalysis, device: &str) -> String {
     let mut out = format!("{COLUMNS}\r\n");
     let mut add = |kind: &str, name: &str, count: u64, gpu: String, rest: String| {

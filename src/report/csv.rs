@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 use super::Report;
+use crate::base::table::csv::{kinds, text};
 use crate::base::table::display_name;
-use crate::base::table::text::plain;
 use crate::record::Measurement;
 
 /// Programs rely on these names, so a new one goes at the end.
-const COLUMNS: [&str; 24] = [
+const COLUMNS: [&str; 30] = [
     "id",
     "check",
     "variant",
@@ -33,57 +33,73 @@ const COLUMNS: [&str; 24] = [
     "adapter",
     "software",
     "browser",
+    "conditions",
+    "copied",
+    "limit",
+    "weight_bytes",
+    "speed_up",
+    "over_floor",
 ];
-/// The columns before the three that name the device.
-const OWN: usize = COLUMNS.len() - 3;
 
 pub(crate) fn render(report: &Report) -> String {
     let record = &report.record;
     let environment = &record.environment;
-    let device = [
-        text(&environment.adapter_name()),
-        environment.software.to_string(),
-        text(&environment.browser_name()),
+    let shared = [
+        ("adapter", text(&environment.adapter_name())),
+        ("software", environment.software.to_string()),
+        ("browser", text(&environment.browser_name())),
+        ("conditions", kinds(&report.analysis.conditions)),
     ];
     if let Some((capture, analysis)) = record.capture.as_ref().zip(report.analysis.capture.as_ref()) {
-        return super::capture_csv::render(capture, analysis, &device.join(","));
+        return super::capture_csv::render(capture, analysis, &shared.map(|(_, cell)| cell).join(","));
     }
     let measured = record.measurements.iter().map(|measurement| cells(report, measurement));
     let skipped = record.skipped.iter().map(|skip| {
-        let mut cells: [String; OWN] = Default::default();
-        (cells[0], cells[1], cells[OWN - 1]) = (text(&skip.id), "skipped".to_owned(), text(&skip.message));
-        cells
+        vec![("id", text(&skip.id)), ("check", "skipped".to_owned()), ("reason", text(&skip.message))]
     });
-    let rows = measured.chain(skipped).map(|cells| format!("{},{}\r\n", cells.join(","), device.join(",")));
-    std::iter::once(COLUMNS.join(",") + "\r\n").chain(rows).collect()
+    let line = |own: Vec<(&str, String)>| {
+        let cell = |column| own.iter().chain(&shared).find(|(name, _)| *name == column);
+        COLUMNS.map(|column| cell(column).map_or("", |(_, cell)| cell)).join(",") + "\r\n"
+    };
+    std::iter::once(COLUMNS.join(",") + "\r\n").chain(measured.chain(skipped).map(line)).collect()
 }
 
-fn cells(report: &Report, measurement: &Measurement) -> [String; OWN] {
-    let case = report.analysis.case(&measurement.id);
-    let (time, placed) = (case.map(|case| &case.time), case.and_then(|case| case.roofline));
-    let quant = report.analysis.quant.iter().find(|quant| quant.id == measurement.id);
-    [
-        text(&measurement.id),
-        display_name(measurement.best.check.status),
-        text(&measurement.best.variant),
-        display_name(measurement.cache),
-        measurement.best.timing.samples_ns.len().to_string(),
-        or_empty(time.map(|time| time.median_ns)),
-        or_empty(time.map(|time| time.interval_ns[0])),
-        or_empty(time.map(|time| time.interval_ns[1])),
-        or_empty(time.map(|time| time.mean_ns)),
-        or_empty(time.map(|time| time.p95_ns)),
-        measurement.cost().flops.to_string(),
-        measurement.cost().bytes.to_string(),
-        or_empty(case.map(|case| case.gbps)),
-        or_empty(case.map(|case| case.gflops)),
-        or_empty(placed.map(|placed| placed.efficiency)),
-        or_empty(placed.map(|placed| display_name(placed.bottleneck))),
-        or_empty(quant.map(|quant| quant.format)),
-        or_empty(quant.map(|quant| quant.bits_per_weight)),
-        or_empty(quant.map(|quant| quant.error.rmse)),
-        or_empty(quant.map(|quant| quant.error.product_error)),
-        String::new(),
+/// A case's cells, each with the name of its column. They are the figures that the tables round.
+fn cells(report: &Report, measurement: &Measurement) -> Vec<(&'static str, String)> {
+    let (analysis, id) = (&report.analysis, &measurement.id);
+    let case = analysis.case(id);
+    let (time, shown) = (case.map(|case| &case.time), case.map(|case| case.shown));
+    let quant = analysis.quant.iter().find(|quant| quant.id == *id);
+    let verdict = analysis.verdicts.iter().find(|verdict| verdict.id == *id);
+    vec![
+        ("id", text(id)),
+        ("check", display_name(measurement.best.check.status)),
+        ("variant", text(&measurement.best.variant)),
+        ("cache", display_name(measurement.cache)),
+        ("samples", measurement.best.timing.samples_ns.len().to_string()),
+        ("median_ns", or_empty(time.map(|time| time.median_ns))),
+        ("median_low_ns", or_empty(time.map(|time| time.interval_ns[0]))),
+        ("median_high_ns", or_empty(time.map(|time| time.interval_ns[1]))),
+        ("mean_ns", or_empty(time.map(|time| time.mean_ns))),
+        ("p95_ns", or_empty(time.map(|time| time.p95_ns))),
+        ("flops", measurement.cost().flops.to_string()),
+        ("bytes", measurement.cost().bytes.to_string()),
+        ("gbps", or_empty(shown.map(|shown| shown.gbps))),
+        ("gflops", or_empty(case.map(|case| case.gflops))),
+        ("percent_of_roof", or_empty(shown.and_then(|shown| Some(shown.share_of_roof? * 100.0)))),
+        ("bottleneck", or_empty(case.and_then(|case| Some(display_name(case.roofline?.bottleneck))))),
+        ("format", or_empty(quant.map(|quant| quant.format))),
+        ("bits_per_weight", or_empty(quant.map(|quant| quant.bits_per_weight))),
+        ("rmse", or_empty(quant.map(|quant| quant.error.rmse))),
+        ("product_error", or_empty(quant.map(|quant| quant.error.product_error))),
+        ("copied", measurement.reused.to_string()),
+        ("limit", or_empty(verdict.map(|verdict| display_name(verdict.limit)))),
+        ("weight_bytes", or_empty(measurement.weight_bytes())),
+        (
+            "speed_up",
+            or_empty(quant.map(|quant| quant.profile.compression_speedup).filter(|&ratio| ratio > 0.0)),
+        ),
+        ("over_floor", or_empty(quant.and_then(|quant| quant.over_floor))),
     ]
 }
 
@@ -91,37 +107,11 @@ pub(super) fn or_empty(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// A cell that stays one cell of text. A spreadsheet runs what begins like a formula even in quotes, but not after
-/// an apostrophe. Some locales part cells at a semicolon, so what follows one is guarded too.
-pub(super) fn text(text: &str) -> String {
-    let guard = |part: &str| {
-        let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
-        let formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-        format!("{}{part}", if formula { "'" } else { "" })
-    };
-    let guarded = plain(text).split(';').map(guard).collect::<Vec<_>>().join(";");
-    if guarded.contains([',', '"', ';']) { format!("\"{}\"", guarded.replace('"', "\"\"")) } else { guarded }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::base::error::ErrorCode;
     use crate::record::{CheckStatus, Skip};
-
-    #[test]
-    fn text_stays_one_cell_of_text() {
-        for (given, expected) in [
-            ("bandwidth/read", "bandwidth/read"),
-            ("=1+1", "'=1+1"),
-            ("\t@SUM(A1)", "' @SUM(A1)"),
-            ("-2", "'-2"),
-            ("a;+b", "\"a;'+b\""),
-            ("say \"a\",\r\nb", "\"say \"\"a\"\",  b\""),
-        ] {
-            assert_eq!(text(given), expected);
-        }
-    }
 
     #[test]
     fn each_case_is_a_row_and_a_wrong_one_has_no_speed() {

@@ -4,6 +4,7 @@ pub(crate) mod analysis;
 mod capture_csv;
 pub(crate) mod csv;
 pub(crate) mod saved;
+mod subject;
 pub(crate) mod tables;
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! A whole report as sections, which every output draws.
 
-use super::Report;
-use crate::base::table::{Section, row, text_column};
+use super::{Report, subject};
+use crate::base::table::{Section, row, text_column, with_conditions};
 use crate::base::units::{Bytes, MS, Nanos};
 use crate::decide::compare;
 use crate::record::ClockSource;
@@ -33,8 +33,9 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
         &[text_column("Warning"), text_column("What it means")],
         warnings,
     ));
+    all[0].rows.extend(subject::line(report).map(|line| row!["Subject", line]));
     all.retain(|section| !section.rows.is_empty());
-    all
+    with_conditions(all, &analysis.conditions)
 }
 
 fn environment(report: &Report) -> Section {

@@ -1,7 +1,7 @@
 //! The analysis of a real GPU's record, and of changes to it.
 
 use super::Report;
-use crate::record::{Cache, CheckStatus, Measurement, Record, ids};
+use crate::record::{Cache, CheckStatus, Measurement, Record, WeightsFile, ids};
 
 const Q4_K: &str = "quant/Q4_K/4096x1x14336";
 
@@ -47,6 +47,43 @@ fn the_recommendation_is_the_fastest_format_within_the_budget() {
         analysis.quant.iter().filter(|each| !each.best_trade_off).map(|each| each.format).collect::<Vec<_>>(),
         ["NF4"]
     );
+}
+
+/// The recommendation when some formats have these samples, on weights from a file that is described so.
+fn advice(times: &[(&str, [f64; 3])], file: Option<(&str, bool)>) -> (Option<&'static str>, bool, String) {
+    let mut record = record();
+    record.weights_file = file.map(|(format, gguf)| WeightsFile { format: format.to_owned(), gguf });
+    for (format, samples) in times {
+        let id = ids::product(format, [4096, 1, 14336]);
+        let timing = &mut record.measurements.iter_mut().find(|each| each.id == id).unwrap().best.timing;
+        (timing.samples_ns, timing.resolution_ns) = (samples.to_vec(), 1.0);
+    }
+    let advice = Report::new(record).analysis.recommendations.remove(0);
+    (advice.format, advice.keep_stored, advice.message)
+}
+
+#[test]
+fn formats_whose_times_overlap_are_ranked_by_their_error() {
+    let fastest = ("Q4_K", [9e3, 10e3, 11e3]);
+    let (format, _, message) = advice(&[fastest, ("Q6_K", [10.5e3, 11e3, 12e3])], None);
+    assert_eq!((format, message.starts_with("Q6_K ties with Q4_K")), (Some("Q6_K"), true));
+    assert_eq!(advice(&[fastest, ("Q6_K", [12e3, 13e3, 14e3])], None).0, Some("Q4_K"));
+}
+
+#[test]
+fn only_a_format_that_the_file_can_hold_is_recommended() {
+    let nf4 = [("NF4", [1e3; 3])];
+    assert_eq!(advice(&nf4, Some(("BF16", false))).0, Some("NF4"));
+    let (format, _, message) = advice(&nf4, Some(("BF16", true)));
+    assert_eq!((format, message.contains("cannot hold NF4")), (Some("Q4_K"), true));
+}
+
+#[test]
+fn a_tensor_that_is_already_quantized_is_kept_unless_another_format_is_clearly_faster() {
+    let (format, keep, _) = advice(&[], Some(("Q4_K", true)));
+    assert_eq!((format, keep), (None, true));
+    let (format, keep, message) = advice(&[], Some(("Q8_0", true)));
+    assert_eq!((format, keep, message.contains("on top of Q8_0's")), (Some("Q4_K"), false, true));
 }
 
 #[test]

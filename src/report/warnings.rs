@@ -100,7 +100,7 @@ pub(super) fn of_measurements(record: &Record, analysis: &Analysis) -> Vec<Warni
     warn_of(
         "hidden-tab",
         "The tab was hidden during {}, and browsers slow hidden tabs. Keep it in view and run again.",
-        &|each| each.best.timing.hidden > 0,
+        &|each| each.trials().any(|trial| trial.timing.hidden > 0),
     );
     warn_of("rejected-samples", "Some clock readings in {} were impossible, and were left out.", &|each| {
         each.best.timing.rejected > 0

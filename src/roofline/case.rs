@@ -24,6 +24,36 @@ pub(crate) struct CaseAnalysis {
     pub roofline: Option<RooflineAnalysis>,
     /// The roofs that it was judged against.
     pub roofs: Option<RooflineModel>,
+    #[serde(skip)]
+    pub shown: ShownRates,
+}
+
+/// The bandwidth and the share of the roof that stand for a case, in every table and every export.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ShownRates {
+    /// For a weight format, this counts the bytes of the weights alone, as engines report it.
+    pub gbps: f64,
+    /// For a weight format with one column, this is `gbps` over the main-memory roof. For any other case it is
+    /// the share of what the roofline allows.
+    pub share_of_roof: Option<f64>,
+}
+
+impl ShownRates {
+    fn of(
+        case: &Measurement,
+        time_ns: f64,
+        placed: Option<RooflineAnalysis>,
+        roofs: Option<&Roofline>,
+    ) -> Self {
+        let gbps = ratio(case.weight_bytes().map_or(case.cost().bytes, |bytes| bytes as f64), time_ns);
+        let share_of_roof = match case.subject {
+            Subject::Product { dimensions: [_, 1, _], .. } => {
+                roofs.map(|roofs| ratio(gbps, roofs.model.peak_memory_bandwidth_gbps.into()))
+            }
+            _ => placed.map(|placed| f64::from(placed.efficiency) / 100.0),
+        };
+        Self { gbps, share_of_roof }
+    }
 }
 
 impl CaseAnalysis {
@@ -64,6 +94,7 @@ impl CaseAnalysis {
             .map(|roofline| roofline.model_for(measurement));
         let intensity = narrow(cost.flops / cost.bytes);
         let saturation = roofline.and_then(|roofline| roofline.saturation_invocations);
+        let placed = roofs.map(|roofs| roofs.analyze_kernel(&typical, intensity));
         Some(Self {
             id: measurement.id.clone(),
             gbps: bandwidth_gbps,
@@ -74,7 +105,8 @@ impl CaseAnalysis {
                 occupancy: occupancy(&trial.launch, saturation, environment),
                 flops,
             },
-            roofline: roofs.map(|roofs| roofs.analyze_kernel(&typical, intensity)),
+            shown: ShownRates::of(measurement, time.median_ns, placed, roofline),
+            roofline: placed,
             roofs,
             stats,
             time,

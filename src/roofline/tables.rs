@@ -52,9 +52,9 @@ pub(crate) fn placed(case: &CaseAnalysis, bound_by: Option<String>, last: String
     row![
         case.id,
         timed(case),
-        Gbps(case.gbps),
+        Gbps(case.shown.gbps),
         or_dash((case.gflops > 0.0).then_some(Gflops(case.gflops))),
-        or_dash(case.roofline.map(|placed| Share(f64::from(placed.efficiency) / 100.0))),
+        or_dash(case.shown.share_of_roof.map(Share)),
         or_dash(bound_by),
         or_dash((case.metrics.occupancy > 0.0).then_some(Share(case.metrics.occupancy / 100.0))),
         last,

@@ -4,8 +4,8 @@ use std::io;
 
 use wasm_bindgen::prelude::*;
 
-use super::Thrown;
-use crate::api::{ByteSource, ModelFolder, TensorRows};
+use super::{Thrown, to_js};
+use crate::api::{ByteSource, ModelFolder, TensorEntry, TensorRows};
 
 #[wasm_bindgen(typescript_custom_section)]
 const SLICED_FILE: &str = "export interface SlicedFile { readonly size: number | undefined; read(offset: number, length: number): Promise<Uint8Array> }";
@@ -61,11 +61,19 @@ pub struct TensorSample {
     pub rows: f64,
     #[wasm_bindgen(js_name = rowLength)]
     pub row_length: f64,
+    pub format: String,
+    pub gguf: bool,
     pub values: Vec<f32>,
 }
 
 #[wasm_bindgen(js_name = readTensor)]
 pub async fn read_tensor(file: SlicedFile, name: Option<String>) -> Result<TensorSample, Thrown> {
-    let TensorRows { name, rows, row_length, values } = TensorRows::read(&file, name.as_deref()).await?;
-    Ok(TensorSample { name, rows: rows as f64, row_length: row_length as f64, values })
+    let TensorRows { name, rows, row_length, format, gguf, values } =
+        TensorRows::read(&file, name.as_deref()).await?;
+    Ok(TensorSample { name, rows: rows as f64, row_length: row_length as f64, format, gguf, values })
+}
+
+#[wasm_bindgen(js_name = listTensors)]
+pub async fn list_tensors(file: SlicedFile) -> Result<JsValue, Thrown> {
+    Ok(to_js(&TensorEntry::list(&file).await?))
 }

@@ -8,7 +8,7 @@ use crate::api::{Context, MemoryBandwidthProfiler, QuantOptions, QuantWeights, R
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = "
 export interface Caller { cancelled(): boolean; hidden(): boolean; readonly listening: boolean; progress(progress: unknown): void }
-export interface GivenWeights { values: Float32Array; name?: string; rows?: number; rowLength?: number }";
+export interface GivenWeights { values: Float32Array; name?: string; rows?: number; rowLength?: number; format?: string; gguf?: boolean }";
 
 #[wasm_bindgen]
 extern "C" {
@@ -35,6 +35,10 @@ extern "C" {
     fn rows(this: &GivenWeights) -> f64;
     #[wasm_bindgen(method, getter, js_name = rowLength)]
     fn row_length(this: &GivenWeights) -> f64;
+    #[wasm_bindgen(method, getter)]
+    fn format(this: &GivenWeights) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    fn gguf(this: &GivenWeights) -> Option<bool>;
 }
 
 impl Caller {
@@ -53,7 +57,8 @@ impl From<GivenWeights> for QuantWeights {
     fn from(given: GivenWeights) -> Self {
         let Some(name) = given.name() else { return Self::Rows(given.values()) };
         let (rows, row_length) = (given.rows() as u64, given.row_length() as u64);
-        Self::Tensor(TensorRows { name, rows, row_length, values: given.values() })
+        let (format, gguf) = (given.format().unwrap_or_default(), given.gguf().unwrap_or_default());
+        Self::Tensor(TensorRows { name, rows, row_length, format, gguf, values: given.values() })
     }
 }
 

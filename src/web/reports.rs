@@ -12,12 +12,14 @@ pub enum TablesForm {
     Sections = "sections",
     Text = "text",
     Markdown = "markdown",
+    Csv = "csv",
 }
 
 pub(super) fn written(tables: &Tables, form: TablesForm) -> JsValue {
     match form {
         TablesForm::Text => tables.to_text().into(),
         TablesForm::Markdown => tables.to_markdown().into(),
+        TablesForm::Csv => tables.to_csv().into(),
         _ => to_js(&tables.sections),
     }
 }

@@ -1,7 +1,9 @@
 // Drives the page as a visitor would, for the tests of its views.
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import axe from 'axe-core';
-import { launch, serve } from './harness.mjs';
+import { launch, scratch, serve } from './harness.mjs';
 
 export const PHONE = { width: 390, height: 844 };
 export const DESKTOP = { width: 1280, height: 900 };
@@ -89,6 +91,68 @@ export function drawn(page) {
 export async function openFile(page, path) {
   await (await page.waitForSelector('#report-file')).uploadFile(path);
 }
+
+export const textsOf = (page, selector) =>
+  page.$$eval(selector, (all) => all.map((each) => each.textContent));
+
+/** Presses a button, and waits for the run that it starts to end. */
+export async function measure(page, words) {
+  await page.$eval('.spoken', (status) => (status.textContent = ''));
+  await press(page, words);
+  await page.waitForFunction(
+    () => document.querySelector('.spoken').textContent && document.querySelector('.progress').hidden,
+  );
+}
+
+export async function chooseFormats(page, formats, sides = {}) {
+  await press(page, 'None');
+  for (const format of formats) await page.click(`[name=format][value=${format}]`);
+  for (const [name, length] of Object.entries(sides))
+    await fill(page, `${SHOWN} [name=${name}]`, String(length));
+}
+
+/** A report of this kind that version 0.1.0 saved. */
+export const fixtureReport = (kind) =>
+  JSON.parse(readFileSync(`tests/fixtures/reports/format-1-${kind}.json`, 'utf8'));
+
+const inScratch = scratch();
+let filesWritten = 0;
+
+export function fileOfReport(report) {
+  const path = inScratch(`report-${++filesWritten}.json`);
+  writeFileSync(path, JSON.stringify(report));
+  return path;
+}
+
+export async function openReport(page, report) {
+  const path = fileOfReport(report);
+  await openFile(page, path);
+  await says(page, `${SHOWN} .badge`, basename(path));
+  await drawn(page);
+}
+
+export async function openComparison(page, base, head) {
+  await openReport(page, head);
+  await (await page.$('[name=base]')).uploadFile(fileOfReport(base));
+  await page.waitForSelector(`${SHOWN} [data-block=comparison]`);
+  await drawn(page);
+}
+
+/** The tables within `place`, in the page or in an exported document. Cells of buttons are left out. */
+export function readTables(place, root = document) {
+  const texts = (elements) => [...elements].map((each) => each.textContent);
+  return [...root.querySelectorAll(`${place} table`)].map((table) => ({
+    block: table.closest('[data-block]')?.dataset.block,
+    title: table.closest('.card').firstElementChild.textContent,
+    conditions: texts(table.closest('.card').querySelectorAll('.conditions li')),
+    columns: [...table.querySelectorAll('thead th')].map((head) => head.firstChild?.textContent.trim()),
+    rows: [...table.querySelectorAll('tbody tr')].map((row) =>
+      texts([...row.children].filter((cell) => !cell.querySelector('button'))),
+    ),
+  }));
+}
+
+export const tablesOn = (page) => page.evaluate(readTables, SHOWN);
 
 /** The file that pressing each of `buttons` in turn saves. */
 export async function saved(page, ...buttons) {

@@ -16,6 +16,7 @@ import {
   saved,
   says,
   seriousFindings,
+  textsOf,
   withMarkup,
 } from './page.mjs';
 
@@ -36,8 +37,6 @@ async function showingExample(t, options) {
   await drawn(page);
   return page;
 }
-
-const textsOf = (page, selector) => page.$$eval(selector, (all) => all.map((each) => each.textContent));
 
 async function measuresAndKeeps(t, { visit }) {
   const page = await visit(t);
@@ -77,6 +76,7 @@ test('the keyboard starts and cancels a run, which keeps what it had', async (t)
   await page.keyboard.press('Enter');
   await page.waitForFunction(() => document.querySelector('progress').value >= 1);
   assert.equal(page.workers().length, 1);
+  await page.keyboard.press('Tab');
   await page.keyboard.press('Enter');
   await says(page, `${SHOWN} .messages`, 'The run was cancelled.');
   await says(page, `${SHOWN} .badge`, 'Partial');
@@ -230,7 +230,7 @@ test('reports that share only their roofs are not called free of regressions', a
   await openFile(page, fixture('kernel'));
   await drawn(page);
   await (await page.$('[name=base]')).uploadFile(fixture('tune'));
-  await says(page, `${SHOWN} [data-block=outcome]`, 'No kernel is in both reports');
+  await says(page, `${SHOWN} [data-block=outcome]`, 'no kernel is in both reports');
 });
 
 test('a negative amount is refused by the name of its field', async (t) => {

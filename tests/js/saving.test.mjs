@@ -158,7 +158,12 @@ for (const name of BROWSERS) {
     const { kind, createdAt, version, environment } = example;
     const [newest, oldest] = await inPage(list);
     const device = { adapter: environment.description, browser: newest.browser, software: false };
-    assert.deepEqual([newest, oldest.name], [{ name: 'new', kind, createdAt, version, ...device }, 'Old']);
+    const about = { subject: newest.subject, conditions: example.analysis.conditions };
+    assert.deepEqual(
+      [newest, oldest.name],
+      [{ name: 'new', kind, createdAt, version, ...device, ...about }, 'Old'],
+    );
+    assert.match(newest.subject, /^Roofs of 3\.\d\d TB\/s/);
 
     // The second of a save's two writes fails, so the first must be undone.
     const setUp = () => {

@@ -1,6 +1,6 @@
 // Drives the workbench, for the tests of it.
 import { deflateSync } from 'node:zlib';
-import { SHOWN, press, says } from './page.mjs';
+import { SHOWN, measure, says } from './page.mjs';
 
 export const SCALE = `struct Settings { factor: f32, count: u32 }
 override WG: u32 = 64;
@@ -56,14 +56,7 @@ export async function pasteOverAll(page, text, editor = '.editor') {
   );
 }
 
-/** Presses a button, and waits for the run that it starts to end. */
-export async function run(page, words = 'Profile kernel') {
-  await page.$eval('.spoken', (status) => (status.textContent = ''));
-  await press(page, words);
-  await page.waitForFunction(
-    () => document.querySelector('.spoken').textContent && document.querySelector('.progress').hidden,
-  );
-}
+export const run = (page, words = 'Profile kernel') => measure(page, words);
 
 export async function openWorkbench({ visit }, t, spec, options = {}) {
   const page = await visit(t, { hash: spec ? hashOf(JSON.stringify(spec)) : '#/kernel', ...options });

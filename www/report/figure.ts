@@ -3,7 +3,7 @@
 import { plot, type Chart, type Drawing, type KeyedChart } from '#charts';
 import { h } from '../dom.js';
 import { download } from './download.js';
-import type { Block } from './pane.js';
+import { creditAround, type Block } from './pane.js';
 import { button, card } from '../widgets.js';
 
 /** Below this the margins leave nothing to draw in. A hidden chart has no width at all. */
@@ -26,9 +26,12 @@ function frameOf(drawing: Drawing, className: string, ariaLabel: string): HTMLEl
 
 function saveButton(chart: Chart): HTMLElement {
   const save = async () => {
+    const credit = creditAround(element);
     const { picture } = await import('#pictures');
-    const source = chart.source ?? element.closest<HTMLElement>('.report')?.dataset.source ?? '';
-    download(`${chart.title.toLowerCase().replace(/\W+/g, '-')}.svg`, picture([chart], source));
+    download(
+      `${chart.title.toLowerCase().replace(/\W+/g, '-')}.svg`,
+      picture([chart], { ...credit, source: chart.source ?? credit.source }),
+    );
   };
   const failed = () => (element.textContent = 'SVG failed');
   const element = button('SVG', () => void save().catch(failed), 'quiet corner');
@@ -53,5 +56,5 @@ export function chartBlock(keyed: KeyedChart): Block & KeyedChart {
 export function awaited(key: string, title: string): Block {
   const render = () =>
     card(title, '', h('p', { className: 'awaited' }, 'Waiting for the first measurements'));
-  return { key, state: null, render };
+  return { key, state: null, render, conditions: [] };
 }

@@ -18,7 +18,10 @@ export async function readExample(): Promise<Report> {
   return readReport(await response.text());
 }
 
+export const fileName = (stem: string, format: ExportFormat): string =>
+  `${stem}.${format === 'markdown' ? 'md' : format}`;
+
 export async function saveReport(report: Report, format: ExportFormat = 'json'): Promise<void> {
   const name = `ridgepoint-${report.kind}-${stampOf(report).replace(/[ :]/g, '-')}`;
-  download(`${name}.${format === 'markdown' ? 'md' : format}`, await exportReport(report, format));
+  download(fileName(name, format), await exportReport(report, format));
 }

@@ -2,7 +2,8 @@
 
 import type { ExportFormat, Section } from 'ridgepoint';
 import { h } from '../dom.js';
-import { button, notice } from '../widgets.js';
+import { button } from '../widgets.js';
+import { explained } from './conditions.js';
 import type { Block, Origin, Shown } from './pane.js';
 
 type Save = (format: ExportFormat) => void;
@@ -10,7 +11,7 @@ type Save = (format: ExportFormat) => void;
 const EXPORTS: [ExportFormat, string, string][] = [
   ['html', 'HTML', 'one page that opens offline'],
   ['svg', 'SVG', 'every chart'],
-  ['csv', 'CSV', 'a row for each case'],
+  ['csv', 'CSV', 'plain numbers'],
   ['markdown', 'Markdown', 'the tables'],
 ];
 
@@ -38,17 +39,21 @@ function saving(save: Save, disabled: boolean): HTMLElement {
 
 function badgeOf(origin: Origin): string {
   if (origin.kind === 'file') return `From ${origin.name}`;
-  return { running: 'Measuring', run: 'Measured here', example: 'Example, not your device' }[origin.kind];
+  return origin.kind === 'running' ? 'Measuring' : 'Measured here';
 }
 
 export function identity({ report, origin }: Shown, sections: Section[], save: Save): Block {
   const [adapter, ...facts] = sections.find(({ id }) => id === 'environment')?.rows ?? [];
-  const { complete, createdAt, environment } = report;
+  const { createdAt } = report;
   const running = origin.kind === 'running';
+  // A run that is still going has not failed to reach its end.
+  const conditions = report.analysis.conditions.filter(({ kind }) => !(running && kind === 'partial'));
   const warnings = running ? 0 : report.warnings.length;
   const date = new Date(createdAt).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
   // The length of a run changes at every step, and a line that wraps and unwraps would move the page.
-  const line = running ? facts.slice(0, 1) : [...facts, ['Date', date]];
+  const line = running
+    ? facts.slice(0, 1)
+    : [...facts.filter(([name]) => name !== 'Subject'), ['Date', date]];
 
   const render = () => {
     const showWarnings = () =>
@@ -60,25 +65,19 @@ export function identity({ report, origin }: Shown, sections: Section[], save: S
         'div',
         { className: 'identity-title' },
         h('h2', {}, adapter?.[1]),
-        h('span', { className: `badge ${origin.kind}` }, badgeOf(origin)),
-        !complete && !running && h('span', { className: 'badge partial' }, 'Partial'),
+        origin.kind !== 'example' && h('span', { className: `badge ${origin.kind}` }, badgeOf(origin)),
         warnings > 0 &&
           button(`${warnings} warning${warnings > 1 ? 's' : ''}`, showWarnings, 'badge partial'),
       ),
       saving(save, running),
       h('ul', { className: 'facts' }, ...line.map(([name, value]) => h('li', { title: name }, value))),
-      environment.software &&
-        notice(
-          'error',
-          'Software adapter, not a GPU.',
-          'These speeds are a CPU’s, and say nothing about any GPU.',
-        ),
+      ...explained(conditions),
     );
     return header;
   };
   return {
     key: 'identity',
-    state: [adapter, line, origin, complete, warnings, environment.software],
+    state: [adapter, line, origin, warnings, conditions],
     render,
   };
 }

@@ -1,8 +1,9 @@
 // Draws a report as a column of blocks, and redraws only those that changed.
 
-import { summarize, type ExportFormat, type Report, type Section } from 'ridgepoint';
-import { sourceOf } from '#display';
+import { summarize, type Condition, type ExportFormat, type Report, type Section } from 'ridgepoint';
+import { sourceOf, type Credit } from '#display';
 import { h } from '../dom.js';
+import { marked } from './conditions.js';
 import { saveReport } from './files.js';
 import { identity } from './identity.js';
 
@@ -21,12 +22,21 @@ export interface Block {
   render(): HTMLElement;
   /** Whether it shares a row with the next, on a wide page. */
   half?: boolean;
+  /** The conditions to mark it with, if it is a card. The default is the report's. */
+  conditions?: Condition[];
   /** Exports to save in place of the report's own, while this block is on show. */
   exports?: Partial<Record<ExportFormat, () => Promise<void>>>;
 }
 
 /** What a view shows of a report, under the header that all views share. */
 export type Layout = (shown: Shown, sections: Section[]) => Promise<(Block | false | undefined)[]>;
+
+const credits = new WeakMap<Element, Credit>();
+
+/** Whose figures the block around `element` shows, and under which conditions. */
+export function creditAround(element: Element): Credit {
+  return credits.get(element.closest('.slot') ?? element) ?? { source: '', conditions: [] };
+}
 
 export class ReportPane {
   readonly element: HTMLElement;
@@ -50,14 +60,16 @@ export class ReportPane {
     const blocks = [header, ...(await this.layout(shown, sections))].filter((block) => !!block);
     this.report = shown.report;
     this.#exports = blocks.find((block) => block.exports)?.exports;
-    this.element.dataset.source = sourceOf(shown.report, sections);
+    const source = sourceOf(shown.report, sections);
     this.placeholder.remove();
     for (const [key, slot] of this.#slots) {
       if (blocks.some((block) => block.key === key)) continue;
       slot.element.remove();
       this.#slots.delete(key);
     }
-    blocks.forEach((block, index) => this.#place(block, index));
+    blocks.forEach((block, index) =>
+      this.#place(block, index, { source, conditions: block.conditions ?? shown.report.analysis.conditions }),
+    );
   }
 
   #save(format: ExportFormat): void {
@@ -65,15 +77,16 @@ export class ReportPane {
     if (this.report) (this.#exports?.[format]?.() ?? saveReport(this.report, format)).catch(failed);
   }
 
-  #place(block: Block, index: number): void {
+  #place(block: Block, index: number, credit: Credit): void {
     const slot = this.#slots.get(block.key) ?? { element: h('div', { className: 'slot' }) };
     this.#slots.set(block.key, slot);
     slot.element.dataset.block = block.key;
     slot.element.classList.toggle('half', block.half === true);
     const occupant = this.element.children.item(index);
     if (occupant !== slot.element) this.element.insertBefore(slot.element, occupant);
-    const state = JSON.stringify(block.state);
-    if (state !== slot.state) slot.element.replaceChildren(block.render());
+    credits.set(slot.element, credit);
+    const state = JSON.stringify([block.state, credit.conditions]);
+    if (state !== slot.state) slot.element.replaceChildren(marked(block.render(), credit.conditions));
     slot.state = state;
   }
 }

@@ -3,14 +3,54 @@
 import type { Environment } from 'ridgepoint';
 import { h } from '../dom.js';
 import type { Failure } from '../gpu/call.js';
-import { notice } from '../widgets.js';
+import { manualLink, notice } from '../widgets.js';
 
-const REMEDIES = [
-  'Use a current Chrome, Edge, Firefox or Safari, with hardware acceleration turned on in its settings.',
-  'Chrome on Linux may need chrome://flags/#enable-unsafe-webgpu and chrome://flags/#enable-vulkan.',
-  'Firefox may need dom.webgpu.enabled in about:config.',
+/** Advice by user agent. The first that matches is given, so phones come before the desktops that they also name. */
+const REMEDIES: [RegExp, string][] = [
+  [
+    /iPhone|iPad|iPod/,
+    'Update to iOS or iPadOS 26 or later. Every browser on this device uses Safari’s engine, so another one will not help. Lockdown Mode turns WebGPU off.',
+  ],
+  [/Android.*Firefox\//, 'Open this page in a current Chrome, on Android 12 or later.'],
+  [
+    /Android.*; wv\)/,
+    'This is a browser inside another app. Open the page in Chrome, on Android 12 or later.',
+  ],
+  [
+    /Android/,
+    'Use Chrome 121 or later, on Android 12 or later. Chrome offers WebGPU only on some phones’ GPUs, and chrome://gpu says whether this is one.',
+  ],
+  [
+    /Firefox\//,
+    'Update Firefox, and set dom.webgpu.enabled in about:config. On Linux it also needs a Vulkan driver.',
+  ],
+  [
+    /Linux.*Chrome\//,
+    'Turn on hardware acceleration in the browser’s settings. On Linux, also turn on chrome://flags/#enable-unsafe-webgpu and chrome://flags/#enable-vulkan.',
+  ],
+  [
+    /Chrome\//,
+    'Update the browser, and turn on hardware acceleration in its settings. chrome://gpu says whether it has blocked this GPU’s driver.',
+  ],
+  [/Safari\//, 'Update to Safari 26 or later, on macOS 26 or later.'],
 ];
-const INSECURE = 'Open this page over https or from localhost. Browsers offer WebGPU nowhere else.';
+const ANY_BROWSER = 'Use a current Chrome, Edge, Firefox or Safari, with hardware acceleration turned on.';
+
+function causeAndRemedy(): [cause: string, remedy: string] {
+  if (!isSecureContext)
+    return [
+      'The page came over plain http, where browsers do not offer WebGPU.',
+      'Open it over https, or from localhost.',
+    ];
+  // An iPad calls itself a Mac, and no Mac has a touch screen.
+  const agent = navigator.userAgent.replace('Macintosh', navigator.maxTouchPoints > 1 ? 'iPad' : '$&');
+  return [
+    'gpu' in navigator
+      ? 'This browser has WebGPU, but offers no GPU to use it on.'
+      : 'This browser does not have WebGPU, or has it turned off.',
+    REMEDIES.find(([pattern]) => pattern.test(agent))?.[1] ?? ANY_BROWSER,
+  ];
+}
 
 export function adapterNotice({ software }: Environment): HTMLElement[] {
   const text = 'WebGPU runs on the CPU here. Turn on hardware acceleration to measure a GPU.';
@@ -19,13 +59,13 @@ export function adapterNotice({ software }: Environment): HTMLElement[] {
 
 export function unavailableNotice({ code, message }: Failure): HTMLElement[] {
   if (code !== 'no-webgpu') return [notice('error', 'The GPU could not be opened.', message)];
-  const remedies = isSecureContext ? REMEDIES : [INSECURE];
+  const [cause, remedy] = causeAndRemedy();
   return [
     notice(
       'warning',
       'WebGPU is not available here.',
-      'You can still open saved reports and the example. To measure:',
-      h('ul', {}, ...remedies.map((remedy) => h('li', {}, remedy))),
+      `${cause} You can still open saved reports and the example.`,
+      h('p', {}, `${remedy} `, manualLink('browsers', 'More about browsers')),
     ),
   ];
 }

@@ -1,6 +1,6 @@
 import type { Progress } from 'ridgepoint';
 import { h } from '../dom.js';
-import { button } from '../widgets.js';
+import { singleClickButton } from '../widgets.js';
 
 /**
  * The run's progress and its Cancel button. It floats over the page, so it moves nothing and stays in reach.
@@ -10,10 +10,16 @@ export class ProgressBar {
   readonly #label = h('span', { className: 'progress-label' });
   readonly #count = h('span', { className: 'progress-count' });
   readonly #bar = h('progress', { ariaLabel: 'Steps measured' });
-  readonly #cancel = button('Cancel', () => this.#run?.abort());
+  readonly #cancel = singleClickButton('Cancel', () => this.#run?.abort());
   readonly element = h(
     'section',
-    { className: 'progress', ariaLabel: 'Run in progress', hidden: true },
+    {
+      className: 'progress',
+      ariaLabel: 'Run in progress',
+      hidden: true,
+      tabIndex: -1,
+      onkeydown: ({ key }) => void (key === 'Escape' && this.#run?.abort()),
+    },
     this.#label,
     this.#count,
     this.#bar,
@@ -32,7 +38,8 @@ export class ProgressBar {
     this.#count.textContent = '';
     this.#bar.value = 0;
     this.element.hidden = false;
-    this.#cancel.focus({ preventScroll: true });
+    // Not its Cancel button, which a second press of Enter would then press. Tab reaches that, and Escape cancels too.
+    this.element.focus({ preventScroll: true });
     return this.#run.signal;
   }
 

@@ -1,7 +1,7 @@
 import { h, type Child } from '../dom.js';
 import { failureOf, type ProfilerCall } from '../gpu/call.js';
 import { ReportPane, type Shown } from '../report/pane.js';
-import { button, notice, prose, type Tone } from '../widgets.js';
+import { button, manualLink, notice, prose, type Tone } from '../widgets.js';
 import type { Mounted, View } from './view.js';
 
 export interface Actions {
@@ -23,6 +23,12 @@ export class Screen {
   readonly pane: ReportPane;
   shown: Shown | undefined;
   readonly #messages = h('div', { className: 'messages', role: 'alert' });
+  /** Stands over a report that an error has come after, so that it is not taken for the answer. */
+  readonly #earlier = h(
+    'div',
+    { className: 'earlier-note', hidden: true },
+    notice('warning', 'This is an earlier result.', 'It is from before the last error.'),
+  );
   #refusal: Element | null = null;
   #drawing = false;
   #stale = false;
@@ -43,26 +49,34 @@ export class Screen {
         this.clearMessages();
         this.show(shown);
       },
+      restore: (shown) => void (this.shown ?? this.show(shown)),
       clearMessages: () => this.clearMessages(),
       redraw: () => void this.draw(),
     });
     this.pane = new ReportPane(this.mounted.layout, placeholder(view, actions), (title, thrown) =>
-      this.fail(title, thrown),
+      this.#failToShow(title, thrown),
     );
     this.heading = h('h1', { tabIndex: -1 }, view.heading);
-    const words = h('div', {}, this.heading, h('p', { className: 'lede' }, view.lede));
+    const words = h(
+      'div',
+      {},
+      this.heading,
+      h('p', { className: 'lede' }, view.lede, ' ', manualLink(view.manual, 'Read the manual')),
+    );
     this.element = h(
       'div',
       { id: `view-${view.id}`, className: 'screen', hidden: true },
       h('div', { className: 'intro' }, words, this.mounted.controls),
       this.adapter,
       this.#messages,
+      this.#earlier,
       this.pane.element,
     );
   }
 
   show(shown: Shown): void {
     this.shown = shown;
+    this.#markAsEarlier(false);
     void this.draw();
   }
 
@@ -82,7 +96,17 @@ export class Screen {
   }
 
   fail(title: string, thrown: unknown): void {
+    this.#failToShow(title, thrown);
+    this.#markAsEarlier(this.shown !== undefined);
+  }
+
+  /** Shows an error that is about the report on show, which is then not an earlier one. */
+  #failToShow(title: string, thrown: unknown): void {
     this.say('error', title, ...prose(failureOf(thrown).message));
+  }
+
+  #markAsEarlier(isEarlier: boolean): void {
+    this.#earlier.hidden = !this.pane.element.classList.toggle('earlier', isEarlier);
   }
 
   /** Says that no report can be opened during a run. */
@@ -111,7 +135,7 @@ export class Screen {
       try {
         await this.pane.draw({ ...shown, report: (await this.mounted.revise?.(shown)) ?? shown.report });
       } catch (thrown) {
-        this.fail('The report could not be drawn.', thrown);
+        this.#failToShow('The report could not be drawn.', thrown);
       }
     }
     const first = this.#revealing ? this.pane.element.children.item(1) : null;

@@ -7,7 +7,8 @@ import { failureOf, type Failure, type ProfilerCall } from '../gpu/call.js';
 import { readExample, readFile } from '../report/files.js';
 import type { Origin, Shown } from '../report/pane.js';
 import { adapterNotice, unavailableNotice } from './adapter.js';
-import { keepRun, startHistory } from './history.js';
+import { HistoryDialog } from './history/dialog.js';
+import { keepRun } from './history/store.js';
 import { onReportFile } from './picker.js';
 import { ProgressBar } from './progress.js';
 import { Router } from './router.js';
@@ -48,7 +49,7 @@ export function startShell([front, ...others]: [View, ...View[]]): void {
     router.go(taker);
     taker.mounted.openFiles?.(all);
   });
-  startHistory(
+  new HistoryDialog(
     () => (bar.running ? undefined : router.current.pane.report),
     (name) =>
       void open(name, { kind: 'file', name }, async () => {

@@ -15,6 +15,8 @@ export interface View {
   title: string;
   heading: string;
   lede: string;
+  /** The name of its page in the manual. */
+  manual: string;
   /** Whether the example, which is a device's report, is of no use to it. */
   withoutExample?: boolean;
   /** Whether it also has something to show of a report of another kind. */
@@ -36,6 +38,8 @@ export interface Host {
   clearMessages(): void;
   /** Shows a report that needed no run. */
   show(shown: Shown): void;
+  /** Shows a report from before a reload, unless another has come since. */
+  restore(shown: Shown): void;
   /** Draws the report again, for when `revise` or `layout` would now answer differently. */
   redraw(): void;
 }

@@ -1,7 +1,7 @@
 //! Sections as GitHub's Markdown.
 
 use super::text::plain;
-use super::{Column, Section, display_name};
+use super::{Column, Section, display_name, labels};
 
 pub(crate) fn render(sections: &[Section]) -> String {
     sections.iter().map(section).collect::<Vec<_>>().join("\n")
@@ -11,6 +11,9 @@ fn section(section: &Section) -> String {
     let mut out = format!("### {}\n", escaped(&section.title));
     if !section.note.is_empty() {
         out += &format!("\n{}\n", paragraph(&section.note));
+    }
+    if !section.conditions.is_empty() {
+        out += &format!("\n**{}**\n", escaped(&labels(&section.conditions)));
     }
     if section.rows.is_empty() {
         return out;

@@ -1,9 +1,14 @@
 //! Values to text. A report becomes sections once, and every output draws those.
 
+mod condition;
+pub(crate) mod csv;
 pub(crate) mod markdown;
 pub(crate) mod text;
 
 use serde::Serialize;
+
+pub(crate) use condition::labels;
+pub use condition::{Condition, ConditionKind};
 
 /// How a figure was come by.
 ///
@@ -46,6 +51,8 @@ pub struct Section {
     pub columns: Vec<Column>,
     /// Its rows, each with a cell for every column.
     pub rows: Vec<Vec<String>>,
+    /// The conditions that its figures were taken under. Show their labels wherever the table is shown.
+    pub conditions: Vec<Condition>,
 }
 
 /// One column of a [`Section`].
@@ -90,8 +97,26 @@ impl Section {
             note: note.to_owned(),
             columns: columns.to_vec(),
             rows,
+            conditions: Vec::new(),
         }
     }
+}
+
+/// The ids of the sections that hold no result, and so need no mark of its conditions.
+const WITHOUT_FIGURES: [&str; 4] = ["environment", "devices", "skipped", "warnings"];
+
+/// Marks each table of figures with `conditions`, and puts a table that explains them after the first section.
+pub(crate) fn with_conditions(mut sections: Vec<Section>, conditions: &[Condition]) -> Vec<Section> {
+    if conditions.is_empty() {
+        return sections;
+    }
+    for section in sections.iter_mut().filter(|section| !WITHOUT_FIGURES.contains(&section.id.as_str())) {
+        section.conditions = conditions.to_vec();
+    }
+    let rows = conditions.iter().map(|each| vec![each.label.clone(), each.message.clone()]).collect();
+    let explanation = Section::new("conditions", "Conditions", "", &[text_column(""), text_column("")], rows);
+    sections.insert(sections.len().min(1), explanation);
+    sections
 }
 
 /// A row of cells from anything that prints.

@@ -1,6 +1,6 @@
 //! Sections as text for a terminal.
 
-use super::{Section, display_name};
+use super::{Section, display_name, labels};
 
 /// Prose wraps at this many characters.
 const WIDTH: usize = 100;
@@ -18,6 +18,9 @@ fn section(section: &Section) -> String {
     let mut out = plain(&section.title) + "\n";
     if !section.note.is_empty() {
         out += &format!("  {}\n", wrapped(&plain(&section.note), 2));
+    }
+    if !section.conditions.is_empty() {
+        out += &format!("  [{}]\n", labels(&section.conditions));
     }
     let titles = section.columns.iter().map(|column| column.title.to_owned()).collect();
     let bases =

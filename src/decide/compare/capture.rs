@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::drift;
 use super::interval::Estimate;
-use super::{CaseComparison, Change, Comparison};
+use super::{CaseComparison, Change, Comparison, NO_DEVICE};
 use crate::base::stats::{mean, median, ratio};
 use crate::base::units::{Bytes, Figure, MS};
 use crate::record::capture::{Capture, Tally};
@@ -229,6 +229,9 @@ impl Comparison {
             let reach = (margin + drift).exp();
             let interval = [ratio / reach, ratio * reach];
             self.results.push(CaseComparison {
+                name: now.id.clone(),
+                work_ratio: None,
+                background: false,
                 id: now.id,
                 base_ns: base,
                 head_ns: head,
@@ -246,11 +249,7 @@ impl Comparison {
             self.warn("untimed", &message);
         }
         if captures.1.devices.is_empty() {
-            self.passed = false;
-            self.warn(
-                "no-device",
-                "The head's app created no device, so none of its work could be compared.",
-            );
+            self.warn(NO_DEVICE, "The head's app created no device, so none of its work could be compared.");
         }
         if captures.0.detailed != captures.1.detailed {
             self.warn("different-modes", "Only one of the captures is detailed, and that mode slows an app.");

@@ -3,6 +3,7 @@
 pub(crate) mod capture;
 mod drift;
 mod interval;
+mod outcome;
 pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
@@ -13,14 +14,17 @@ pub use capture::{AmountChange, AmountComparison};
 
 use super::identity::Identity;
 use crate::base::stats::check_share;
-use crate::base::units::Share;
+use crate::base::table::Condition;
+use crate::base::units::Figure;
 use crate::record::ids::{BASE, KERNEL};
-use crate::record::{Check, CheckStatus, Measurement, Record, RunKind, Warning};
+use crate::record::{Check, CheckStatus, Measurement, Record, RunKind, Subject, Warning, same_work};
 use interval::Estimate;
+pub use outcome::ComparisonOutcome;
 
 /// Smaller changes are seldom worth a failed build, and separate runs cannot show much less.
 const DEFAULT_THRESHOLD: f64 = 0.05;
 const DIFFERENT_OUTPUT: &str = "different-output";
+const NO_DEVICE: &str = "no-device";
 const NOTHING_IN_COMMON: &str = "nothing-in-common";
 
 /// Whether each case got faster or slower from one run, the base, to another, the head.
@@ -35,10 +39,14 @@ const NOTHING_IN_COMMON: &str = "nothing-in-common";
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Comparison {
-    /// False when an output of the head is wrong, a case is slower on the same device and browser, or one of
-    /// `amounts` grew.
+    /// False when an output of the head is wrong, when there is nothing to compare, when one of `amounts` grew,
+    /// and when a case is slower on the same device and browser.
     pub passed: bool,
-    /// The outcome in a sentence.
+    /// What was found, taking the cases together.
+    pub outcome: ComparisonOutcome,
+    /// The outcome in words. It names the case that changed most, and says by how much.
+    pub headline: String,
+    /// How many cases have each verdict, in a sentence.
     pub summary: String,
     /// The least change that counts, as a share.
     pub threshold: f64,
@@ -54,10 +62,14 @@ pub struct Comparison {
     pub only_base: Vec<String>,
     /// Cases that have a time in the head alone.
     pub only_head: Vec<String>,
+    /// Roofs that were measured once and copied, so that both sides hold the same samples. They have no result.
+    pub copied: Vec<String>,
     /// Cases whose output is wrong in the head.
     pub wrong: Vec<String>,
     /// Whether the head wrote what the base wrote. It is `unchecked` for separate runs, and for different jobs.
     pub same_output: CheckStatus,
+    /// The conditions of both runs. A label names its side, unless both sides have it.
+    pub conditions: Vec<Condition>,
     /// The reasons to trust the comparison less.
     pub warnings: Vec<Warning>,
 }
@@ -89,6 +101,15 @@ pub struct CaseComparison {
     pub drift: f64,
     /// True when the runs gave a built-in case different sizes, and the ratio is of time for equal work.
     pub rescaled: bool,
+    /// The head's work divided by the base's, where they differ and the ratio makes no allowance for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_ratio: Option<f64>,
+    /// True for a roof in a comparison of kernels, formats or models. It shows whether the device changed, and
+    /// does not decide the outcome.
+    pub background: bool,
+    /// What a headline calls it, which is the kernel's own name where it has one.
+    #[serde(skip)]
+    name: String,
     /// Where the interval lies against the threshold.
     pub verdict: Change,
 }
@@ -141,22 +162,60 @@ fn work_ratio(base: &Measurement, head: &Measurement) -> f64 {
     if base.work() > 0.0 && head.work() > 0.0 { head.work() / base.work() } else { 1.0 }
 }
 
+/// Returns the head's work over the base's, unless they did the same job. Declared operations decide that where
+/// both sides have them. Otherwise the size of their inputs does, and then the bytes that they move.
+fn different_work(base: &Measurement, head: &Measurement) -> Option<f64> {
+    /// Two kernels for one job can differ in their scratch space, so bytes must differ by more than this factor.
+    const BYTES_FACTOR: f64 = 1.25;
+    let input_bytes = |case: &Measurement| match case.subject {
+        Subject::User { input_bytes, .. } => input_bytes as f64,
+        _ => 0.0,
+    };
+    let ratio = |size: &dyn Fn(&Measurement) -> f64| {
+        (size(base) > 0.0 && size(head) > 0.0).then(|| size(head) / size(base))
+    };
+    let differs = |ratio: &f64| !same_work(*ratio, 1.0);
+    if let Some(operations) = ratio(&|case| case.flops) {
+        return Some(operations).filter(differs);
+    }
+    let bytes = ratio(&|case| case.cost().bytes).filter(|ratio| ratio.max(1.0 / ratio) > BYTES_FACTOR);
+    ratio(&input_bytes).filter(differs).or(bytes)
+}
+
+/// Joins the conditions of two runs, and names the side of each that only one of them has.
+fn conditions_of_both(base: &Record, head: &Record) -> Vec<Condition> {
+    let (then, now) = (base.conditions(), head.conditions());
+    let on = |side: &str, condition: &Condition| Condition {
+        label: format!("{side}: {}", condition.label),
+        ..condition.clone()
+    };
+    let of_base = then.iter().map(|each| if now.contains(each) { each.clone() } else { on("Base", each) });
+    of_base.chain(now.iter().filter(|each| !then.contains(each)).map(|each| on("Head", each))).collect()
+}
+
 impl Comparison {
     /// Compares two separate runs, case by case.
     pub(crate) fn of(base: &Record, head: &Record, threshold: Option<f64>) -> Self {
         let mut comparison = Self::new(threshold, false);
-        let pairs = comparison.pair(timed(base, ""), head, "", |id| id);
+        let same_run = base.created_at == head.created_at;
+        let (copied, pairs): (Vec<Pair>, Vec<Pair>) = comparison
+            .pair(timed(base, ""), head, "", |id| id)
+            .into_iter()
+            .partition(|(then, now)| !same_run && (then.reused || now.reused) && then.best == now.best);
+        comparison.copied = copied.iter().map(|(_, now)| now.id.clone()).collect();
+        let roofs_are_the_subject = base.kind == RunKind::Device && head.kind == RunKind::Device;
         let runs = drift::between(base, head, &pairs);
         for &pair @ (then, now) in &pairs {
             let estimate = Estimate::separate(&then.best.timing, &now.best.timing);
             let scale = if is_sized_to_fit(head, now) { work_ratio(then, now) } else { 1.0 };
             // One measurement on both sides cannot differ from itself, however noisy it was.
-            let itself = base.created_at == head.created_at && then == now;
+            let itself = same_run && then == now;
             let (margin, drift) = match itself {
                 true => (0.0, 0.0),
                 false => (estimate.margin(pairs.len()), drift::of_case(pair, runs, scale != 1.0)),
             };
-            comparison.add(pair, estimate.value, scale, margin, drift);
+            let result = comparison.add(pair, estimate.value, scale, margin, drift);
+            result.background = !roofs_are_the_subject && now.subject.is_about_the_device();
         }
         comparison.warnings =
             Identity::of(&base.environment).differences("base", &Identity::of(&head.environment));
@@ -165,13 +224,17 @@ impl Comparison {
         if !(base.complete && head.complete) {
             comparison.warn("unfinished", "One of the runs did not finish.");
         }
-        let only_roofs = pairs.iter().all(|(_, now)| now.subject.is_about_the_device());
-        if only_roofs && !pairs.is_empty() && [base, head].iter().any(|run| run.kind != RunKind::Device) {
+        if !copied.is_empty() {
             comparison.warn(
-                NOTHING_IN_COMMON,
-                "The runs share only the device's roofs, so no kernel was compared. Cases are matched by id.",
+                "copied-roofs",
+                "The runs share roofs that were measured once and copied, so those cannot show whether the device's speed changed.",
             );
         }
+        if same_run && base.measurements == head.measurements {
+            comparison.warn("same-run", "Both sides are the same run, so nothing could differ.");
+        }
+        comparison.warn_of_different_work();
+        comparison.conditions = conditions_of_both(base, head);
         comparison.conclude(base.environment.software || head.environment.software)
     }
 
@@ -187,6 +250,8 @@ impl Comparison {
             let estimate = Estimate::paired(&base.best.timing, &head.best.timing);
             comparison.add(pair, estimate.value, 1.0, estimate.margin(pairs.len()), 0.0);
         }
+        comparison.warn_of_different_work();
+        comparison.conditions = record.conditions();
         if let Some(check) = &record.against_base {
             comparison.judge_outputs(check, &pairs);
         }
@@ -214,6 +279,8 @@ impl Comparison {
     fn new(threshold: Option<f64>, interleaved: bool) -> Self {
         Self {
             passed: true,
+            outcome: ComparisonOutcome::Same,
+            headline: String::new(),
             summary: String::new(),
             threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
             interleaved,
@@ -222,8 +289,10 @@ impl Comparison {
             amounts: Vec::new(),
             only_base: Vec::new(),
             only_head: Vec::new(),
+            copied: Vec::new(),
             wrong: Vec::new(),
             same_output: CheckStatus::Unchecked,
+            conditions: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -252,10 +321,25 @@ impl Comparison {
         pairs
     }
 
-    fn add(&mut self, (base, head): Pair, logarithm: f64, scale: f64, margin: f64, drift: f64) {
+    fn add(
+        &mut self,
+        (base, head): Pair,
+        logarithm: f64,
+        scale: f64,
+        margin: f64,
+        drift: f64,
+    ) -> &mut CaseComparison {
         let (ratio, reach) = (logarithm.exp() / scale, (margin + drift).exp());
         let interval = [ratio / reach, ratio * reach];
+        let name = match &head.subject {
+            Subject::User { name, setting, .. } if setting.is_empty() => name,
+            _ => &head.id,
+        };
+        let (place, work) = (self.results.len(), different_work(base, head).filter(|_| scale == 1.0));
         self.results.push(CaseComparison {
+            name: name.clone(),
+            work_ratio: work,
+            background: false,
             id: head.id.clone(),
             base_ns: base.median_ns().unwrap_or(0.0),
             head_ns: head.median_ns().unwrap_or(0.0),
@@ -265,39 +349,21 @@ impl Comparison {
             rescaled: scale != 1.0,
             verdict: Change::of(interval, self.threshold),
         });
+        &mut self.results[place]
+    }
+
+    fn warn_of_different_work(&mut self) {
+        if let Some((id, work)) = self.results.iter().find_map(|case| Some((&case.id, case.work_ratio?))) {
+            let message = format!(
+                "{id} does {}× the base's work, by its operations, bytes or inputs. Its time is compared as it is.",
+                Figure(work)
+            );
+            self.warn("different-work", &message);
+        }
     }
 
     fn warn(&mut self, code: &str, message: &str) {
         self.warnings.push(Warning { code: code.to_owned(), message: message.to_owned(), derived: true });
-    }
-
-    fn conclude(mut self, software: bool) -> Self {
-        if software {
-            self.warn("software-adapter", "Times from a software adapter say nothing about any GPU.");
-        }
-        if self.results.is_empty() && self.amounts.is_empty() {
-            self.warn(NOTHING_IN_COMMON, "No case has a time on both sides, so nothing was compared.");
-        }
-        let count = |verdict| self.results.iter().filter(|result| result.verdict == verdict).count();
-        let amounts = |verdict| self.amounts.iter().filter(|amount| amount.verdict == verdict).count();
-        let grown = amounts(AmountChange::More);
-        let counts = [
-            (self.wrong.len(), "wrong"),
-            (count(Change::Slower), "slower"),
-            (grown, "more"),
-            (count(Change::Faster), "faster"),
-            (amounts(AmountChange::Less), "less"),
-            (count(Change::Same) + amounts(AmountChange::Same), "the same"),
-            (count(Change::Unclear), "unclear"),
-            (self.only_base.len() + self.only_head.len(), "on one side only"),
-        ];
-        self.passed &=
-            self.wrong.is_empty() && grown == 0 && !(self.same_device && count(Change::Slower) > 0);
-        let device_note =
-            if self.same_device { "" } else { " The devices differ, so being slower is no failure." };
-        self.summary =
-            format!("At a threshold of {}: {}.{device_note}", Share(self.threshold), list_counts(&counts));
-        self
     }
 }
 

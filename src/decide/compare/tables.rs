@@ -1,9 +1,14 @@
 //! The tables of a comparison. Failures are listed first.
 
-use super::{AmountChange, AmountComparison, CaseComparison, Change, Comparison, DIFFERENT_OUTPUT};
+use super::outcome::signed;
+use super::{
+    AmountChange, AmountComparison, CaseComparison, Change, Comparison, ComparisonOutcome, DIFFERENT_OUTPUT,
+};
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Column, Section, display_name, number_column, or_dash, row, text_column};
-use crate::base::units::Nanos;
+use crate::base::table::{
+    Column, Section, display_name, number_column, or_dash, row, text_column, with_conditions,
+};
+use crate::base::units::{Figure, Nanos};
 use crate::record::{CheckStatus, Warning};
 
 pub(crate) fn outcome(
@@ -24,15 +29,10 @@ pub(crate) fn warnings(id: &str, warnings: &[Warning]) -> Option<Section> {
     })
 }
 
-fn signed(ratio: f64) -> String {
-    format!("{:+.1}%", (ratio - 1.0) * 100.0)
-}
-
 pub(crate) fn comparison(comparison: &Comparison) -> Vec<Section> {
-    [changes("comparison", "Head against base", comparison)]
-        .into_iter()
-        .chain(warnings("warnings", &comparison.warnings))
-        .collect()
+    let mut sections = vec![changes("comparison", "Head against base", comparison)];
+    sections.extend(warnings("warnings", &comparison.warnings));
+    with_conditions(sections, &comparison.conditions)
 }
 
 /// Returns the table that compares a kernel with the base that it took turns with.
@@ -59,12 +59,18 @@ fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
     ];
     let compared = |each: &CaseComparison| {
         let [low, high] = each.interval.map(signed);
-        let mark = if each.rescaled { " for equal work" } else { "" };
-        let verdict =
-            if each.verdict == Change::Slower { "SLOWER".to_owned() } else { display_name(each.verdict) };
+        let mark = match each.work_ratio {
+            Some(work) => format!(" with {}× the work", Figure(work)),
+            None => if each.rescaled { " for equal work" } else { "" }.to_owned(),
+        };
+        let verdict = match each.verdict {
+            verdict if each.background => format!("roof: {}", display_name(verdict)),
+            Change::Slower => "SLOWER".to_owned(),
+            verdict => display_name(verdict),
+        };
         row![
             each.id,
-            verdict + mark,
+            verdict + &mark,
             Nanos(each.base_ns),
             Nanos(each.head_ns),
             signed(each.ratio),
@@ -92,15 +98,29 @@ fn changes(id: &str, title: &str, comparison: &Comparison) -> Section {
     let (grown, others): (Vec<_>, Vec<_>) =
         comparison.amounts.iter().partition(|each| each.verdict == AmountChange::More);
     rows.extend(grown.into_iter().map(amount));
-    for verdict in [Change::Slower, Change::Faster, Change::Unclear, Change::Same] {
-        rows.extend(comparison.results.iter().filter(|each| each.verdict == verdict).map(compared));
-    }
+    let in_order = |background: bool| {
+        [Change::Slower, Change::Faster, Change::Unclear, Change::Same].into_iter().flat_map(move |verdict| {
+            comparison
+                .results
+                .iter()
+                .filter(move |each| each.verdict == verdict && each.background == background)
+        })
+    };
+    rows.extend(in_order(false).map(compared));
     rows.extend(others.into_iter().map(amount));
     list(&mut rows, &comparison.only_base, "only in the base");
     list(&mut rows, &comparison.only_head, "only in the head");
+    rows.extend(in_order(true).map(compared));
+    list(&mut rows, &comparison.copied, "roof: copied");
     let method = match comparison.interleaved {
         true => "The two took turns in one run.",
         false => "The intervals allow for drift between the two runs.",
     };
-    outcome(id, title, comparison.passed, &format!("{} {method}", comparison.summary), &columns, rows)
+    let note = format!("{} {} {method}", comparison.summary, comparison.headline);
+    let unsettled = |words: &str, rows| Section::new(id, &format!("{title}: {words}"), &note, &columns, rows);
+    match comparison.outcome {
+        ComparisonOutcome::NotDecided => unsettled("not decided", rows),
+        ComparisonOutcome::NothingToCompare => unsettled("FAILED, nothing to compare", rows),
+        _ => outcome(id, title, comparison.passed, &note, &columns, rows),
+    }
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Change, Comparison};
+use super::{Change, Comparison, ComparisonOutcome};
 use crate::record::{CheckStatus, Measurement, Record, RunKind, Subject};
 use crate::report::Report;
 
@@ -230,6 +230,53 @@ fn runs_that_share_only_their_roofs_say_that_no_kernel_was_compared() {
         comparison.warnings.iter().any(|warning| warning.code == "nothing-in-common")
     };
     assert_eq!([warned("kernel/old"), warned("kernel/renamed")], [false, true]);
+}
+
+/// A run of a user's kernel `blur` with these samples, beside the real record's roofs.
+fn blur(created_at: f64, samples_ns: &[f64]) -> Record {
+    let mut record = later("matmul/f32", |each| {
+        each.id = "kernel/blur/cold".into();
+        let name = "blur".into();
+        each.subject = Subject::User { name, setting: [].into(), estimated_bytes: false, input_bytes: 0 };
+        (each.best.timing.samples_ns, each.best.timing.resolution_ns) = (samples_ns.to_vec(), 1.0);
+    });
+    record.measurements.retain(|each| each.id.starts_with("kernel/") || each.subject.is_about_the_device());
+    Record { kind: RunKind::Kernel, created_at, ..record }
+}
+
+#[test]
+fn the_headline_is_about_the_users_kernel_whatever_the_roofs_did() {
+    let mut head = blur(2.0, &[5e3; 7]);
+    slow(2.0)(head.measurements.iter_mut().find(|each| each.id == "compute/f32").unwrap());
+    let comparison = Comparison::of(&blur(1.0, &[10e3; 7]), &head, None);
+    assert!(comparison.results.iter().any(|each| each.background && each.verdict == Change::Slower));
+    assert_eq!((comparison.outcome, comparison.passed), (ComparisonOutcome::Faster, true));
+    assert_eq!(comparison.headline, "blur is 2.00× as fast, from 10.0 µs to 5.00 µs.");
+}
+
+#[test]
+fn a_noisy_change_is_not_decided_and_no_case_in_common_does_not_pass() {
+    let base = blur(1.0, &[10e3; 7]);
+    let noisy = Comparison::of(&base, &blur(2.0, &[9e3, 20.5e3, 47e3]), None);
+    assert_eq!(noisy.outcome, ComparisonOutcome::NotDecided);
+    assert_eq!(noisy.tables().sections[0].title, "Head against base: not decided");
+    let disjoint = Comparison::of(&base, &real(), None);
+    assert_eq!((disjoint.outcome, disjoint.passed), (ComparisonOutcome::NothingToCompare, false));
+}
+
+#[test]
+fn copied_roofs_and_different_work_are_said() {
+    let mut head = blur(2.0, &[40e3; 7]);
+    for each in &mut head.measurements {
+        each.reused = each.subject.is_about_the_device();
+        each.flops *= if each.reused { 1.0 } else { 4.0 };
+    }
+    let comparison = Comparison::of(&blur(1.0, &[10e3; 7]), &head, None);
+    assert_eq!((comparison.results.len(), comparison.copied.len()), (1, head.measurements.len() - 1));
+    assert!(comparison.headline.ends_with("It does 4.00× the base's work."), "{}", comparison.headline);
+    let codes: Vec<_> = comparison.warnings.iter().map(|each| each.code.as_str()).collect();
+    assert_eq!(codes, ["copied-roofs", "different-work"]);
+    assert_eq!(comparison.conditions[0].label, "Head: Copied roofs, age unknown");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Bound, Contract, Rule, capture_gate};
 use crate::base::error::{Error, ErrorCode, Result, suggestion};
+use crate::base::table::Condition;
 use crate::base::units::Share;
 use crate::decide::compare::capture::{self, CaptureCase, Unit};
 use crate::decide::compare::{Change, Comparison, list_counts};
@@ -34,6 +35,8 @@ pub struct Gate {
     pub summary: String,
     /// One for each limit on each case, and one for any other case whose output is wrong.
     pub results: Vec<Finding>,
+    /// The conditions that the report's figures were taken under.
+    pub conditions: Vec<Condition>,
     /// The reasons to trust the outcome less.
     pub warnings: Vec<Warning>,
 }
@@ -161,7 +164,8 @@ impl Gate {
             (count(FindingStatus::Waived), "waived, being from another device or browser"),
         ];
         let passed = !results.iter().any(|finding| finding.status.fails());
-        Ok(Self { passed, summary: format!("Limits: {}.", list_counts(&counts)), results, warnings })
+        let summary = format!("Limits: {}.", list_counts(&counts));
+        Ok(Self { passed, summary, results, conditions: report.analysis.conditions.clone(), warnings })
     }
 }
 
@@ -248,7 +252,12 @@ impl GateCheck<'_> {
                     .ok_or_else(|| missing("It was not counted."));
             }
             Rule::MaxRegression => {
-                return self.regression(id, limit).ok_or_else(|| missing("The baseline has no time for it."));
+                let is_copied = self.comparison.iter().flat_map(|each| &each.copied).any(|copy| copy == id);
+                let cause = match is_copied {
+                    true => "Both runs hold a copy of one measurement of it.",
+                    false => "The baseline has no time for it.",
+                };
+                return self.regression(id, limit).ok_or_else(|| missing(cause));
             }
         }
         .map_err(missing)?;

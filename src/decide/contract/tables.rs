@@ -2,7 +2,9 @@
 
 use super::{Finding, Gate, Rule};
 use crate::base::table::Basis::{Derived, Measured};
-use crate::base::table::{Section, display_name, or_dash, plain_number_column, row, text_column};
+use crate::base::table::{
+    Section, display_name, or_dash, plain_number_column, row, text_column, with_conditions,
+};
 use crate::base::units::{Bytes, Figure, Gbps, Gflops, Nanos, Share};
 use crate::decide::compare::tables::{outcome, warnings};
 
@@ -53,8 +55,7 @@ pub(crate) fn gate(gate: &Gate) -> Vec<Section> {
     };
     let with = |fails: bool| gate.results.iter().filter(move |each| each.status.fails() == fails);
     let rows = with(true).chain(with(false)).map(line).collect();
-    [outcome("gate", "Contract", gate.passed, &gate.summary, &columns, rows)]
-        .into_iter()
-        .chain(warnings("warnings", &gate.warnings))
-        .collect()
+    let mut sections = vec![outcome("gate", "Contract", gate.passed, &gate.summary, &columns, rows)];
+    sections.extend(warnings("warnings", &gate.warnings));
+    with_conditions(sections, &gate.conditions)
 }

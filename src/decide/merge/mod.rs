@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::identity::Identity;
 use crate::base::error::{Error, Result};
+use crate::base::table::Condition;
 use crate::record::{CheckStatus, Measurement};
 use crate::report::Report;
 pub use sweep::{MergedSetting, MergedSweep};
@@ -50,6 +51,8 @@ pub struct MergedDevice {
     pub identity: Identity,
     /// True when the adapter runs on the CPU.
     pub software: bool,
+    /// The conditions of its reports, each once.
+    pub conditions: Vec<Condition>,
     /// The indices of its reports in the list that was given.
     pub reports: Vec<usize>,
 }
@@ -152,8 +155,16 @@ fn devices(reports: &[Report]) -> Vec<MergedDevice> {
             None => devices.push(MergedDevice {
                 identity,
                 software: record.environment.software,
+                conditions: Vec::new(),
                 reports: vec![place],
             }),
+        }
+    }
+    for device in &mut devices {
+        for condition in device.reports.iter().flat_map(|&place| &reports[place].analysis.conditions) {
+            if !device.conditions.contains(condition) {
+                device.conditions.push(condition.clone());
+            }
         }
     }
     devices

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use super::{MOST_REPORTS, Merged, MergedCase, MergedCell, MergedSweep};
 use crate::base::table::Basis::Derived;
-use crate::base::table::{Column, Section, number_column, or_dash, plain_number_column, row, text_column};
+use crate::base::table::{
+    Column, Condition, Section, number_column, or_dash, plain_number_column, row, text_column,
+    with_conditions,
+};
 use crate::base::units::{Gbps, Gflops, Nanos};
 use crate::record::CheckStatus;
 
@@ -37,7 +40,12 @@ pub(crate) fn sections(merged: &Merged, names: &[String]) -> Vec<Section> {
         merged.cases.iter().map(case).collect(),
     ));
     all.extend(merged.sweeps.iter().flat_map(|each| sweep(each, titles)));
-    all
+    let conditions = merged.devices.iter().zip(titles).flat_map(|(device, title)| {
+        let named =
+            move |each: &Condition| Condition { label: format!("{title}: {}", each.label), ..each.clone() };
+        device.conditions.iter().map(named)
+    });
+    with_conditions(all, &conditions.collect::<Vec<_>>())
 }
 
 fn case(case: &MergedCase) -> Vec<String> {

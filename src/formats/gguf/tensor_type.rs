@@ -16,8 +16,9 @@ impl TensorType {
         TYPES.iter().find(|known| known.id == id)
     }
 
+    /// Returns the type with this name, in any letter case.
     pub fn named(name: &str) -> Option<&'static TensorType> {
-        TYPES.iter().find(|known| known.name == name)
+        TYPES.iter().find(|known| known.name.eq_ignore_ascii_case(name))
     }
 }
 

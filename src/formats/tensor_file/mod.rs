@@ -1,6 +1,7 @@
 //! Finds one tensor in a GGUF or safetensors file from the file's first bytes, and does no I/O itself.
 
 mod choice;
+pub(crate) mod listing;
 pub(crate) mod rows;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,8 @@ pub(crate) struct TensorFinder {
     file_bytes: u64,
     name: Option<String>,
     state: FinderState,
+    /// Whether the file has turned out to be a GGUF file.
+    pub is_gguf: bool,
 }
 
 enum FinderState {
@@ -47,7 +50,12 @@ enum FinderState {
 impl TensorFinder {
     /// With no name, it finds the file's only matrix.
     pub fn new(file_bytes: u64, name: Option<&str>) -> Self {
-        Self { file_bytes, name: name.map(str::to_owned), state: FinderState::Start(Vec::new()) }
+        Self {
+            file_bytes,
+            name: name.map(str::to_owned),
+            state: FinderState::Start(Vec::new()),
+            is_gguf: false,
+        }
     }
 
     /// Takes the next bytes. Returns the place once the header is whole, and ignores whatever follows it.
@@ -88,6 +96,7 @@ impl TensorFinder {
                     return Ok(None);
                 }
                 let start = std::mem::take(start);
+                self.is_gguf = signature::is_gguf(&start);
                 self.state = reader_for(&start, self.file_bytes)?;
                 self.list(&start)?.map_or_else(|| self.list(rest), |tensors| Ok(Some(tensors)))
             }

@@ -27,6 +27,10 @@ pub struct TensorRows {
     pub rows: u64,
     /// The weights in one row.
     pub row_length: u64,
+    /// The name of the format that it is stored in, such as `BF16` or `Q4_K`.
+    pub format: String,
+    /// True when it is from a GGUF file.
+    pub gguf: bool,
     /// Up to a million weights, in whole rows that are spread evenly down the tensor.
     pub values: Vec<f32>,
 }
@@ -67,6 +71,7 @@ impl TensorRows {
             }
             values.extend(place.format.dequantize(&bytes)?);
         }
-        Ok(Self { name: place.name, rows: place.rows, row_length: place.row_length, values })
+        let (format, gguf) = (place.format.name.to_owned(), finder.is_gguf);
+        Ok(Self { name: place.name, rows: place.rows, row_length: place.row_length, format, gguf, values })
     }
 }

@@ -293,7 +293,7 @@ fn problems_come_first_and_no_table_or_export_is_cut_off() {
     assert_eq!(all[1].rows, [["failed load (2 times)", "a.js"]]);
     assert_eq!(all.iter().find(|each| each.id == "capture-memory").unwrap().rows.len(), 100);
     let csv = report.to_csv();
-    assert!(csv.lines().all(|line| line.split(',').count() == 12), "{csv}");
+    assert!(csv.lines().all(|line| line.split(',').count() == 13), "{csv}");
     assert_eq!(csv.lines().count(), 1 + 1 + 2 + 100 + 40);
     for start in ["kernel,long,4,26214400,", "buffer,'=buffer 99,", "frame,40,4,0,,,5000000,,64,"] {
         assert!(csv.lines().any(|line| line.starts_with(start)), "{start}");

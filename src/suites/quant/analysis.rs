@@ -1,16 +1,14 @@
-//! Works out the speed, size and error of each weight format, and recommends one.
+//! Works out the speed, size and error of each weight format.
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::stats::ratio;
-use crate::base::units::{Figure, Share, US};
+use super::recommendation::already_quantized;
+use crate::base::stats::{TimeSummary, ratio};
+use crate::base::units::US;
 use crate::formats::codecs::accuracy::QuantError;
 use crate::formats::codecs::{Format, QuantKernel};
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
 use crate::roofline::Roofline;
-
-/// This budget admits the 4-bit formats that most people ship, and excludes the 2- and 3-bit ones.
-const DEFAULT_ERROR_BUDGET: f64 = 0.1;
 
 /// The speed of one weight format on one shape.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +38,9 @@ pub(crate) struct QuantAnalysis {
     pub format: &'static str,
     #[serde(flatten)]
     pub profile: QuantProfile,
+    /// The least and the greatest that the median time may be.
+    #[serde(skip)]
+    pub interval_ns: [f64; 2],
     /// True when f32 ran on fewer rows than this shape has, and its time was scaled up.
     pub speedup_estimated: bool,
     pub bits_per_weight: f64,
@@ -67,24 +68,20 @@ pub(crate) struct QuantAnalysis {
     pub best_trade_off: bool,
 }
 
-/// The format to use on one shape.
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Recommendation {
-    pub dimensions: [u32; 3],
-    /// The largest `error.productError` allowed.
-    pub error_budget: f64,
-    /// The fastest format within the budget, or null when there is none.
-    pub format: Option<&'static str>,
-    pub message: String,
+impl QuantAnalysis {
+    /// Returns the error of the product. Weights that are left in their `stored` format gain none, whatever
+    /// encoding them again would do.
+    pub fn added_error(&self, stored: Option<&str>) -> f64 {
+        if stored == Some(self.format) { 0.0 } else { self.error.product_error }
+    }
 }
 
 pub(crate) fn analyse(record: &Record, roofline: Option<&Roofline>) -> Vec<QuantAnalysis> {
     let mut all: Vec<_> =
         record.measurements.iter().filter_map(|each| analyse_one(each, record, roofline)).collect();
+    let stored = already_quantized(record);
     let point =
-        |each: &QuantAnalysis| (each.profile.dimensions, each.profile.wall_time_us, each.error.product_error);
+        |each: &QuantAnalysis| (each.profile.dimensions, each.profile.wall_time_us, each.added_error(stored));
     let points: Vec<_> = all.iter().map(point).collect();
     for each in &mut all {
         let own @ (shape, time, error) = point(each);
@@ -106,7 +103,7 @@ fn analyse_one(
     let encoding =
         record.encodings.iter().find(|encoding| encoding.format == *format && encoding.row_length == *k)?;
     let format = Format::find(format)?;
-    let time_ns = measurement.median_ns()?;
+    let TimeSummary { median_ns: time_ns, interval_ns, .. } = measurement.best.summary()?;
     // No request allows a matrix near this size. The cap keeps a damaged report from causing an overflow.
     let weights = (u64::from(*m) * u64::from(*k)).min(1 << 48);
     let weight_bytes = format.bytes_for(weights);
@@ -126,6 +123,7 @@ fn analyse_one(
             compression_speedup: ratio(baseline_ns.unwrap_or(0.0), time_ns),
             wall_time_us: time_ns / US,
         },
+        interval_ns,
         speedup_estimated: baseline.is_some_and(|baseline| baseline.flops != measurement.flops),
         bits_per_weight: format.bits_per_weight(),
         size_ratio: 32.0 / format.bits_per_weight(),
@@ -141,32 +139,4 @@ fn analyse_one(
         kernel_error: measurement.best.check.max_error,
         best_trade_off: false,
     })
-}
-
-pub(crate) fn recommend(quant: &[QuantAnalysis], error_budget: Option<f64>) -> Vec<Recommendation> {
-    let error_budget = error_budget.unwrap_or(DEFAULT_ERROR_BUDGET);
-    let mut all: Vec<Recommendation> = Vec::new();
-    for dimensions in quant.iter().map(|each| each.profile.dimensions) {
-        if all.iter().any(|known| known.dimensions == dimensions) {
-            continue;
-        }
-        let within = quant
-            .iter()
-            .filter(|each| each.profile.dimensions == dimensions && each.error.product_error <= error_budget);
-        let best = within.min_by(|a, b| a.profile.wall_time_us.total_cmp(&b.profile.wall_time_us));
-        let budget = Share(error_budget);
-        let message = match best {
-            Some(best) => format!(
-                "{} is the fastest format within an error of {budget}: its error is {}, at {} bits a weight.",
-                best.format,
-                Share(best.error.product_error),
-                Figure(best.bits_per_weight),
-            ),
-            None => format!(
-                "No measured format is within an error of {budget}. Measure one with more bits, or raise the budget."
-            ),
-        };
-        all.push(Recommendation { dimensions, error_budget, format: best.map(|best| best.format), message });
-    }
-    all
 }

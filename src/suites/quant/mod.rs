@@ -4,5 +4,6 @@ pub(crate) mod analysis;
 pub(crate) mod options;
 pub(crate) mod plan;
 pub(crate) mod product;
+pub(crate) mod recommendation;
 pub(crate) mod run;
 pub(crate) mod tables;

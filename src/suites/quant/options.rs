@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::base::error::{Error, Result};
 use crate::formats::codecs::Format;
+use crate::formats::gguf::TensorType;
 use crate::formats::tensor_file::rows::TensorRows;
 
 /// The longest side of a product. The largest vocabularies are a quarter of this.
@@ -69,7 +70,7 @@ impl QuantOptions {
 
     /// The formats and shapes to measure, given the length of the rows of the user's own weights.
     ///
-    /// A format that was asked for by name must fit every row. The others are skipped where they do not.
+    /// A format whose blocks do not fit a row is skipped there. It is an error only when nothing could run.
     pub(crate) fn checked(&self, row_length: Option<u64>) -> Result<(Vec<&'static Format>, Vec<[u32; 3]>)> {
         if let Some(budget) = self.error_budget.filter(|budget| !(0.0..=1.0).contains(budget)) {
             return Err(Error::bad_input(format!(
@@ -78,13 +79,13 @@ impl QuantOptions {
             .at_field("errorBudget"));
         }
         let (formats, shapes) = (self.formats().map_err(|error| error.at_field("formats"))?, self.shapes()?);
-        for format in formats.iter().filter(|_| self.formats.is_some()) {
-            shapes
-                .iter()
-                .map(|&[_, _, k]| k.into())
-                .chain(row_length)
-                .try_for_each(|k| format.check_row_length(k).map_err(|error| error.at_field("formats")))?;
-        }
+        let fits = |format: &Format| {
+            row_length.map_or(Ok(()), |length| format.check_row_length(length))?;
+            let on_shapes = shapes.iter().map(|&[_, _, k]| format.check_row_length(k.into()));
+            on_shapes.reduce(Result::or).unwrap_or(Ok(()))
+        };
+        let any_fits = formats.iter().map(|format| fits(format)).reduce(Result::or);
+        any_fits.unwrap_or(Ok(())).map_err(|error| error.at_field("formats"))?;
         Ok((formats, shapes))
     }
 
@@ -125,13 +126,21 @@ impl QuantOptions {
         }
         let mut formats = Vec::new();
         for name in names {
-            let format = Format::named(name)?;
+            let format = Format::named(name).map_err(|unknown| not_measured_yet(name).unwrap_or(unknown))?;
             if !formats.contains(&format) {
                 formats.push(format);
             }
         }
         Ok(formats)
     }
+}
+
+/// Returns the error for a type that ggml defines and Ridgepoint has no kernel for.
+fn not_measured_yet(name: &str) -> Option<Error> {
+    let (name, measured) = (TensorType::named(name.trim())?.name, Format::names());
+    let message =
+        format!("{name} is a known GGUF type, but is not measured yet. The formats are {measured}.");
+    Some(Error::bad_input(message))
 }
 
 #[cfg(test)]
@@ -145,6 +154,16 @@ mod tests {
         assert!(message(r#"{"format": []}"#).contains("unknown field `format`, expected one of `formats`"));
         assert!(message(r#"{"dimensions": [1, -1, 1]}"#).contains("dimensions[1]: invalid value"));
         assert!(!message(r#"{"dimensions": 3}"#).contains("line"));
+    }
+
+    #[test]
+    fn formats_are_refused_only_when_none_fits_or_one_has_no_kernel() {
+        let outcome = |json| options::<QuantOptions>(json).unwrap().validate().map_err(|error| error.message);
+        assert_eq!(outcome(r#"{"formats": ["Q4_K", "Q8_0"], "dimensions": [1, 1, 576]}"#), Ok(()));
+        let none_fits = outcome(r#"{"formats": ["Q4_K", "Q6_K"], "dimensions": [1, 1, 576]}"#);
+        assert!(none_fits.unwrap_err().contains("Try 512 or 768"));
+        assert!(outcome(r#"{"formats": ["q8_k"]}"#).unwrap_err().starts_with("Q8_K is a known GGUF type"));
+        assert!(outcome(r#"{"formats": ["Q9_K"]}"#).unwrap_err().contains("is not a known format"));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use super::plan::{self, WeightSource};
 use crate::base::error::Result;
 use crate::engine::device::Device;
 use crate::engine::run::Run;
+use crate::record::WeightsFile;
 use crate::roofline::plan::roofs;
 
 pub(crate) async fn profile(run: &mut Run<'_, impl Device>, options: &QuantOptions) -> Result<()> {
@@ -14,6 +15,7 @@ pub(crate) async fn profile(run: &mut Run<'_, impl Device>, options: &QuantOptio
             WeightSource::given("array", values, options.dimensions.map(|[_, _, k]| k))
         }
         QuantWeights::Tensor(tensor) => {
+            run.record.weights_file = Some(WeightsFile { format: tensor.format.clone(), gguf: tensor.gguf });
             WeightSource::given(&tensor.name, &tensor.values, tensor.row_length.try_into().ok())
         }
     }

@@ -83,5 +83,5 @@ export function longTable(section: Section, added?: AddedColumn): Block {
     refresh();
     return card;
   };
-  return { key: section.id, state: section, render };
+  return { key: section.id, state: section, render, conditions: section.conditions };
 }

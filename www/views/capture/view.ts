@@ -2,12 +2,12 @@ import type { Report, Section } from 'ridgepoint';
 import { exportDispatch, exportTrace } from 'ridgepoint/capture';
 import { h, part } from '../../dom.js';
 import { download } from '../../report/download.js';
+import { keepShown, keptShown } from '../../report/kept.js';
 import type { Block, Layout } from '../../report/pane.js';
 import { table, tiles, warnings } from '../../report/sections.js';
 import type { Host, Mounted, View } from '../../shell/view.js';
 import { button, card } from '../../widgets.js';
 import { workbenchLink } from '../kernel/link.js';
-import { keepCapture, keptCapture } from './kept.js';
 import { longTable } from './long-table.js';
 
 function controls(): HTMLElement {
@@ -93,7 +93,7 @@ function layoutWith(host: Host): Layout {
 
   return async ({ report, origin }, sections) => {
     // A browser that refuses storage still shows the capture, and only a reload loses it.
-    if (report !== current) await keepCapture({ report, origin }).catch(() => {});
+    if (report !== current) await keepShown('capture', [{ report, origin }]).catch(() => {});
     const charts = await import('../../report/charts.js');
     const found = (current = report).analysis.capture;
     const shown = (id: string, draw: (section: Section) => Block = longTable) => {
@@ -132,13 +132,11 @@ function layoutWith(host: Host): Layout {
 
 /** Opens the capture that this tab had before a reload, unless another is opened first. */
 function mount(host: Host): Mounted {
-  const layout = layoutWith(host);
-  let opened = false;
-  keptCapture().then(
-    (kept) => kept && !opened && host.show(kept),
+  keptShown('capture').then(
+    ([kept]) => kept && host.restore(kept),
     () => {},
   );
-  return { controls: controls(), layout: (...args) => ((opened = true), layout(...args)) };
+  return { controls: controls(), layout: layoutWith(host) };
 }
 
 export const capture: View = {
@@ -146,6 +144,7 @@ export const capture: View = {
   title: 'Capture',
   heading: 'Where does an app’s time go?',
   lede: 'The frames, kernels and memory of a running WebGPU app, and what limits it, with no change to its code.',
+  manual: 'capture',
   withoutExample: true,
   mount,
 };

@@ -1,10 +1,15 @@
 // The two reports, and the threshold.
 
 import { h } from '../../dom.js';
+import { failureOf } from '../../gpu/call.js';
 import { readFile } from '../../report/files.js';
+import { keepShown, keptShown } from '../../report/kept.js';
 import type { Shown } from '../../report/pane.js';
 import type { Host } from '../../shell/view.js';
+import { recall, remember } from '../../storage.js';
 import { button, field, form } from '../../widgets.js';
+
+const THRESHOLD_KEY = 'ridgepoint/threshold';
 
 export class Choices {
   base: Shown | undefined;
@@ -27,9 +32,18 @@ export class Choices {
     this.base = head;
     if (base) this.host.show(base);
   });
+  readonly #storageProblem = h('p', { className: 'hint problem', role: 'status' });
+  /** The sides as they were last stored. */
+  #kept: { base?: Shown; head?: Shown } = {};
+  /** The store is read once and then written in turns, so that the last write is of the newest sides. */
+  #storing: Promise<void> = Promise.resolve();
 
   constructor(readonly host: Host) {
-    this.#threshold.oninput = host.redraw;
+    this.#threshold.value = String(recall(THRESHOLD_KEY, 'sessionStorage') ?? '');
+    this.#threshold.oninput = () => {
+      remember(THRESHOLD_KEY, this.#threshold.value, 'sessionStorage');
+      host.redraw();
+    };
     const fields = h(
       'div',
       { className: 'fields whole-row' },
@@ -43,11 +57,13 @@ export class Choices {
       'p',
       { className: 'hint whole-row' },
       'The head is also whatever you last measured or opened. Keep it as the base, then measure again. ' +
-        'The HTML and SVG exports hold the comparison, and the other files the head alone.',
+        'Export saves the comparison, and Save report the head alone.',
     );
-    this.element = form(host.redraw, fields, hint);
+    this.element = form(host.redraw, fields, hint, this.#storageProblem);
     this.element.classList.add('card', 'panel', 'sides');
     this.drawn(undefined);
+    const failed = (thrown: unknown) => host.fail('The last comparison could not be opened.', thrown);
+    this.#inTurn(() => this.#restore().catch(failed));
   }
 
   /** A share, or undefined for the default. */
@@ -67,10 +83,43 @@ export class Choices {
     if (!names(this.#headPicker, head)) this.#headPicker.value = '';
     this.#keep.disabled = !head || head.origin.kind === 'running';
     this.#swap.disabled = this.#keep.disabled || !this.base;
+    if (head && head.origin.kind !== 'running') this.#store();
+  }
+
+  #inTurn(work: () => Promise<void>): void {
+    this.element.ariaBusy = 'true';
+    const turn: Promise<void> = (this.#storing = this.#storing.then(work).then(() => {
+      if (this.#storing === turn) this.element.ariaBusy = null;
+    }));
+  }
+
+  async #restore(): Promise<void> {
+    const [base, head] = await keptShown('compare');
+    this.#kept = { base, head };
+    this.base ??= base;
+    if (head) this.host.restore(head);
+    this.host.redraw();
+  }
+
+  #store(): void {
+    const store = async () => {
+      const { base } = this;
+      const head = this.head?.origin.kind === 'running' ? this.#kept.head : this.head;
+      if (base?.report === this.#kept.base?.report && head?.report === this.#kept.head?.report) return;
+      this.#kept = { base, head };
+      await keepShown('compare', [base, head]);
+      this.#storageProblem.textContent = '';
+    };
+    const failed = (thrown: unknown) => {
+      const { message } = failureOf(thrown);
+      this.#storageProblem.textContent = `This browser’s storage is full or blocked, so a reload will lose this comparison. ${message}`;
+    };
+    this.#inTurn(() => store().catch(failed));
   }
 
   #setBase(shown: Shown | undefined): void {
     this.base = shown;
+    this.#store();
     this.host.redraw();
   }
 

@@ -1,8 +1,15 @@
-import { compare, summarize, summarizeComparison, type Comparison } from 'ridgepoint';
-import { sourceOf } from '#display';
-import type { PageContents } from '#pictures';
+import {
+  compare,
+  exportComparison,
+  summarize,
+  summarizeComparison,
+  type Comparison,
+  type ExportFormat,
+  type Report,
+} from 'ridgepoint';
 import { failureOf } from '../../gpu/call.js';
 import { download } from '../../report/download.js';
+import { fileName } from '../../report/files.js';
 import type { Block, Layout, Shown } from '../../report/pane.js';
 import { table, warnings } from '../../report/sections.js';
 import type { View } from '../../shell/view.js';
@@ -14,67 +21,56 @@ function saying(key: string, tone: Tone, title: string, text: string): Block {
 }
 
 async function described({ report, origin }: Shown): Promise<string> {
-  const device = (await summarize(report)).find(({ id }) => id === 'environment')?.rows.slice(0, 2) ?? [];
+  const rows = (await summarize(report)).find(({ id }) => id === 'environment')?.rows ?? [];
+  const facts = rows.filter(([title = '']) => ['Adapter', 'Browser', 'Subject'].includes(title));
   const date = new Date(report.createdAt).toLocaleString(undefined, {
     dateStyle: 'medium',
     timeStyle: 'short',
   });
   const source =
     origin.kind === 'file' ? origin.name : origin.kind === 'example' ? 'The example' : 'Measured here';
-  return [source, ...device.map(([, value]) => value), date].join(' · ');
+  return [source, ...facts.map(([, value]) => value), date].join(' · ');
 }
 
-function outcome({ passed, sameDevice, summary, wrong, warnings }: Comparison): Block {
-  if (!passed)
-    return saying(
-      'outcome',
-      'error',
-      wrong.length > 0 ? 'The head is wrong.' : 'The head is slower.',
-      summary,
+function outcome({ outcome, passed, sameDevice, headline, summary }: Comparison): Block {
+  const isUnsettled = outcome === 'not-decided' || !sameDevice;
+  const advice = outcome === 'not-decided' ? ' Close other work that uses the GPU, and measure again.' : '';
+  const devices = sameDevice ? '' : 'Different devices or browsers. ';
+  return saying(
+    'outcome',
+    !passed ? 'error' : isUnsettled ? 'warning' : 'info',
+    devices + headline,
+    summary + advice,
+  );
+}
+
+/** Every export but the report itself holds the comparison, as the screen does. */
+function exportsOf(base: Report, head: Report, threshold: number | undefined): Block['exports'] {
+  const save = (format: ExportFormat) => async () =>
+    download(
+      fileName('ridgepoint-comparison', format),
+      await exportComparison(base, head, format, { threshold }),
     );
-  if (warnings.some(({ code }) => code === 'nothing-in-common'))
-    return saying('outcome', 'warning', 'No kernel is in both reports.', summary);
-  if (!sameDevice) return saying('outcome', 'warning', 'Different devices or browsers.', summary);
-  return saying('outcome', 'info', 'No regression was found.', summary);
+  return { html: save('html'), svg: save('svg'), csv: save('csv'), markdown: save('markdown') };
 }
 
-const credit = async ({ report }: Shown) => sourceOf(report, await summarize(report));
-
-function exportsOf(contents: PageContents): Block['exports'] {
-  const charts = contents.parts.filter((part) => 'drawing' in part);
-  return {
-    html: async () => download('ridgepoint-comparison.html', (await import('#pictures')).page(contents)),
-    async svg() {
-      if (charts.length === 0) throw new Error('This comparison has no chart. Export it as HTML.');
-      const { picture } = await import('#pictures');
-      download('ridgepoint-comparison.svg', picture(charts, contents.source));
-    },
-  };
-}
+const summarized = async ({ report }: Shown) => ({ report, sections: await summarize(report) });
 
 async function blocks(base: Shown, head: Shown, threshold: number | undefined): ReturnType<Layout> {
   const comparison = await compare(base.report, head.report, { threshold });
-  const [changes, cautions] = await summarizeComparison(base.report, head.report, { threshold });
-  const changed = comparison.results.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster');
+  const sections = await summarizeComparison(base.report, head.report, { threshold });
+  const [changes, cautions] = ['comparison', 'warnings'].map((id) => sections.find((each) => each.id === id));
   const { overlay } = await import('../../report/charts.js');
-  const source = `Base: ${await credit(base)}. Head: ${await credit(head)}.`;
-  const rooflines = overlay(
-    [base.report, head.report],
-    changes,
-    changed.map(({ id }) => id),
-    source,
-  );
-  const exports = exportsOf({
-    kind: 'comparison',
-    source,
-    software: [base, head].some(({ report }) => report.environment.software),
-    parts: [cautions, rooflines?.chart(), changes].filter((part) => part !== undefined),
+  const rooflines = overlay({
+    sides: [await summarized(base), await summarized(head)],
+    comparison,
+    sections,
   });
   return [
+    { ...outcome(comparison), exports: exportsOf(base.report, head.report, threshold) },
     saying('base', 'info', 'Compared with this base:', await described(base)),
-    { ...outcome(comparison), exports },
     cautions && warnings({ ...cautions, id: 'comparison-warnings' }),
-    rooflines,
+    rooflines && { ...rooflines, conditions: comparison.conditions },
     changes && table(changes),
   ];
 }
@@ -104,6 +100,7 @@ export const comparison: View = {
   title: 'Compare',
   heading: 'Did it get slower?',
   lede: 'Two reports, case by case, with a verdict that allows for noise and drift.',
+  manual: 'decisions',
   alsoShows: () => true,
   mount(host) {
     const choices = new Choices(host);

@@ -5,7 +5,7 @@ import type { Host, View } from '../../shell/view.js';
 import { chip, form } from '../../widgets.js';
 
 /** Sections that are drawn as something other than a table. */
-const NOT_TABLES = ['environment', 'headline', 'warnings'];
+const NOT_TABLES = ['environment', 'conditions', 'headline', 'warnings'];
 const NARROW_TABLES = ['transfers', 'launch'];
 
 function controls(host: Host): HTMLElement {
@@ -45,5 +45,6 @@ export const device: View = {
   title: 'Device',
   heading: 'How fast is this GPU?',
   lede: 'Measure its memory and arithmetic roofs, and see how near real kernels come.',
+  manual: 'device',
   mount: (host) => ({ controls: controls(host), layout }),
 };

@@ -5,7 +5,7 @@
 
 import { specIn, type KernelText } from './kernel-text.js';
 import { isObject } from './paths.js';
-import { forget, recall, remember, storedKeys } from './storage.js';
+import { forget, recall, remember, storedKeys } from '../../storage.js';
 
 /** What drafting must remember between edits. It is stored too, so that a reload in mid-edit loses nothing. */
 export interface DraftMemory {

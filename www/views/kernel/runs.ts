@@ -2,7 +2,7 @@
 
 import type { Report } from 'ridgepoint';
 import { runOf, type Run } from '#display';
-import { recall, remember } from './storage.js';
+import { recall, remember } from '../../storage.js';
 
 const KEY = 'ridgepoint/runs';
 /** More than this crowd the chart. */

@@ -9,7 +9,7 @@ import { Runs } from './runs.js';
 import type { Workbench } from './workbench.js';
 
 /** The tables about the kernel, in order. The rest are about the device, which has a view of its own. */
-const TABLES = ['mismatches', 'verdict', 'lines', 'counts', 'tuning', 'skipped'];
+const TABLES = ['mismatches', 'verdict', 'against', 'lines', 'counts', 'tuning', 'skipped'];
 
 /** Calls the workbench, once it has loaded. */
 type WithWorkbench = (use: (workbench: Workbench) => void) => void;
@@ -89,6 +89,7 @@ export const kernel: View = {
   title: 'Kernel',
   heading: 'How good is your kernel?',
   lede: 'Paste a WGSL compute shader. See whether it is right, how fast it is, what limits it and what is left to gain.',
+  manual: 'workbench',
   withoutExample: true,
   mount(host) {
     const controls = h('div', { className: 'workbench-place' });

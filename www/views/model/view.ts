@@ -100,6 +100,7 @@ export const model: View = {
   title: 'Model',
   heading: 'Will this model run?',
   lede: 'Whether a model fits, which file to take and how fast it can go on this GPU, before you download it.',
+  manual: 'models',
   withoutExample: true,
   takesFile: ({ name }) => MODEL_FILE.test(name),
   mount: (host) => ({ ...controls(host), layout: layoutOf(host) }),

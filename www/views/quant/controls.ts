@@ -1,9 +1,10 @@
 // The form that says what to measure.
 
-import { formatNames, type Dimensions, type QuantOptions } from 'ridgepoint';
+import { formatNames, type Dimensions } from 'ridgepoint';
 import { h } from '../../dom.js';
 import type { Host } from '../../shell/view.js';
 import { button, chip, field, form, group } from '../../widgets.js';
+import { WeightsChoice } from './weights.js';
 
 /** A part of the form, and how to read it. */
 interface FormPart<T> {
@@ -37,52 +38,42 @@ function formatsPart(host: Host): FormPart<string[] | undefined> {
   return { element: group('Formats', chips), read };
 }
 
+/** The sides of a shape, each with the most that the package takes. */
+const SIDES = [
+  { name: 'm', label: 'M, rows', most: 2 ** 20, placeholder: 'auto' },
+  { name: 'n', label: 'N, batch', most: 4096, placeholder: '1' },
+  { name: 'k', label: 'K, input length', most: 2 ** 20, placeholder: 'auto' },
+];
+
 function shapePart(): FormPart<Dimensions | undefined> {
-  const size = (name: string, placeholder = 'auto') =>
-    h('input', { type: 'number', name, min: '1', placeholder });
-  const [m, n, k] = [size('m'), size('n', '1'), size('k')];
+  const sides = SIDES.map(({ name, label, most, placeholder }) => {
+    const input = h('input', { type: 'number', name, min: '1', max: String(most), placeholder });
+    input.oninput = () => (input.ariaInvalid = null);
+    return { input, label, most };
+  });
   const element = group(
     'Shape',
-    h('div', { className: 'fields' }, field('M, rows', m), field('N, batch', n), field('K, input length', k)),
+    h('div', { className: 'fields' }, ...sides.map(({ label, input }) => field(label, input))),
     hint('Leave empty for a shape that suits this device, or your tensor’s own. N is 1 for decoding.'),
   );
-  const given = (input: HTMLInputElement) => input.value !== '' || input.validity.badInput;
   const read = (): Dimensions | undefined => {
-    if (![m, n, k].some(given)) return undefined;
-    const shape = [m.valueAsNumber, given(n) ? n.valueAsNumber : 1, k.valueAsNumber] as const;
-    if (shape.some(Number.isNaN)) throw new Error('Give M and K as numbers, or leave the whole shape empty.');
-    return shape;
-  };
-  return { element, read };
-}
-
-function weightsPart(): FormPart<QuantOptions['weights']> {
-  const picker = h('input', { type: 'file', name: 'weights', accept: '.gguf,.safetensors' });
-  const tensor = h('input', { name: 'tensor', placeholder: 'blk.0.ffn_down.weight', spellcheck: false });
-  const refresh = () => (tensor.disabled = remove.hidden = !picker.files?.length);
-  const remove = button('Remove', () => ((picker.value = ''), refresh()), 'quiet');
-  picker.onchange = refresh;
-  refresh();
-  const element = group(
-    'Your own weights (optional)',
-    h(
-      'div',
-      { className: 'fields' },
-      field('GGUF or safetensors file', picker),
-      field('Tensor', tensor),
-      remove,
-    ),
-    hint('Without a file, error is taken on seeded weights with a real model’s tails.'),
-  );
-  const read = () => {
-    const file = picker.files?.[0];
-    return file && { file, tensor: tensor.value.trim() || undefined };
+    for (const { input } of sides) input.ariaInvalid = null;
+    if (sides.every(({ input }) => input.value === '' && !input.validity.badInput)) return undefined;
+    const [m = 1, n = 1, k = 1] = sides.map(({ input, label, most }) => {
+      if (input.validity.valid && input.value !== '') return input.valueAsNumber;
+      if (input.validity.valid && input.name === 'n') return 1;
+      input.ariaInvalid = 'true';
+      input.focus();
+      const other = input.validity.valid ? ' Give it one, or leave the whole shape empty.' : '';
+      throw new Error(`“${label}” takes a whole number from 1 to ${most}.${other}`);
+    });
+    return [m, n, k];
   };
   return { element, read };
 }
 
 export function controls(host: Host, errorBudget: () => number | undefined): HTMLElement {
-  const [formats, shape, weights] = [formatsPart(host), shapePart(), weightsPart()];
+  const [formats, shape, weights] = [formatsPart(host), shapePart(), new WeightsChoice(host)];
   const submit = () => {
     try {
       const options = { formats: formats.read(), dimensions: shape.read(), weights: weights.read() };

@@ -9,11 +9,11 @@ import { Budget } from './budget.js';
 import { controls } from './controls.js';
 
 function advice({ analysis: { recommendations } }: Report): Block {
-  const line = ({ format, dimensions, message }: (typeof recommendations)[number]) =>
+  const line = ({ format, keepStored, dimensions, message }: (typeof recommendations)[number]) =>
     h(
       'p',
       { className: 'advice' },
-      h('strong', {}, format ?? 'None'),
+      h('strong', {}, format ?? (keepStored ? 'Keep it' : 'None')),
       h('span', {}, recommendations.length > 1 && `At ${dimensions.join(' × ')}: `, message),
     );
   const render = () => card('Recommendation', '', ...recommendations.map(line));
@@ -36,11 +36,19 @@ function wrongFormats({ measurements }: Report): Block | false {
   );
 }
 
+function alreadyQuantized({ analysis }: Report): Block | false {
+  const stored = analysis.recommendations[0]?.alreadyQuantized;
+  const text = `Its original weights are gone, so every error below is on top of ${stored}’s own, which is not known. For each format’s whole error, choose the tensor from an F16 or BF16 file.`;
+  const render = () => notice('warning', `This tensor is already quantized to ${stored}.`, text);
+  return !!stored && { key: 'already-quantized', state: stored, render };
+}
+
 function layoutWith(budget: Budget): Layout {
   const budgetBlock = {
     key: 'budget',
     state: null,
     half: true,
+    conditions: [],
     render: () => card('How much error is acceptable?', '', budget.element),
   };
   return async ({ report, origin }, sections) => {
@@ -55,15 +63,16 @@ function layoutWith(budget: Budget): Layout {
     const ranked = recommendations.length > 0;
     const awaited = !ranked && origin.kind === 'running';
     return [
+      alreadyQuantized(report),
       ranked && budgetBlock,
       ranked && advice(report),
       wrongFormats(report),
       awaited && charts.awaited('trade-off', 'Speed against error'),
       ...sections.filter(({ id }) => id.startsWith('quant/')).flatMap(shape),
+      skipped && table(skipped),
       warningsSection && warnings(warningsSection),
       errors && table(errors),
       ranked && charts.roofline(report, sections, 'formats'),
-      skipped && table(skipped),
     ];
   };
 }
@@ -73,6 +82,7 @@ export const quant: View = {
   title: 'Quantization',
   heading: 'Which weight format?',
   lede: 'Speed, size and error of each format on this GPU, and the fastest within your error budget.',
+  manual: 'quant',
   alsoShows: ({ kind, measurements }) =>
     kind === 'device' && measurements.some(({ subject }) => subject.kind === 'product'),
   mount(host) {

@@ -1,4 +1,4 @@
-// The browser's storage. It may be blocked, full or damaged, and the workbench must work all the same.
+// The browser's storage. It may be blocked, full or damaged, and the page must work all the same.
 
 type StoreName = 'localStorage' | 'sessionStorage';
 
