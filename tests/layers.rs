@@ -9,8 +9,8 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 const LAYERS: &[&str] = &[
     "base",
     "formats",
-    "wgsl",
     "record",
+    "wgsl",
     "engine",
     "roofline",
     "suites::quant",

@@ -1,6 +1,6 @@
 //! The kinds of resource that a shader binds, and the ways in which it reaches them.
 
-use super::texture::{Sampler, Texture};
+use super::texture::{SamplerSettings, Texture};
 
 /// WebGPU's limit on each dimension of a dispatch.
 pub(crate) const MAX_WORKGROUPS: u32 = 65_535;
@@ -10,7 +10,7 @@ pub(crate) enum Form {
     #[default]
     Buffer,
     Texture(Texture),
-    Sampler(Sampler),
+    Sampler(SamplerSettings),
 }
 
 /// How a dispatch reaches a resource.

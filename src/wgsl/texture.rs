@@ -42,7 +42,7 @@ pub(crate) enum View {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Sampler {
+pub(crate) struct SamplerSettings {
     pub comparison: bool,
     /// Whether it blends texels where the texture is enlarged, where it is shrunk, and between mip levels.
     pub linear: [bool; 3],
@@ -58,7 +58,7 @@ pub(crate) enum AddressMode {
     MirrorRepeat,
 }
 
-impl Sampler {
+impl SamplerSettings {
     pub fn filters(self) -> bool {
         self.linear.contains(&true)
     }

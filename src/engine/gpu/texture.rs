@@ -6,7 +6,7 @@ use wgpu::{
 };
 
 use crate::wgsl::resource::Access;
-use crate::wgsl::texture::{AddressMode, MipLevel, Sampler, Texture, TextureRole, View};
+use crate::wgsl::texture::{AddressMode, MipLevel, SamplerSettings, Texture, TextureRole, View};
 
 #[rustfmt::skip]
 const FORMATS: [F; 37] = [
@@ -59,15 +59,15 @@ pub(super) fn binding_type(texture: &Texture, access: Access) -> wgpu::BindingTy
     }
 }
 
-pub(super) fn sampler_type(sampler: Sampler) -> wgpu::BindingType {
+pub(super) fn sampler_type(sampler: SamplerSettings) -> wgpu::BindingType {
     wgpu::BindingType::Sampler(match sampler {
-        Sampler { comparison: true, .. } => wgpu::SamplerBindingType::Comparison,
+        SamplerSettings { comparison: true, .. } => wgpu::SamplerBindingType::Comparison,
         _ if sampler.filters() => wgpu::SamplerBindingType::Filtering,
         _ => wgpu::SamplerBindingType::NonFiltering,
     })
 }
 
-pub(super) fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
+pub(super) fn sampler(device: &wgpu::Device, sampler: SamplerSettings) -> wgpu::Sampler {
     let [enlarged, shrunk, between_levels] = sampler.linear;
     let filter = |linear| if linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
     let [address_mode_u, address_mode_v, address_mode_w] = sampler.address_modes.map(|mode| match mode {

@@ -21,7 +21,7 @@ const SLACK: (f64, usize) = (1.5, 1 << 16);
 
 /// Which runs of a block are traced.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sampling {
+pub(super) struct TracedRuns {
     /// The share of workgroups. The first and the last are always among them, since edges are where faults lie.
     pub workgroups: f64,
     /// The share of each group's runs within those workgroups.
@@ -32,7 +32,7 @@ pub(super) struct Sampling {
 #[derive(Debug)]
 pub(crate) struct TraceLayout {
     /// For each block.
-    pub(super) samplings: Vec<Sampling>,
+    pub(super) samplings: Vec<TracedRuns>,
     pub(super) group_size: u32,
     capacity: usize,
 }
@@ -69,7 +69,7 @@ impl TraceLayout {
         let sampling = |(rate, block): (&f64, &super::tally::BlockTally)| {
             let workgroups_that_ran_it = block.invocations / f64::from(shader.workgroup_size);
             let workgroups = rate.max(rounded_down((FEWEST_WORKGROUPS / workgroups_that_ran_it).min(1.0)));
-            Sampling { workgroups, runs: rate / workgroups }
+            TracedRuns { workgroups, runs: rate / workgroups }
         };
         let samplings = rates.iter().zip(&tally.blocks).map(sampling).collect();
         let words = |((block, runs), rate): ((&Block, f64), f64)| {
@@ -97,7 +97,7 @@ impl TraceLayout {
         let is_traced = |block: usize| self.samplings[block].runs > 0.0;
         shader.listing.complete(plan, placement, &runtime, |probe| match *probe {
             Probe::EnterBlock(block) if is_traced(block) => {
-                let Sampling { workgroups, runs } = self.samplings[block];
+                let TracedRuns { workgroups, runs } = self.samplings[block];
                 let [rank_limit, run_limit] = [workgroups, runs].map(|share| (share * f64::from(u32::MAX)) as u32);
                 format!("count__open({block}u, {}u, {rank_limit}u, {run_limit}u);", plan.blocks[block].sites.len())
             }

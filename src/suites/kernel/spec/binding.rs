@@ -16,7 +16,7 @@ use crate::wgsl::layout::Layout;
 use crate::wgsl::resource::{Access, Form};
 use crate::wgsl::scalar::Scalar;
 use crate::wgsl::shader::{SizingError, VariableType};
-use crate::wgsl::texture::{AddressMode, Sampler, Texture, TextureRole, View};
+use crate::wgsl::texture::{AddressMode, SamplerSettings, Texture, TextureRole, View};
 
 /// No browser binds more. The device's own limit is applied when it is known.
 const MOST_BYTES: u64 = 4 * GIB;
@@ -153,7 +153,7 @@ impl BindingSite<'_> {
     fn form(&self, in_kernel: Option<&BoundResource>) -> Result<Form> {
         match self.declared_type() {
             Some(Ok(VariableType::Sampler { comparison: true })) => {
-                Ok(Form::Sampler(Sampler { comparison: true, ..Sampler::default() }))
+                Ok(Form::Sampler(SamplerSettings { comparison: true, ..SamplerSettings::default() }))
             }
             Some(Ok(VariableType::Sampler { comparison: false })) => self.sampler().map(Form::Sampler),
             Some(Ok(VariableType::Texture(view, class))) => {
@@ -163,7 +163,7 @@ impl BindingSite<'_> {
         }
     }
 
-    fn sampler(&self) -> Result<Sampler> {
+    fn sampler(&self) -> Result<SamplerSettings> {
         let linear = |key, word: &Option<String>, default| match lowercase(word).as_deref() {
             None => Ok(default),
             Some("linear") => Ok(true),
@@ -174,7 +174,7 @@ impl BindingSite<'_> {
         let enlarged = linear("filter", &given.filter, !self.shader_has_unfilterable_texture())?;
         let shrunk = linear("minFilter", &given.min_filter, enlarged)?;
         let linear = [enlarged, shrunk, linear("mipmapFilter", &given.mipmap_filter, false)?];
-        let mut sampler = Sampler { linear, ..Sampler::default() };
+        let mut sampler = SamplerSettings { linear, ..SamplerSettings::default() };
         for (axis, word) in given.address_modes.iter().flatten().enumerate() {
             let mode = match (axis, word.trim().to_lowercase().as_str()) {
                 (0..3, "clamp-to-edge") => AddressMode::ClampToEdge,

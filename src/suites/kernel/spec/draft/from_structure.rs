@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::formula::{Doublings, Formula};
 use super::memory::{part_count, part_of};
-use super::roles::{self, PLANE_SIDE, Role, VOLUME_SIDE};
+use super::roles::{self, PLANE_SIDE, SymbolRole, VOLUME_SIDE};
 use super::sizes::{Sizer, Sizes, Variable};
 use super::trace::{Global, Input};
 use super::{Proposal, tracer};
@@ -136,7 +136,7 @@ impl SpecWriter<'_> {
 
     fn input(&self, place: usize) -> Value {
         match self.sizer.roles.of_inputs[place] {
-            Role::Fixed(value) => (value as u64).into(),
+            SymbolRole::Fixed(value) => (value as u64).into(),
             _ => self
                 .doublings
                 .formula(|sizes| Some(sizes.inputs[place]))
@@ -236,8 +236,8 @@ impl SpecWriter<'_> {
         let trace = self.sizer.trace;
         trace.inputs.iter().enumerate().filter_map(move |(place, input)| match input {
             Input::Member { binding: own, path, .. } if *own == binding && path.starts_with(prefix) => {
-                let is_size =
-                    trace.is_setting(binding, path) && self.sizer.roles.of_inputs[place] != Role::Fixed(1.0);
+                let is_size = trace.is_setting(binding, path)
+                    && self.sizer.roles.of_inputs[place] != SymbolRole::Fixed(1.0);
                 is_size.then_some((place, path.as_slice()))
             }
             _ => None,
@@ -295,7 +295,7 @@ impl SpecWriter<'_> {
             .filter(|variable| !matches!(input_of(variable), Some(Input::Override { .. })))
             .count();
         for variable in &used {
-            let is_product = matches!(variable, Variable::Input(place) if matches!(self.sizer.roles.of_inputs[*place], Role::Product(_)));
+            let is_product = matches!(variable, Variable::Input(place) if matches!(self.sizer.roles.of_inputs[*place], SymbolRole::Product(_)));
             let stem = match (variable, input_of(variable)) {
                 (_, Some(Input::Override { name, .. })) if !is_product => {
                     self.names.insert(*variable, name.clone());

@@ -42,13 +42,13 @@ pub(super) fn part_count(ty: &TypeInner) -> Option<u32> {
 
 /// A part of a variable, with the indices that lead to it and a name for it.
 #[derive(Clone)]
-struct Part {
+struct VariablePart {
     ty: TypeInner,
     path: Vec<u32>,
     name: String,
 }
 
-impl Part {
+impl VariablePart {
     fn inner(&self, module: &Module, index: u32) -> Option<Self> {
         let (ty, member) = part_of(module, &self.ty, index)?;
         let name = match (member, &self.ty) {
@@ -73,16 +73,17 @@ impl Tracer<'_> {
     }
 
     pub fn zero(&mut self, ty: Handle<naga::Type>) -> Symbol {
-        let whole = Part { ty: self.module.types[ty].inner.clone(), path: Vec::new(), name: String::new() };
+        let whole =
+            VariablePart { ty: self.module.types[ty].inner.clone(), path: Vec::new(), name: String::new() };
         self.filled(&whole, &mut { MOST_LEAVES }, &mut |tracer, _, _| tracer.integer(Term::Number(0)))
     }
 
     /// A value of a part's type whose numbers `leaf` makes. `room` counts down the parts that it may still have.
     fn filled(
         &mut self,
-        part: &Part,
+        part: &VariablePart,
         room: &mut usize,
-        leaf: &mut dyn FnMut(&mut Self, &Part, bool) -> Symbol,
+        leaf: &mut dyn FnMut(&mut Self, &VariablePart, bool) -> Symbol,
     ) -> Symbol {
         match (
             &part.ty,
@@ -184,7 +185,7 @@ impl Tracer<'_> {
         };
         let Some(part) = self.access_buffer(binding, &place.steps, false) else { return self.unknown(&[]) };
         let is_fixed = place.steps.iter().all(|&step| self.trace.terms.as_number(step).is_some());
-        self.filled(&part, &mut { MOST_LEAVES }, &mut |tracer, Part { path, name, .. }, is_float| {
+        self.filled(&part, &mut { MOST_LEAVES }, &mut |tracer, VariablePart { path, name, .. }, is_float| {
             match is_float {
                 _ if is_fixed => {
                     tracer.input(Input::Member { binding, path: path.clone(), name: name.clone(), is_float })
@@ -219,10 +220,11 @@ impl Tracer<'_> {
     }
 
     /// Records an access to a buffer, and gives the part that it reaches. Workgroup memory gives `None`.
-    fn access_buffer(&mut self, binding: Global, steps: &[TermId], writes: bool) -> Option<Part> {
+    fn access_buffer(&mut self, binding: Global, steps: &[TermId], writes: bool) -> Option<VariablePart> {
         let variable = &self.module.global_variables[binding];
         let name = variable.name.clone().filter(|_| variable.binding.is_some())?;
-        let mut part = Part { ty: self.module.types[variable.ty].inner.clone(), path: Vec::new(), name };
+        let mut part =
+            VariablePart { ty: self.module.types[variable.ty].inner.clone(), path: Vec::new(), name };
         let mut indices = Vec::new();
         for &step in steps {
             match (&part.ty, part_count(&part.ty)) {

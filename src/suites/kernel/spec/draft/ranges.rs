@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::terms::{Operator, Term, TermId};
-use super::trace::{Change, Guard, Trace};
+use super::trace::{CounterStep, Guard, ShaderTrace};
 use crate::suites::kernel::spec::contents::LARGEST_SMALL_INTEGER;
 
 /// Past this, a 32-bit integer has wrapped, as a hash does, and could be anything.
@@ -63,7 +63,7 @@ impl ValueRange {
 
 /// Evaluates terms at one place in the shader.
 pub(super) struct Ranges<'a> {
-    trace: &'a Trace,
+    trace: &'a ShaderTrace,
     inputs: &'a [f64],
     /// The workgroups along each axis.
     groups: [f64; 3],
@@ -75,7 +75,7 @@ pub(super) struct Ranges<'a> {
 }
 
 impl<'a> Ranges<'a> {
-    pub fn new(trace: &'a Trace, inputs: &'a [f64], groups: [f64; 3], guards: &'a [Guard]) -> Self {
+    pub fn new(trace: &'a ShaderTrace, inputs: &'a [f64], groups: [f64; 3], guards: &'a [Guard]) -> Self {
         Self { trace, inputs, groups, last_along: None, guards, known: BTreeMap::new(), depth: 0 }
     }
 
@@ -141,14 +141,16 @@ impl<'a> Ranges<'a> {
                 let counter = self.trace.counters[place];
                 let start = self.of(counter.start);
                 match (counter.change, self.known_turns(counter.in_loop)) {
-                    (Change::Adds(step), Some(turns)) => {
+                    (CounterStep::Adds(step), Some(turns)) => {
                         let moved =
                             self.of(step).apply(Operator::Multiply, ValueRange::new(0.0, turns - 1.0));
                         start.apply(Operator::Add, moved)
                     }
-                    (Change::Adds(_) | Change::Grows, _) => ValueRange::new(start.low, f64::INFINITY),
-                    (Change::Shrinks, _) => ValueRange::new(0.0, start.high),
-                    (Change::Unknown, _) => ValueRange::ANY,
+                    (CounterStep::Adds(_) | CounterStep::Grows, _) => {
+                        ValueRange::new(start.low, f64::INFINITY)
+                    }
+                    (CounterStep::Shrinks, _) => ValueRange::new(0.0, start.high),
+                    (CounterStep::Unknown, _) => ValueRange::ANY,
                 }
             }
         }
@@ -158,7 +160,7 @@ impl<'a> Ranges<'a> {
     fn known_turns(&mut self, in_loop: usize) -> Option<f64> {
         let (counter, guard) = self.trace.loops[in_loop].condition?;
         let counter = self.trace.counters[counter];
-        let Change::Adds(step) = counter.change else { return None };
+        let CounterStep::Adds(step) = counter.change else { return None };
         let start = self.of(counter.start);
         // In `for (i = start; i < start + n; i++)` the bound moves with the start.
         let bound_moves = self.trace.terms.dependence(guard.big).axes

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::terms::{Operator, Term, TermId};
-use super::trace::{Change, Guard, Input, Trace};
+use super::trace::{CounterStep, Guard, Input, ShaderTrace};
 use crate::suites::kernel::spec::contents::LARGEST_SMALL_INTEGER;
 
 /// The turns of a loop that indexes nothing, such as a fractal's. It is enough for the loop to be the kernel's cost.
@@ -20,7 +20,7 @@ pub(super) const PLANE_SIDE: u32 = 1024;
 pub(super) const VOLUME_SIDE: u32 = 64;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Role {
+pub(super) enum SymbolRole {
     /// It keeps this value whatever the size of the work.
     Fixed(f64),
     /// A side of the work, such as a count of particles or of rows.
@@ -37,7 +37,7 @@ pub(super) enum Role {
 
 pub(super) struct Roles {
     /// In the order of the trace's inputs.
-    pub of_inputs: Vec<Role>,
+    pub of_inputs: Vec<SymbolRole>,
     /// Bounds that follow from rows being laid out one after another, as `x < width` does from `y * width + x`.
     pub row_guards: BTreeSet<Guard>,
 }
@@ -49,13 +49,13 @@ struct Row {
     guards: Vec<Guard>,
 }
 
-pub(super) fn assign(trace: &Trace) -> Roles {
+pub(super) fn assign(trace: &ShaderTrace) -> Roles {
     let terms = &trace.terms;
     let varies = |term| terms.dependence(term).varies;
     let bounds: Vec<Guard> = trace.guards().into_iter().filter(|guard| varies(guard.small)).collect();
     let indexing = indexing_terms(trace, &bounds);
     let rows = rows(trace);
-    let mut roles: Vec<Option<Role>> = trace.inputs.iter().map(|input| preset(trace, input)).collect();
+    let mut roles: Vec<Option<SymbolRole>> = trace.inputs.iter().map(|input| preset(trace, input)).collect();
     let is_open: Vec<bool> = roles.iter().map(Option::is_none).collect();
     let is_scaled = |term: TermId| {
         terms.within([term]).into_iter().any(|part| match terms.get(part) {
@@ -69,17 +69,17 @@ pub(super) fn assign(trace: &Trace) -> Roles {
         indexing.iter().filter(|&&term| varies(term)).flat_map(|&term| offsets(trace, term)).collect();
     let offsets: BTreeSet<_> = added.iter().filter_map(|&term| terms.lone_input(term)).collect();
     // The first role that an input is given stands, so the surer signs come first.
-    let mut give = |input: usize, role: Role| _ = roles[input].get_or_insert(role);
+    let mut give = |input: usize, role: SymbolRole| _ = roles[input].get_or_insert(role);
 
     let lone = || bounds.iter().filter_map(|guard| Some((terms.lone_input(guard.big)?, guard.small)));
     let on_work = |&(_, term): &(usize, TermId)| terms.dependence(term).axes != 0;
     for (input, term) in lone().filter(on_work).filter(|(_, term)| is_divided(trace, *term, &is_open)) {
-        give(input, Role::Product(term));
+        give(input, SymbolRole::Product(term));
     }
     for (input, term) in lone().filter(on_work).filter(|(_, term)| !is_scaled(*term)) {
         let first =
             lone().find(|&(other, bounded)| bounded == term && is_open[other]).map(|(other, _)| other);
-        give(input, first.filter(|&first| first != input).map_or(Role::Side, Role::SameAs));
+        give(input, first.filter(|&first| first != input).map_or(SymbolRole::Side, SymbolRole::SameAs));
     }
     for (counter, guard) in trace.loops.iter().filter_map(|each| each.condition) {
         if let Some(input) = terms.lone_input(guard.big).filter(|_| !is_scaled(guard.small)) {
@@ -87,7 +87,11 @@ pub(super) fn assign(trace: &Trace) -> Roles {
             // A count of turns that also shifts an index is the width of a filter.
             give(
                 input,
-                if role != Role::Side && offsets.contains(&input) { Role::Fixed(WINDOW) } else { role },
+                if role != SymbolRole::Side && offsets.contains(&input) {
+                    SymbolRole::Fixed(WINDOW)
+                } else {
+                    role
+                },
             );
         }
     }
@@ -99,13 +103,20 @@ pub(super) fn assign(trace: &Trace) -> Roles {
         let mut guards = guarded.map(|access| access.guards.clone()).unwrap_or_default();
         guards.retain(|guard| guard.small != term);
         let is_own_factor = terms.inputs_in(term).contains(&input);
-        give(input, if is_scaled(term) && !is_own_factor { Role::Total(term, guards) } else { Role::Side });
+        give(
+            input,
+            if is_scaled(term) && !is_own_factor {
+                SymbolRole::Total(term, guards)
+            } else {
+                SymbolRole::Side
+            },
+        );
     }
     // What is added to an index is an offset, even where it is also added to a bound.
     let factors = bounds.iter().filter(|guard| !varies(guard.big) || terms.dependence(guard.small).axes == 0);
     for input in factors.flat_map(|guard| terms.inputs_in(guard.big)).filter(|input| !offsets.contains(input))
     {
-        give(input, Role::Side);
+        give(input, SymbolRole::Side);
     }
     for &term in &indexing {
         if let Term::Binary(Operator::Quotient | Operator::Remainder, whole, divisor) = terms.get(term) {
@@ -114,38 +125,39 @@ pub(super) fn assign(trace: &Trace) -> Roles {
                 .filter(|&rest| terms.lone_input(divisor).is_some() && is_divided(trace, rest, &is_open));
             let is_shift = matches!(terms.get(divisor), Term::Binary(Operator::ShiftLeft, ..));
             for input in terms.inputs_in(divisor).into_iter().filter(|_| varies(whole) && !is_shift) {
-                give(input, divided.map_or(Role::Side, Role::Product));
+                give(input, divided.map_or(SymbolRole::Side, SymbolRole::Product));
             }
         }
     }
     for Row { stride, inner, guards } in &rows {
         match terms.get(*stride) {
-            Term::Input(input) => give(input, Role::Stride(inner.clone(), guards.clone())),
-            _ => terms.inputs_in(*stride).into_iter().for_each(|input| give(input, Role::Side)),
+            Term::Input(input) => give(input, SymbolRole::Stride(inner.clone(), guards.clone())),
+            _ => terms.inputs_in(*stride).into_iter().for_each(|input| give(input, SymbolRole::Side)),
         }
     }
     let starts = trace.guards().into_iter().filter(|guard| terms.dependence(guard.big).axes != 0);
     let added = added.iter().flat_map(|&term| terms.inputs_in(term));
     for input in added.chain(starts.filter_map(|guard| terms.lone_input(guard.small))) {
-        give(input, Role::Fixed(0.0));
+        give(input, SymbolRole::Fixed(0.0));
     }
 
-    let finish = |(role, input): (Option<Role>, &Input)| match (role, input) {
-        (Some(Role::Fixed(_) | Role::Stride(..)) | None, &Input::Extent { binding, .. }) => {
+    let finish = |(role, input): (Option<SymbolRole>, &Input)| match (role, input) {
+        (Some(SymbolRole::Fixed(_) | SymbolRole::Stride(..)) | None, &Input::Extent { binding, .. }) => {
             let has_axis = |axis| trace.inputs.contains(&Input::Extent { binding, axis });
             match (has_axis(1), has_axis(2)) {
-                (_, true) => Role::Fixed(VOLUME_SIDE.into()),
-                (true, false) => Role::Fixed(PLANE_SIDE.into()),
-                (false, false) => Role::Side,
+                (_, true) => SymbolRole::Fixed(VOLUME_SIDE.into()),
+                (true, false) => SymbolRole::Fixed(PLANE_SIDE.into()),
+                (false, false) => SymbolRole::Side,
             }
         }
         (Some(role), _) => role,
-        (None, Input::Override { is_integer: true, .. }) => Role::Fixed(UNSET_OVERRIDE),
-        (None, _) => Role::Fixed(1.0),
+        (None, Input::Override { is_integer: true, .. }) => SymbolRole::Fixed(UNSET_OVERRIDE),
+        (None, _) => SymbolRole::Fixed(1.0),
     };
-    let of_inputs: Vec<Role> = roles.into_iter().zip(&trace.inputs).map(finish).collect();
-    let is_derived =
-        |stride| terms.inputs_in(stride).iter().any(|&input| matches!(of_inputs[input], Role::Stride(..)));
+    let of_inputs: Vec<SymbolRole> = roles.into_iter().zip(&trace.inputs).map(finish).collect();
+    let is_derived = |stride| {
+        terms.inputs_in(stride).iter().any(|&input| matches!(of_inputs[input], SymbolRole::Stride(..)))
+    };
     let row_guards = rows.iter().filter(|row| !is_derived(row.stride));
     let row_guards =
         row_guards.flat_map(|row| row.inner.iter().map(|&small| Guard { small, big: row.stride, gap: 1 }));
@@ -153,29 +165,29 @@ pub(super) fn assign(trace: &Trace) -> Roles {
 }
 
 /// The role of an input whose value is not free to choose.
-fn preset(trace: &Trace, input: &Input) -> Option<Role> {
+fn preset(trace: &ShaderTrace, input: &Input) -> Option<SymbolRole> {
     let terms = &trace.terms;
     let sizes_workgroup =
         |side: &TermId| terms.inputs_in(*side).iter().any(|&each| trace.inputs[each] == *input);
     match input {
-        Input::Override { default: Some(default), .. } => Some(Role::Fixed(*default)),
+        Input::Override { default: Some(default), .. } => Some(SymbolRole::Fixed(*default)),
         Input::Override { .. } if trace.workgroup_size.iter().any(sizes_workgroup) => {
             let sides =
                 trace.workgroup_size.iter().filter(|&&side| terms.as_number(side) != Some(1.0)).count();
-            Some(Role::Fixed(
+            Some(SymbolRole::Fixed(
                 [UNSET_OVERRIDE, UNSET_SIDE_OF_A_PLANE, UNSET_SIDE_OF_A_PLANE / 2.0][sides.max(1) - 1],
             ))
         }
         // An element of an array of data is random, like the rest of that array.
         Input::Member { binding, path, .. } if !trace.is_setting(*binding, path) => {
-            Some(Role::Fixed(LARGEST_SMALL_INTEGER.into()))
+            Some(SymbolRole::Fixed(LARGEST_SMALL_INTEGER.into()))
         }
         _ => None,
     }
 }
 
 /// Every term that is part of an index or of something that is bounded, also by way of a counter.
-fn indexing_terms(trace: &Trace, bounds: &[Guard]) -> BTreeSet<TermId> {
+fn indexing_terms(trace: &ShaderTrace, bounds: &[Guard]) -> BTreeSet<TermId> {
     let on_work =
         bounds.iter().map(|guard| guard.small).filter(|&term| trace.terms.dependence(term).axes != 0);
     let mut found =
@@ -183,7 +195,7 @@ fn indexing_terms(trace: &Trace, bounds: &[Guard]) -> BTreeSet<TermId> {
     // A counter is made of earlier counters, so going backwards finds them all.
     for (place, counter) in trace.counters.iter().enumerate().rev() {
         if trace.terms.find(Term::Counter(place)).is_some_and(|term| found.contains(&term)) {
-            let step = if let Change::Adds(step) = counter.change { Some(step) } else { None };
+            let step = if let CounterStep::Adds(step) = counter.change { Some(step) } else { None };
             found.extend(trace.terms.within(step.into_iter().chain([counter.start])));
         }
     }
@@ -191,7 +203,7 @@ fn indexing_terms(trace: &Trace, bounds: &[Guard]) -> BTreeSet<TermId> {
 }
 
 /// Whether a term is divided by a size that is still to be chosen, as a flat index is to give its row.
-fn is_divided(trace: &Trace, whole: TermId, is_open: &[bool]) -> bool {
+fn is_divided(trace: &ShaderTrace, whole: TermId, is_open: &[bool]) -> bool {
     trace.terms.iter().any(|(_, term)| match term {
         Term::Binary(Operator::Quotient, left, divisor) if left == whole => {
             let is_shift = matches!(trace.terms.get(divisor), Term::Binary(Operator::ShiftLeft, ..));
@@ -202,7 +214,7 @@ fn is_divided(trace: &Trace, whole: TermId, is_open: &[bool]) -> bool {
 }
 
 /// What is added to a term or taken from it, and is the same for every invocation.
-fn offsets(trace: &Trace, term: TermId) -> Vec<TermId> {
+fn offsets(trace: &ShaderTrace, term: TermId) -> Vec<TermId> {
     let parts = match trace.terms.get(term) {
         Term::Binary(Operator::Subtract, _, taken) => vec![taken],
         Term::Counter(place) => vec![trace.counters[place].start],
@@ -212,7 +224,7 @@ fn offsets(trace: &Trace, term: TermId) -> Vec<TermId> {
 }
 
 /// A loop's bound is a side where its counter walks through data, and small where it does not.
-fn loop_bound_role(trace: &Trace, counter: usize, indexing: &BTreeSet<TermId>) -> Role {
+fn loop_bound_role(trace: &ShaderTrace, counter: usize, indexing: &BTreeSet<TermId>) -> SymbolRole {
     let terms = &trace.terms;
     let in_loop = trace.counters[counter].in_loop;
     let is_own = |term: &TermId| matches!(terms.get(*term), Term::Counter(place) if trace.counters[place].in_loop == in_loop);
@@ -229,22 +241,22 @@ fn loop_bound_role(trace: &Trace, counter: usize, indexing: &BTreeSet<TermId>) -
         matches!(terms.get(trace.counters[counter].start), Term::Binary(Operator::Subtract, ..));
     let walks = |term: &TermId| {
         terms.dependence(*term).axes == 0
-            && matches!(trace.counters[counter].change, Change::Adds(step) if terms.as_number(step) == Some(1.0))
+            && matches!(trace.counters[counter].change, CounterStep::Adds(step) if terms.as_number(step) == Some(1.0))
     };
     let own_term = terms.find(Term::Counter(counter)).filter(walks);
     if starts_below_zero
         || (own_term.is_some() && indexing.iter().any(|&term| is_window(terms.addends(term))))
     {
-        Role::Fixed(WINDOW)
+        SymbolRole::Fixed(WINDOW)
     } else if indexing.iter().any(is_own) {
-        Role::Side
+        SymbolRole::Side
     } else {
-        Role::Fixed(ITERATIONS)
+        SymbolRole::Fixed(ITERATIONS)
     }
 }
 
 /// The rows in every index. Writes come first, since their strides matter most.
-fn rows(trace: &Trace) -> Vec<Row> {
+fn rows(trace: &ShaderTrace) -> Vec<Row> {
     let terms = &trace.terms;
     let varies = |term| terms.dependence(term).varies;
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ranges::Ranges;
-use super::roles::{Role, Roles};
+use super::roles::{Roles, SymbolRole};
 use super::terms::{Operator, Term, TermId};
-use super::trace::{BindingAccess, Global, Guard, Input, Trace};
+use super::trace::{BindingAccess, Global, Guard, Input, ShaderTrace};
 
 /// Strides follow from the grid and the grid from sizes, so both are worked out again until they have settled.
 const ROUNDS: usize = 4;
@@ -45,7 +45,7 @@ impl Sizes {
 }
 
 pub(super) struct Sizer<'a> {
-    pub trace: &'a Trace,
+    pub trace: &'a ShaderTrace,
     pub roles: Roles,
     guards: BTreeSet<Guard>,
     /// The terms that the shader's indices and guards are made of.
@@ -55,7 +55,7 @@ pub(super) struct Sizer<'a> {
 }
 
 impl<'a> Sizer<'a> {
-    pub fn new(trace: &'a Trace, roles: Roles) -> Self {
+    pub fn new(trace: &'a ShaderTrace, roles: Roles) -> Self {
         let guards = trace.guards();
         let indices = trace.accesses.iter().flat_map(|access| access.indices.clone());
         let starts = trace.counters.iter().map(|counter| counter.start);
@@ -77,8 +77,8 @@ impl<'a> Sizer<'a> {
     pub fn choice(&self, side: f64) -> Choice {
         let inputs = self.roles.of_inputs.iter().zip(&self.trace.inputs).enumerate();
         let inputs = inputs.filter_map(|(place, role_and_input)| match role_and_input {
-            (Role::Side | Role::Product(_), _) => Some((Variable::Input(place), side)),
-            (Role::Fixed(value), Input::Override { is_integer: true, .. }) if *value > 0.0 => {
+            (SymbolRole::Side | SymbolRole::Product(_), _) => Some((Variable::Input(place), side)),
+            (SymbolRole::Fixed(value), Input::Override { is_integer: true, .. }) if *value > 0.0 => {
                 Some((Variable::Input(place), *value))
             }
             _ => None,
@@ -93,8 +93,8 @@ impl<'a> Sizer<'a> {
     }
 
     pub fn sizes(&self, choice: &Choice) -> Sizes {
-        let first = |(place, role): (usize, &Role)| match role {
-            Role::Fixed(value) => choice.get(&Variable::Input(place)).copied().unwrap_or(*value),
+        let first = |(place, role): (usize, &SymbolRole)| match role {
+            SymbolRole::Fixed(value) => choice.get(&Variable::Input(place)).copied().unwrap_or(*value),
             _ => choice.get(&Variable::Input(place)).copied().unwrap_or(1.0),
         };
         let mut inputs: Vec<f64> = self.roles.of_inputs.iter().enumerate().map(first).collect();
@@ -126,11 +126,11 @@ impl<'a> Sizer<'a> {
             Some(span).filter(|span| span.is_finite() && *span >= 1.0)
         };
         match &self.roles.of_inputs[place] {
-            Role::Fixed(_) | Role::Side => None,
-            Role::SameAs(other) => Some(inputs[*other]),
-            Role::Stride(inner, guards) => span(inner, guards),
-            Role::Total(term, guards) => span(&[*term], guards),
-            Role::Product(term) => Some(self.product(*term, choice[&Variable::Input(place)], inputs)),
+            SymbolRole::Fixed(_) | SymbolRole::Side => None,
+            SymbolRole::SameAs(other) => Some(inputs[*other]),
+            SymbolRole::Stride(inner, guards) => span(inner, guards),
+            SymbolRole::Total(term, guards) => span(&[*term], guards),
+            SymbolRole::Product(term) => Some(self.product(*term, choice[&Variable::Input(place)], inputs)),
         }
     }
 
@@ -213,7 +213,7 @@ impl<'a> Sizer<'a> {
     /// The workgroups along an axis in which some invocation passes a guard, if the guard bounds that axis.
     fn groups_within(&self, guard: &Guard, axis: usize, inputs: &[f64], groups: [f64; 3]) -> Option<f64> {
         let terms = &self.trace.terms;
-        let follows_grid = |input: usize| matches!(self.roles.of_inputs[input], Role::Total(..));
+        let follows_grid = |input: usize| matches!(self.roles.of_inputs[input], SymbolRole::Total(..));
         if terms.dependence(guard.small).axes & (1 << axis) == 0
             || terms.dependence(guard.big).varies
             || terms.inputs_in(guard.big).into_iter().any(follows_grid)

@@ -53,14 +53,14 @@ pub(super) struct BindingAccess {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Counter {
     pub start: TermId,
-    pub change: Change,
+    pub change: CounterStep,
     /// The loop's place among the trace's loops.
     pub in_loop: usize,
 }
 
 /// What one turn of its loop does to a counter.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Change {
+pub(super) enum CounterStep {
     Adds(TermId),
     Grows,
     Shrinks,
@@ -75,7 +75,7 @@ pub(super) struct Loop {
 }
 
 #[derive(Default)]
-pub(super) struct Trace {
+pub(super) struct ShaderTrace {
     pub terms: Terms,
     pub inputs: Vec<Input>,
     pub accesses: BTreeSet<BindingAccess>,
@@ -91,7 +91,7 @@ pub(super) struct Trace {
     pub workgroup_size: Vec<TermId>,
 }
 
-impl Trace {
+impl ShaderTrace {
     pub fn accesses_of(&self, binding: Global) -> impl Iterator<Item = &BindingAccess> {
         self.accesses.iter().filter(move |access| access.binding == binding)
     }

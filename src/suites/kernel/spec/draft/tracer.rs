@@ -8,7 +8,7 @@ use naga::{
 
 use super::symbols::{Frame, Place, Root, Symbol};
 use super::terms::{Operator, Term, TermId};
-use super::trace::{Change, Counter, Guard, Loop, Trace};
+use super::trace::{Counter, CounterStep, Guard, Loop, ShaderTrace};
 
 /// The run stops after this many statements, which takes under a second. Real shaders take a few thousand.
 const MOST_STATEMENTS: u32 = 100_000;
@@ -19,7 +19,7 @@ const MOST_GUARDS: usize = 24;
 
 pub(super) struct Tracer<'a> {
     pub module: &'a Module,
-    pub trace: Trace,
+    pub trace: ShaderTrace,
     /// The values of the module's global variables, followed by the locals of each function that is running.
     pub variables: Vec<Symbol>,
     /// The variables that were stored to since the present loop began.
@@ -35,10 +35,10 @@ pub(super) struct Tracer<'a> {
     nesting: u32,
 }
 
-pub(super) fn trace(module: &Module, entry: &EntryPoint) -> Trace {
+pub(super) fn trace(module: &Module, entry: &EntryPoint) -> ShaderTrace {
     let mut tracer = Tracer {
         module,
-        trace: Trace::default(),
+        trace: ShaderTrace::default(),
         variables: Vec::new(),
         stored: BTreeSet::new(),
         guards: Vec::new(),
@@ -78,7 +78,7 @@ impl<'a> Tracer<'a> {
             Some(naga::Binding::BuiltIn(BuiltIn::LocalInvocationId)) => vector(Term::LocalId),
             Some(naga::Binding::BuiltIn(BuiltIn::NumWorkGroups)) => vector(Term::GroupCount),
             Some(naga::Binding::BuiltIn(BuiltIn::LocalInvocationIndex)) => {
-                let Trace { terms, workgroup_size, .. } = &mut self.trace;
+                let ShaderTrace { terms, workgroup_size, .. } = &mut self.trace;
                 let index = (0..3).rev().fold(terms.number(0.0), |outer, axis| {
                     let rows = terms.binary(Operator::Multiply, outer, workgroup_size[axis]);
                     let own = terms.add(Term::LocalId(axis));
@@ -264,8 +264,8 @@ impl<'a> Tracer<'a> {
         for &slot in &changed {
             let first = self.variables[slot].clone();
             self.variables[slot] = self.map(&first, &mut |tracer, start| {
-                let Trace { counters, terms, .. } = &mut tracer.trace;
-                counters.push(Counter { start, change: Change::Unknown, in_loop });
+                let ShaderTrace { counters, terms, .. } = &mut tracer.trace;
+                counters.push(Counter { start, change: CounterStep::Unknown, in_loop });
                 terms.add_from(Term::Counter(counters.len() - 1), &[start])
             });
         }
@@ -307,15 +307,17 @@ impl<'a> Tracer<'a> {
         self.guards.split_off(known)
     }
 
-    fn change(&mut self, counter: TermId, next: TermId) -> Change {
+    fn change(&mut self, counter: TermId, next: TermId) -> CounterStep {
         match self.trace.terms.get(next) {
-            _ if next == counter => Change::Adds(self.trace.terms.number(0.0)),
+            _ if next == counter => CounterStep::Adds(self.trace.terms.number(0.0)),
             Term::Binary(Operator::Add, a, step) | Term::Binary(Operator::Add, step, a) if a == counter => {
-                Change::Adds(step)
+                CounterStep::Adds(step)
             }
-            Term::Binary(Operator::Multiply, a, b) if a == counter || b == counter => Change::Grows,
-            Term::Binary(Operator::Subtract | Operator::Quotient, a, _) if a == counter => Change::Shrinks,
-            _ => Change::Unknown,
+            Term::Binary(Operator::Multiply, a, b) if a == counter || b == counter => CounterStep::Grows,
+            Term::Binary(Operator::Subtract | Operator::Quotient, a, _) if a == counter => {
+                CounterStep::Shrinks
+            }
+            _ => CounterStep::Unknown,
         }
     }
 
