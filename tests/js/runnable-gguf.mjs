@@ -1,7 +1,8 @@
 // Headers that llama.cpp accepts: a Llama with a tokenizer, and with its token table as its output matrix.
 import { gguf, llama } from './gguf.mjs';
 
-export function runnableHeader(sizes, format) {
+/** `exceptions` gives the tensors that it names another format. */
+export function runnableHeader(sizes, format, exceptions = {}) {
   const [metadata, tensors] = llama(sizes, format);
   const bytes = Array.from(
     { length: 256 },
@@ -22,5 +23,6 @@ export function runnableHeader(sizes, format) {
   };
   const [, , outputFormat] = tensors.pop();
   tensors[0][2] = outputFormat;
+  for (const tensor of tensors) tensor[2] = exceptions[tensor[0]] ?? tensor[2];
   return gguf({ ...metadata, ...keys }, tensors);
 }
