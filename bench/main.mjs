@@ -9,6 +9,7 @@ import { tableOf } from './table.mjs';
 
 const BENCHMARKS = [
   'device',
+  'devices',
   'quant',
   'matrix',
   'attention',

@@ -113,9 +113,11 @@ export function merge(reports: readonly Report[]): Promise<Merged> {
 
 /** The names of this browser's adapter, in place of the profile's. It asks as a profiler does, and opens no device. */
 async function here(profile: Environment): Promise<Environment> {
-  const adapter = await navigator.gpu
-    ?.requestAdapter({ powerPreference: 'high-performance' })
-    .catch(() => null);
+  const ask = (featureLevel: string) =>
+    navigator.gpu
+      ?.requestAdapter({ powerPreference: 'high-performance', featureLevel } as GPURequestAdapterOptions)
+      .catch(() => null);
+  const adapter = (await ask('core')) ?? (await ask('compatibility'));
   const { vendor = '', architecture = '', device = '', description = '' } = adapter?.info ?? {};
   const names = { vendor, architecture, device, description: adapter ? description : 'no WebGPU adapter' };
   // Firefox names no adapter, and then only this tells a GPU from its stand-in.

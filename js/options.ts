@@ -4,6 +4,8 @@ import type { KernelSpec } from './spec.js';
 export interface ProfilerOptions {
   /** Whether the tab is out of sight. The default reads `document.hidden`, which a worker cannot. */
   isHidden?: () => boolean;
+  /** The `memoryBudgetBytes` of every run that gives none. */
+  memoryBudgetBytes?: number;
 }
 
 export interface RunOptions {
@@ -11,6 +13,8 @@ export interface RunOptions {
   onProgress?: (progress: Progress) => void;
   /** Ends the run at its next wait. It then rejects with the code `cancelled` and the partial report. */
   signal?: AbortSignal;
+  /** The most GPU memory to hold at once, from 32 MiB. The default is a cautious one for the kind of device. */
+  memoryBudgetBytes?: number;
 }
 
 export interface DeviceOptions extends RunOptions {
@@ -18,6 +22,8 @@ export interface DeviceOptions extends RunOptions {
   preset?: 'quick' | 'full';
   /** Measures only the cases whose ids hold this text. `*` stands for any text, and commas part choices. */
   only?: string;
+  /** Afterward, keeps the GPU busy for this many seconds, from 1 to 1,800, to find the speed at which it settles. */
+  sustainSeconds?: number;
 }
 
 /** `[M, N, K]`: output rows, activation columns and input length. */

@@ -8,6 +8,7 @@ import {
   memory,
   overlay,
   roofline,
+  sustained,
   timeline,
   tradeOff,
   tuningChart,
@@ -36,7 +37,7 @@ function chartsOf(report: Report, sections: Section[]): Chart[] {
     if (report.kind === 'quant') return [...tradeOffs, roofline(report, sections, 'formats')];
     if (report.kind === 'kernel' || report.kind === 'tune')
       return [tuningChart(report), kernelRoofline(report)];
-    return [roofline(report, sections), workingSet(report, sections), ...tradeOffs];
+    return [roofline(report, sections), workingSet(report, sections), sustained(report), ...tradeOffs];
   };
   return charts().flatMap((each) => each?.chart() ?? []);
 }

@@ -54,13 +54,18 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
     if (disposal.signal.aborted)
       throw failure('disposed', 'This profiler has been disposed. Create a new one.');
     expect(typeof given === 'object' && given !== null, 'The options must be an object.');
-    const { onProgress, signal: own, ...rest } = given;
+    const { onProgress, signal: own, memoryBudgetBytes = options.memoryBudgetBytes, ...rest } = given;
+    expect(
+      memoryBudgetBytes === undefined || (Number.isFinite(memoryBudgetBytes) && memoryBudgetBytes >= 0),
+      `memoryBudgetBytes must be a number of bytes, not ${String(memoryBudgetBytes)}.`,
+    );
     expect(own === undefined || own instanceof AbortSignal, 'signal must be an AbortSignal.');
     expect(onProgress === undefined || typeof onProgress === 'function', 'onProgress must be a function.');
     const signal = AbortSignal.any(own ? [own, disposal.signal] : [disposal.signal]);
     const caller: Caller = {
       cancelled: () => signal.aborted,
       hidden: () => guarded(isHidden) === true,
+      memoryBudgetBytes,
       listening: onProgress !== undefined,
       progress: (progress) => guarded(() => onProgress?.(progress as Progress)),
     };

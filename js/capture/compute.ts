@@ -19,6 +19,8 @@ import type { Session } from './session.js';
 const MOST_GROUPS = 32;
 /** A kernel's first launches are timed alone even outside the sample, so that a rare kernel has a time too. */
 const FIRST_LAUNCHES = 4;
+/** Firefox on macOS hangs, or loses the device, when one encoder holds a few times this many passes. */
+const MOST_PASSES = 512;
 
 /** `setImmediates` is newer than TypeScript's declarations. */
 interface Pass extends GPUComputePassEncoder {
@@ -108,6 +110,7 @@ export function watchComputePasses(
     const timedApart =
       last &&
       part.splittable &&
+      encoding.parts.length < MOST_PASSES &&
       encoding.watched.deviceTimestamps.hasSlot &&
       (session.detailed || (differs && (sampler.active || last.isolated || open.last?.isolated)));
     if (timedApart) sampler.spend();
@@ -132,7 +135,7 @@ export function watchComputePasses(
       code,
       groups,
       grid,
-      canSplit: !part.appTimestamps && !part.bracketed,
+      canSplit: !part.appTimestamps && !part.bracketed && encoding.parts.length < MOST_PASSES - 1,
     };
     const [values, snapshot] = [planValueCopies(session, launch), session.snapshots?.plan(launch)];
     return (values ?? snapshot) && [values, snapshot].filter((each) => each !== undefined);

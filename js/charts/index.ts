@@ -5,6 +5,7 @@ export { kernelRoofline } from './kernel.js';
 export { overlay } from './overlay.js';
 export { plot, type Chart, type Drawing, type KeyedChart } from './plot.js';
 export { roofline } from './roofline.js';
+export { sustained } from './sustained.js';
 export { tradeOff } from './trade-off.js';
 export { tuningChart } from './tuning.js';
 export { workingSet } from './working-set.js';

@@ -21,6 +21,8 @@ const QUIET = [
   '--disable-quic',
   '--no-first-run',
 ];
+/** Chrome on Windows ignores a page's wish for the faster GPU, and takes a laptop's integrated one. */
+const ON_THE_FASTER_GPU = '--force_high_performance_gpu';
 const ON_VULKAN = [
   '--use-angle=vulkan',
   '--enable-features=Vulkan',
@@ -62,6 +64,7 @@ function attempts({ name }: Installed, stock: boolean): LaunchOptions[] {
   const common = [...QUIET, ...(process.getuid?.() === 0 ? ['--no-sandbox'] : [])];
   const onGpu = [
     '--enable-gpu',
+    ON_THE_FASTER_GPU,
     ...(process.platform === 'linux' ? ON_VULKAN : []),
     ...(stock ? [] : UNLOCKED),
   ];
@@ -74,7 +77,7 @@ function attempts({ name }: Installed, stock: boolean): LaunchOptions[] {
  */
 export function capabilitiesOf(name: BrowserName | undefined, stock: boolean): object {
   if (name === 'firefox') return { browserName: 'firefox', 'moz:firefoxOptions': { prefs: FIREFOX_PREFS } };
-  const args = [...QUIET, '--enable-gpu', ...(stock ? [] : UNLOCKED)];
+  const args = [...QUIET, '--enable-gpu', ON_THE_FASTER_GPU, ...(stock ? [] : UNLOCKED)];
   return { browserName: 'chrome', 'goog:chromeOptions': { args } };
 }
 
@@ -135,8 +138,12 @@ async function pageWithAdapter(browser: Browser, url: string): Promise<Page> {
 }
 
 export async function needAdapter(page: Page): Promise<void> {
-  if (!(await page.evaluate(async () => Boolean(await navigator.gpu?.requestAdapter()))))
-    throw new Error('it offers no adapter');
+  const hasAdapter = async () =>
+    Boolean(
+      (await navigator.gpu?.requestAdapter()) ??
+      (await navigator.gpu?.requestAdapter({ featureLevel: 'compatibility' } as GPURequestAdapterOptions)),
+    );
+  if (!(await page.evaluate(hasAdapter))) throw new Error('it offers no adapter');
 }
 
 /** Closes a browser. One whose GPU process hangs does not close when asked, so it is killed after a wait. */

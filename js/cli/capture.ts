@@ -9,6 +9,7 @@ import type { SpecsWithData } from '../capture/replay.js';
 import { exportTrace, reportOf, specsOf } from '../capture/reports.js';
 import { expect, failure, messageOf } from '../errors.js';
 import type { Report } from '../generated/types.js';
+import { seconds } from './amounts.js';
 import { addStepFlags, prepareSteps } from './app/steps.js';
 import type { Thread } from './app/threads.js';
 import { watch, type WatchPlan } from './app/watch.js';
@@ -22,7 +23,6 @@ import { openReport } from './show.js';
 import { writeSideFiles } from './side-files.js';
 
 const DEFAULT_SECONDS = 10;
-const MOST_SECONDS = 3000;
 /** The time that an app gets for the frames of `--frames`, and for each step, which may load a model. */
 const PATIENCE_SECONDS = 60;
 /** The recorder needs two frames to tell what an app repeats. */
@@ -37,13 +37,6 @@ type CaptureFlags = BrowserFlags &
   OutputFlags &
   ExportFlags &
   ReplayFlags & { seconds?: number; frames?: number; skip?: number; stepTimeout: number; detailed?: boolean };
-
-function seconds(text: string): number {
-  const value = Number(text);
-  if (!(value > 0 && value <= MOST_SECONDS))
-    throw new InvalidArgumentError(`Give a number above 0, up to ${MOST_SECONDS}.`);
-  return value;
-}
 
 function secondsOrZero(text: string): number {
   return /^\s*0+\.?0*\s*$/.test(text) ? 0 : seconds(text);

@@ -12,7 +12,7 @@ import {
 } from '../decisions.js';
 import { expect } from '../errors.js';
 import type { Report } from '../generated/types.js';
-import { writeAtomically } from './disk.js';
+import { expandPatterns, writeAtomically } from './disk.js';
 import { share } from './measuring.js';
 import { withOutputFlags } from './output.js';
 import { openReport } from './show.js';
@@ -79,7 +79,8 @@ export function addDecisions(program: Command): void {
   deciding(program.command('merge'))
     .description("join saved reports into one table by device, with each sweep's best settings; needs no GPU")
     .argument('<reports...>', 'saved reports')
-    .action(async (paths: string[], flags: DecisionFlags) => {
+    .action(async (given: string[], flags: DecisionFlags) => {
+      const paths = expandPatterns(given);
       const reports: Report[] = [];
       for (const path of paths) reports.push(await openReport(path));
       await emitDecision(merging(reports, paths), flags);

@@ -1,10 +1,20 @@
 // Reads and writes the user's files.
 
-import { accessSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { open, readFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { dirname, isAbsolute, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { failure, messageOf } from '../errors.js';
+import { globSync } from 'tinyglobby';
+import { expect, failure, messageOf } from '../errors.js';
 import type { SlicedFile } from '../generated/ridgepoint.js';
 
 /**
@@ -26,7 +36,31 @@ export async function onPath<T>(verb: string, path: string, work: () => T | Prom
 export function readText(path: string): Promise<string> {
   return onPath('read', path, async () => {
     if (statSync(path).size > MOST_TEXT_BYTES) throw new Error('it is over 128 MiB');
-    return new TextDecoder().decode(await readFile(path));
+    const bytes = await readFile(path);
+    // UTF-16 begins with its byte-order mark, or else has a zero in every other byte.
+    if (/^(fffe|feff|..00..00|00..00)/.test(bytes.toString('hex', 0, 4)))
+      throw new Error(
+        "it is UTF-16, which PowerShell's `>` writes. Save reports with --out, and other files as UTF-8",
+      );
+    return new TextDecoder().decode(bytes);
+  });
+}
+
+/**
+ * Replaces each pattern, such as `runs/*.json`, with the files that it matches, since the shells of Windows leave
+ * that to the command. An address, and the name of a file that exists, stay as they are.
+ */
+export function expandPatterns(paths: string[]): string[] {
+  return paths.flatMap((path) => {
+    if (!/[*?]/.test(path) || /^\w+:\/\//.test(path) || existsSync(path)) return path;
+    // Only `*` and `?` are special, as in those shells, so that a folder such as `runs (2)` needs no escaping.
+    const pattern = path.replaceAll('\\', '/').replace(/[()[\]{}!+@|]/g, '\\$&');
+    const found = globSync(pattern, {
+      absolute: isAbsolute(path),
+      caseSensitiveMatch: process.platform !== 'win32',
+    });
+    expect(found.length > 0, `No file matches ${path}.`);
+    return found.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { extname } from 'node:path';
 import { decideWithText, merging } from '../decisions.js';
-import { failure, normalized, type ErrorCode } from '../errors.js';
+import { failure, normalized, type ErrorCode, type RidgepointError } from '../errors.js';
 import type { Report } from '../generated/types.js';
 import { reportText } from '../offline.js';
 import { checkWritable, writeAtomically } from './disk.js';
@@ -30,8 +30,8 @@ function numbered(path: string | undefined, number: number): string | undefined 
 }
 
 /**
- * Measures, prints and saves, and returns the first report. Browsers run one at a time, because two may share
- * a GPU. If one fails, the others still run.
+ * Measures, prints and saves, and returns the first report. Without `--parallel`, browsers run one at a time, because
+ * two may share a GPU. If one fails, the others still run.
  */
 export async function onEachBrowser<F extends Flags>(
   flags: F,
@@ -48,22 +48,33 @@ export async function onEachBrowser<F extends Flags>(
   if (flags.out !== undefined) await checkWritable(numbered(flags.out, 1) ?? flags.out);
   const [reports, names]: [Report[], string[]] = [[], []];
   const failures: { endpoint: string; code: ErrorCode; message: string }[] = [];
-  for (const [place, endpoint] of endpoints.entries()) {
-    const [name, out] = [nameOf(endpoint), numbered(flags.out, place + 1)];
-    console.error(`Browser ${place + 1} of ${endpoints.length}: ${name}`);
+  /** Each report is saved as soon as it is made, so that it does not depend on a slower browser. */
+  const measureOn = async (endpoint: URL, place: number): Promise<Report | RidgepointError> => {
+    const out = numbered(flags.out, place + 1);
+    console.error(`Browser ${place + 1} of ${endpoints.length}: ${nameOf(endpoint)}`);
     try {
       const report = await savingPartialReport(run({ ...flags, connect: [endpoint] }), out);
-      reports.push(report);
-      names.push(name);
-      if (!flags.json) process.stdout.write(`== ${name} ==\n\n${await reportText(report)}\n`);
+      if (!flags.json) process.stdout.write(`== ${nameOf(endpoint)} ==\n\n${await reportText(report)}\n`);
       if (out !== undefined) await writeAtomically(out, `${JSON.stringify(report)}\n`);
+      return report;
     } catch (thrown) {
-      const { code, message } = normalized(thrown);
-      // Bad input ends the command, because the next browser would refuse it too.
-      if (code === 'bad-input' && reports.length === 0) throw thrown;
-      failures.push({ endpoint: name, code, message });
-      console.error(`ridgepoint: ${printable(message)}`);
+      return normalized(thrown);
     }
+  };
+  const started = flags.parallel ? endpoints.map(measureOn) : [];
+  for (const [place, endpoint] of endpoints.entries()) {
+    const [name, outcome] = [nameOf(endpoint), await (started[place] ?? measureOn(endpoint, place))];
+    if (!(outcome instanceof Error)) {
+      reports.push(outcome);
+      names.push(name);
+      continue;
+    }
+    // Bad input ends the command, because the next browser would refuse it too.
+    if (outcome.code === 'bad-input' && reports.length === 0 && !flags.parallel) throw outcome;
+    failures.push({ endpoint: name, code: outcome.code, message: outcome.message });
+    console.error(
+      `ridgepoint: ${outcome.message.includes(name) ? '' : `${name}: `}${printable(outcome.message)}`,
+    );
   }
   const [first] = reports;
   if (!first)

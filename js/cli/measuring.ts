@@ -8,6 +8,7 @@ import type { Dimensions } from '../options.js';
 import { plainOptions } from '../plain.js';
 import { withWasm } from '../wasm.js';
 import { checkedName } from '../saved-profile.js';
+import { seconds, size } from './amounts.js';
 import { withSlices } from './disk.js';
 import { addDoctor } from './doctor.js';
 import { onEachBrowser } from './machines.js';
@@ -38,7 +39,8 @@ interface QuantFlags extends MeasuringFlags {
   errorBudget?: number;
 }
 
-export function measuring(command: Command): Command {
+export function measuring(command: Command, { withMemory = true } = {}): Command {
+  if (withMemory) command.option('--memory <size>', 'the most GPU memory to hold, such as 512MiB', size);
   return withBrowserFlags(withOutputFlags(command))
     .option('--save <name>', 'also keep the report as a named profile', checkedName)
     .option('--only <pattern>', 'only cases whose ids hold this; * is any text, and commas part choices');
@@ -98,8 +100,13 @@ export function addMeasuringCommands(program: Command): void {
     .addOption(
       new Option('--preset <name>', 'how much to measure').choices(['quick', 'full']).default('quick'),
     )
-    .action(async (flags: MeasuringFlags & { preset: string }) => {
-      await measure(flags, 'profileDevice', { preset: flags.preset, only: flags.only });
+    .option(
+      '--sustain <seconds>',
+      'then keep the GPU busy this long, to find the speed that it settles at',
+      seconds,
+    )
+    .action(async ({ preset, sustain, ...flags }: MeasuringFlags & { preset: string; sustain?: number }) => {
+      await measure(flags, 'profileDevice', { preset, only: flags.only, sustainSeconds: sustain });
     });
 
   measuring(program.command('quant'))

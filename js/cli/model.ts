@@ -3,10 +3,12 @@ import { expect } from '../errors.js';
 import type { Report } from '../generated/types.js';
 import { readModels } from '../model/inspect.js';
 import { withWasm } from '../wasm.js';
+import { seconds, size } from './amounts.js';
+import { expandPatterns } from './disk.js';
 import { checkEngineFlags, withEngineFlags, withEngineInBrowser, type EngineFlags } from './engine.js';
 import { measureWith, measuring, type MeasuringFlags } from './measuring.js';
 import { emitReport } from './output.js';
-import { callProfiler } from './remote.js';
+import { withProfiler } from './remote.js';
 import { storeOrWarn } from './store.js';
 
 interface ModelFlags extends MeasuringFlags, EngineFlags {
@@ -20,6 +22,7 @@ interface ModelFlags extends MeasuringFlags, EngineFlags {
   header?: string[];
   trialAllocation?: boolean;
   trialRun?: boolean;
+  sustain?: number;
 }
 
 function number(text: string): number {
@@ -27,16 +30,8 @@ function number(text: string): number {
   return Number(text);
 }
 
-/**
- * Parses a size such as `6GiB` or `800 MB`. A bare number is refused, as it could mean bytes or gigabytes.
- */
-function size(text: string): number {
-  const [, digits, prefix, binary] = /^\s*(\d*\.?\d+)\s*(?:([kmgt])(i?)b?|b)\s*$/i.exec(text) ?? [];
-  if (digits === undefined)
-    throw new InvalidArgumentError('Give a size with its unit, such as 6GiB or 800MB.');
-  const power = prefix ? 'kmgt'.indexOf(prefix.toLowerCase()) + 1 : 0;
-  return Math.round(Number(digits) * (binary ? 1024 : 1000) ** power);
-}
+/** The package refuses a smaller budget for a run. */
+const LEAST_RUN_BYTES = 32 * 2 ** 20;
 
 /** Commander would print a value that it refuses, so a header is checked here, where its secret is left out. */
 function header(text: string): [string, string] {
@@ -52,7 +47,7 @@ async function model(sources: string[], flags: ModelFlags): Promise<void> {
   checkEngineFlags(flags);
   // Headers are read here and not in the browser, so CORS does not apply and a bad file fails before a
   // browser starts.
-  const [models, asked, files] = await readModels(sources, {
+  const [models, asked, files] = await readModels(expandPatterns(sources), {
     ...question,
     headers: flags.header?.map(header),
   });
@@ -62,14 +57,22 @@ async function model(sources: string[], flags: ModelFlags): Promise<void> {
     return emitReport(inspected, flags);
   }
   const options = { ...question, minTokensPerSec: minSpeed, trialAllocation, trialRun, only };
-  await measureWith(flags, async (one) =>
-    withEngineInBrowser(await callProfiler<Report>(one, 'profileModel', inspected, options), files, one),
-  );
+  // The run that times a model keeps to the model's budget too, down to the least that a run needs.
+  const memory = memoryBudget && Math.max(memoryBudget, LEAST_RUN_BYTES);
+  await measureWith(flags, async (one) => {
+    const report = await withProfiler({ ...one, memory }, async (call) => {
+      // A profiler keeps a sustained speed for its later runs.
+      if (flags.sustain)
+        await call('profileDevice', { only: 'bandwidth/read', sustainSeconds: flags.sustain });
+      return call<Report>('profileModel', inspected, options);
+    });
+    return withEngineInBrowser(report, files, one);
+  });
 }
 
 export function addModel(program: Command): void {
-  const onGpu = ['minSpeed', 'trialAllocation', 'trialRun', 'only'];
-  withEngineFlags(measuring(program.command('model')))
+  const onGpu = ['minSpeed', 'trialAllocation', 'trialRun', 'only', 'sustain'];
+  withEngineFlags(measuring(program.command('model'), { withMemory: false }))
     .description('whether a GGUF, ONNX or safetensors model fits and how fast it can run, from its header')
     .argument(
       '<file-or-url...>',
@@ -86,6 +89,11 @@ export function addModel(program: Command): void {
       '--header <header>',
       "'Name: value', sent to each link's host; HF_TOKEN is read too",
       (text, earlier: string[] = []) => [...earlier, text],
+    )
+    .option(
+      '--sustain <seconds>',
+      'first keep the GPU busy this long, and estimate for the speed that it settles at',
+      seconds,
     )
     .option('--trial-allocation', 'allocate the memory that each model needs, then free it')
     .option('--trial-run', "also run all of a token's matrix products in order")

@@ -53,9 +53,12 @@ export async function emitReport(report: Report, flags: OutputFlags): Promise<vo
   await emit(report, () => reportText(report), flags);
 }
 
-/** Shows progress. On a terminal it rewrites one line, and in a log it writes a line for each step. */
-export function showProgress({ done, total, label }: Omit<Progress, 'report'>): void {
+/**
+ * Shows progress. On a terminal it rewrites one line. In a log, and where several browsers run at once and
+ * `source` names one, it writes a line for each step.
+ */
+export function showProgress({ done, total, label }: Omit<Progress, 'report'>, source?: string): void {
   const line = done < total ? `[${done + 1}/${total}] ${printable(label)}` : '';
-  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${line}`);
-  else if (line) console.error(line);
+  if (process.stderr.isTTY && !source) process.stderr.write(`\r\x1b[K${line}`);
+  else if (line) console.error(source ? `${source}: ${line}` : line);
 }

@@ -7,9 +7,10 @@ import type { Page } from 'puppeteer-core';
 import { expect, failure, messageOf, type RidgepointError } from '../errors.js';
 import type { Environment, Progress } from '../generated/types.js';
 import type * as Package from '../index.js';
+import { seconds } from './amounts.js';
 import { capabilitiesOf, closeBrowser, openBrowser, within } from './browser.js';
 import { connectedPage } from './connect.js';
-import { endpointOf, type Defer } from './endpoint.js';
+import { endpointOf, nameOf, type Defer } from './endpoint.js';
 import { BROWSERS, choose, type BrowserName } from './installed.js';
 import { engineFileAt } from './engine-files.js';
 import { showProgress } from './output.js';
@@ -23,7 +24,15 @@ export interface BrowserFlags {
   connect?: URL[];
   /** A file of WebDriver capabilities. */
   capabilities?: string;
+  parallel?: boolean;
+  /** The seconds that a browser elsewhere may go without progress. */
+  stallTimeout?: number;
+  /** The budget of GPU memory for each run, in bytes. */
+  memory?: number;
 }
+
+/** One step of a run takes seconds, and compiling for it on a slow phone may take a minute or two. */
+const STALL_SECONDS = 300;
 
 export function withBrowserFlags(command: Command): Command {
   const lowered = (text: string, previous: unknown) =>
@@ -39,7 +48,13 @@ export function withBrowserFlags(command: Command): Command {
       'use a browser elsewhere, by its DevTools, WebDriver BiDi or Selenium Grid address; can be repeated',
       (text: string, earlier: URL[] = []) => [...earlier, endpointOf(text)],
     )
-    .option('--capabilities <file>', 'JSON that says what browser to ask a WebDriver server or grid for');
+    .option('--capabilities <file>', 'JSON that says what browser to ask a WebDriver server or grid for')
+    .option('--parallel', 'run on every --connect at once; only for browsers that do not share a GPU')
+    .option(
+      '--stall-timeout <seconds>',
+      `give up a --connect that makes no progress for this long (default: ${STALL_SECONDS})`,
+      seconds,
+    );
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -77,6 +92,31 @@ async function environmentInPage(): Promise<Environment> {
 }
 
 /**
+ * Rejects if a browser elsewhere makes no progress for too long, which `work` shows by calling `progressed`. A
+ * browser on this machine is left to its user.
+ */
+async function unlessStalled<T>(
+  { connect, stallTimeout = STALL_SECONDS }: BrowserFlags,
+  work: (progressed: () => void) => Promise<T>,
+): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const stalled = new Promise<never>((_, reject) => {
+    const message = `it made no progress for ${stallTimeout} s. --stall-timeout gives it longer.`;
+    if (connect) timer = setTimeout(() => reject(failure('device-lost', message)), stallTimeout * 1000);
+  });
+  return Promise.race([work(() => timer?.refresh()), stalled]).finally(() => clearTimeout(timer));
+}
+
+/** For each page that is open, what closes it with its browser. */
+const closers = new Set<() => Promise<void>>();
+let interrupted: Promise<never> | undefined;
+
+function interrupt(signal: (typeof SIGNALS)[number]): void {
+  const closing = Promise.all([...closers].map((close) => close()));
+  interrupted ??= closing.then(() => process.exit(128 + constants.signals[signal]));
+}
+
+/**
  * Calls `use` with a page that can import the package. Every browser and tab that it opens is closed
  * afterward, even on Ctrl-C.
  */
@@ -84,23 +124,20 @@ export async function withPage<T>(flags: BrowserFlags, use: (page: Page) => Prom
   const { url, server } = await serveFolder(fileURLToPath(new URL('.', import.meta.url)), 0, engineFileAt);
   const undos: (() => unknown)[] = [];
   let closing: Promise<void> | undefined;
-  let interrupted: Promise<never> | undefined;
   const undoAll = async () => {
     for (let undo; (undo = undos.pop());) await within(UNDO_MS, Promise.resolve().then(undo)).catch(() => {});
   };
   const close = () => (closing ??= undoAll());
-  const interrupt = (signal: (typeof SIGNALS)[number]) => {
-    interrupted ??= close().then(() => process.exit(128 + constants.signals[signal]));
-  };
-  SIGNALS.forEach((signal) => process.on(signal, interrupt));
+  if (closers.add(close).size === 1) SIGNALS.forEach((signal) => process.on(signal, interrupt));
   try {
     const page = await openPage(flags, url + BLANK, (undo) => undos.push(undo));
-    if (flags.requireGpu) refuseSoftware(await page.evaluate(environmentInPage));
+    if (flags.requireGpu) refuseSoftware(await unlessStalled(flags, () => page.evaluate(environmentInPage)));
     return await use(page);
   } finally {
     await close();
     await interrupted;
-    SIGNALS.forEach((signal) => process.off(signal, interrupt));
+    closers.delete(close);
+    if (closers.size === 0) SIGNALS.forEach((signal) => process.off(signal, interrupt));
     server.close().closeAllConnections();
   }
 }
@@ -115,7 +152,12 @@ interface SentArray {
 }
 
 /** This function runs in the page, so it cannot use anything else from this file. */
-async function callInPage(method: Method, json: string, sent: SentArray[]): Promise<string> {
+async function callInPage(
+  method: Method,
+  json: string,
+  sent: SentArray[],
+  memoryBudgetBytes?: number,
+): Promise<string> {
   const { createProfiler } = (await import(new URL('index.js', location.href).href)) as typeof Package;
   const arrays: ArrayBufferView[] = [];
   for (const { floats, bytes, paths } of sent) {
@@ -139,7 +181,7 @@ async function callInPage(method: Method, json: string, sent: SentArray[]): Prom
     onProgress: ({ done, total, label }: Progress) => scope.tellProgress({ done, total, label }),
   });
   try {
-    const member: unknown = (scope.profiler ??= await createProfiler())[method];
+    const member: unknown = (scope.profiler ??= await createProfiler({ memoryBudgetBytes }))[method];
     return JSON.stringify({
       value: typeof member === 'function' ? ((await member(...args)) as unknown) : member,
     });
@@ -156,7 +198,10 @@ export type ProfilerCall = <T>(method: Method, ...args: object[]) => Promise<T>;
 /** Lends `use` one profiler in a browser, so that its calls share the roofs that the first of them measures. */
 export function withProfiler<R>(flags: BrowserFlags, use: (call: ProfilerCall) => Promise<R>): Promise<R> {
   return withPage(flags, async (page) => {
-    await page.exposeFunction('tellProgress', showProgress);
+    let progressed = () => {};
+    const source = flags.parallel && flags.connect?.[0] ? nameOf(flags.connect[0]) : undefined;
+    const tell = (progress: Progress) => (progressed(), showProgress(progress, source));
+    await unlessStalled(flags, () => page.exposeFunction('tellProgress', tell));
     const crashed = new Promise<never>((_, reject) => page.once('error', reject));
     crashed.catch(() => {});
     return use(async <T>(method: Method, ...args: object[]) => {
@@ -171,7 +216,10 @@ export function withProfiler<R>(flags: BrowserFlags, use: (call: ProfilerCall) =
           $sent: sent.push({ floats: value instanceof Float32Array, bytes: bytes.length, paths }) - 1,
         };
       });
-      const answer = await Promise.race([page.evaluate(callInPage, method, json, sent), crashed])
+      const answer = await unlessStalled(flags, (onProgress) => {
+        progressed = onProgress;
+        return Promise.race([page.evaluate(callInPage, method, json, sent, flags.memory), crashed]);
+      })
         .catch((cause: unknown) => {
           throw failure('device-lost', `The browser stopped during the run: ${messageOf(cause)}`);
         })

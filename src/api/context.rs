@@ -12,6 +12,7 @@ use crate::engine::PlatformDevice;
 use crate::engine::device::Device;
 use crate::engine::run::Run;
 use crate::engine::session::Session;
+use crate::record::sustained::SustainedPoint;
 use crate::record::{Measurement, Record, RunKind};
 use crate::suites::{device, kernel, model, quant};
 
@@ -41,6 +42,8 @@ pub struct Context {
 pub struct MeasuredRoofs {
     environment: Environment,
     pub(super) measurements: Vec<Measurement>,
+    #[serde(default)]
+    sustained: Vec<SustainedPoint>,
 }
 
 impl Context {
@@ -102,7 +105,9 @@ impl Context {
     /// # Errors
     /// When the device is lost.
     pub async fn profile_device(&self, preset: Preset) -> Result<Report, Error> {
-        Ok(self.profile_device_with(&DeviceOptions { preset, only: None }, RunControl::new()).await?)
+        Ok(self
+            .profile_device_with(&DeviceOptions { preset, ..Default::default() }, RunControl::new())
+            .await?)
     }
 
     /// Measures the device's roofs, costs and kernels.
@@ -203,7 +208,11 @@ impl Context {
     pub async fn measured_roofs(&self) -> Result<MeasuredRoofs, Error> {
         let session = self.turn().await?;
         let environment = session.sampler.device.environment().clone();
-        Ok(MeasuredRoofs { environment, measurements: session.roofs.clone() })
+        Ok(MeasuredRoofs {
+            environment,
+            measurements: session.roofs.clone(),
+            sustained: session.sustained.clone(),
+        })
     }
 
     /// Takes another context's roofs as its own, and tells whether it did. Those of another device are left.
@@ -215,6 +224,7 @@ impl Context {
         let same_device = *session.sampler.device.environment() == roofs.environment;
         if same_device {
             session.roofs = roofs.measurements;
+            session.sustained = roofs.sustained;
         }
         Ok(same_device)
     }

@@ -33,7 +33,7 @@ pub struct Progress {
 type ProgressListener<'a> = RefCell<Box<dyn FnMut(&Progress) + 'a>>;
 type Condition<'a> = Box<dyn Fn() -> bool + 'a>;
 
-/// Follows one run, and can cancel it. The default does neither.
+/// Follows one run, and can cancel it or limit its memory. The default does none of these.
 ///
 /// ```
 /// use std::cell::Cell;
@@ -51,6 +51,7 @@ pub struct RunControl<'a> {
     on_progress: Option<ProgressListener<'a>>,
     cancel_when: Option<Condition<'a>>,
     hidden_when: Option<Condition<'a>>,
+    memory_budget: Option<u64>,
 }
 
 impl<'a> RunControl<'a> {
@@ -68,6 +69,12 @@ impl<'a> RunControl<'a> {
     /// Dropping a run's future also ends it, but gives no partial report.
     pub fn cancel_when(self, cancelled: impl Fn() -> bool + 'a) -> Self {
         Self { cancel_when: Some(Box::new(cancelled)), ..self }
+    }
+
+    /// Keeps the run within this much GPU memory, which must be at least 32 MiB. Without it the run takes a
+    /// cautious budget from what the browser reveals.
+    pub fn memory_budget_bytes(self, bytes: u64) -> Self {
+        Self { memory_budget: Some(bytes), ..self }
     }
 
     /// Tells the run whether its tab is out of sight. The default reads `document.hidden`, which a worker cannot.
@@ -93,6 +100,10 @@ impl Observer for ControlObserver<'_> {
 
     fn hidden(&self) -> bool {
         self.control.hidden_when.as_ref().map_or_else(crate::engine::tab_is_hidden, |hidden| hidden())
+    }
+
+    fn memory_budget(&self) -> Option<u64> {
+        self.control.memory_budget
     }
 
     fn advance(&self, done: usize, total: usize, label: &str, record: &Record) {

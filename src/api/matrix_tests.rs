@@ -19,7 +19,7 @@ fn device(mut environment: Environment) -> Simulated {
 }
 
 fn profile(device: Simulated, only: &str) -> Report {
-    let options = DeviceOptions { preset: Preset::Full, only: Some(only.to_owned()) };
+    let options = DeviceOptions { preset: Preset::Full, only: Some(only.to_owned()), sustain_seconds: None };
     block_on(Context::on(device).profile_device_with(&options, RunControl::new())).unwrap()
 }
 

@@ -1,7 +1,10 @@
-//! Captures in comparisons and contracts.
+//! Captures in comparisons and contracts, and the verdicts on real runs from separate processes.
+
+use std::collections::BTreeMap;
 
 use crate::api::{AmountChange, Change, Comparison, Contract, ErrorCode, FindingStatus, Report, compare};
 use crate::record::capture::{AppProblem, Capture};
+use crate::record::{Measurement, Record, RunKind, Subject, ids};
 use crate::suites::capture::tests::{report, with_frames};
 
 fn compared(base: Capture, head: Capture) -> Comparison {
@@ -75,4 +78,52 @@ fn a_contract_that_requires_a_gpu_refuses_a_software_adapter() {
     assert!(contract.check(&report, None).unwrap().passed);
     report.record.environment.software = true;
     assert_eq!(contract.check(&report, None).unwrap_err().code, ErrorCode::NoWebgpu);
+}
+
+/// The records of one kernel in 11 runs on an H200, each in a browser of its own. The fixture holds their samples.
+fn separate_runs(kernel: &str) -> Vec<Record> {
+    let text = include_str!("../../tests/fixtures/reports/h200-separate-runs.json");
+    let runs: Vec<BTreeMap<String, Vec<f64>>> = serde_json::from_str(text).unwrap();
+    let case = |(id, samples_ns): (String, Vec<f64>)| {
+        let (id, subject) = match id.strip_prefix("kernel/") {
+            Some(rest) => (format!("kernel{}", rest.strip_prefix(kernel)?), Subject::Kernel),
+            None if id == ids::DISPATCH => (id, Subject::Launch),
+            None => (id, Subject::Compute),
+        };
+        let mut case = Measurement { id, subject, ..Measurement::default() };
+        (case.best.timing.samples_ns, case.best.launch.dispatches) = (samples_ns, 1);
+        Some(case)
+    };
+    let record = |(run, index): (BTreeMap<_, _>, i32)| Record {
+        kind: RunKind::Kernel,
+        created_at: index.into(),
+        measurements: run.into_iter().filter_map(case).collect(),
+        ..Record::default()
+    };
+    runs.into_iter().zip(0..).map(record).collect()
+}
+
+#[test]
+fn separate_runs_on_a_real_gpu_get_clear_verdicts_and_no_alarm() {
+    for (base, head, threshold, right) in [
+        ("saxpy", "saxpy", 0.05, Change::Same),
+        ("matmul-tiled", "matmul-tiled", 0.05, Change::Same),
+        ("chain", "chain", 0.01, Change::Same),
+        ("chain", "longer", 0.02, Change::Slower),
+    ] {
+        let (bases, heads) = (separate_runs(base), separate_runs(head));
+        let pairs = (0..11).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
+        let clear = pairs.filter(|&(earlier, later)| {
+            let verdicts = |threshold| {
+                let results = Comparison::of(&bases[earlier], &heads[later], Some(threshold)).results;
+                let own = results.into_iter().filter(|each| each.id.starts_with("kernel/"));
+                own.map(|each| each.verdict).collect::<Vec<_>>()
+            };
+            // With no threshold, an alarm would mean that an interval missed the truth.
+            assert!(base != head || verdicts(0.0) == [Change::Unclear; 2], "{base}: {earlier} and {later}");
+            verdicts(threshold) == [right; 2]
+        });
+        let clear = clear.count();
+        assert!(clear >= 50, "{base} against {head}: {clear} of 55");
+    }
 }

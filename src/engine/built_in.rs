@@ -13,7 +13,7 @@ pub(crate) const F16: &str = "shader-f16";
 pub(crate) const SUBGROUPS: &str = "subgroups";
 pub(crate) const PACKED_DOT: &str = "packed_4x8_integer_dot_product";
 
-/// The size of the largest workgroup that every device offers. A lane is one invocation of a workgroup.
+/// The size of the largest workgroup that every device offers, outside compatibility mode. A lane is one invocation of a workgroup.
 pub(crate) const LANES: u32 = 256;
 
 /// The error that a few f32 roundings may add up to, as a share of the largest expected value.

@@ -3,15 +3,18 @@
 use super::case::{Packing, Variant};
 use super::device::{Batch, Device, Observer, Round, Timer};
 use super::kernels::{fma, launch};
-use crate::base::error::Result;
+use super::scale::lanes_of;
+use crate::base::error::{ErrorCode, Result};
 use crate::base::units::{Figure, MS};
-use crate::record::{Arithmetic, Clock, ClockSource};
+use crate::record::{Arithmetic, Clock, ClockSource, Environment};
 
 /// If even a trivial launch always takes this long to return, the browser is polling the GPU on a timer.
 const POLLED_FROM_NS: f64 = 30.0 * MS;
 /// The range in which GPU time divided by wall time must fall on a long batch, if timestamps are really
 /// nanoseconds. Wall time also includes some encoding and waiting, so the lower bound is loose.
 const AGREEMENT: [f64; 2] = [0.65, 1.1];
+/// Passes count as overlapping when one shares more than this part of its time with the one before it.
+const OVERLAP: f64 = 0.1;
 /// A busy machine can stall any one batch, so timestamps get this many chances to agree.
 const ATTEMPTS: usize = 4;
 /// A desktop GPU that has idled for seconds takes about 250 ms of work to reach its full clocks.
@@ -24,27 +27,34 @@ pub(super) const SUBMIT_NS: f64 = 100.0 * MS;
 /// Rejects impossible timestamps, and learns the step of the GPU's clock from the rest.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TimestampValidator {
-    latest: u64,
-    /// The greatest common divisor of the differences between all readings so far.
+    /// The pair that each place in the query set held when it was last read.
+    previous: Vec<[u64; 2]>,
+    /// The greatest common divisor of the differences between readings so far.
     step: u64,
+    /// Whether a pass has been seen to begin well before the one ahead of it had ended.
+    pub overlapping: bool,
 }
 
 impl TimestampValidator {
-    /// Returns each batch's duration. It is `None` where the timestamps are zero, run backward, belong to an
-    /// earlier round, or span more time than the round took.
+    /// Returns each batch's duration. It is `None` where the timestamps are zero, run backward, are left over from
+    /// an earlier round, or span more time than the round took.
+    ///
+    /// Only readings of one round are subtracted, because a clock may jump between two readbacks. Where passes
+    /// overlap, each is counted from the end of the one before it.
     pub fn durations(&mut self, round: &Round, wall_slack_ns: f64) -> Vec<Option<f64>> {
-        let before = self.latest;
         let longest = (round.wall_ns + wall_slack_ns) * AGREEMENT[1] + self.step as f64;
-        let judge = |&[begin, end]: &[u64; 2]| {
-            let duration =
-                end.checked_sub(begin).filter(|&duration| begin > before && duration as f64 <= longest)?;
-            self.step = gcd(gcd(self.step, duration), if before > 0 { begin - before } else { 0 });
-            Some(duration as f64)
+        let mut ahead: Option<[u64; 2]> = None;
+        let judge = |&pair @ [begin, end]: &[u64; 2]| {
+            let in_order = begin >= ahead.map_or(1, |[begin, _]| begin) && !self.previous.contains(&pair);
+            let whole = end.checked_sub(begin).filter(|&whole| in_order && whole as f64 <= longest)?;
+            let [earlier, free] = ahead.replace(pair).unwrap_or([begin, begin]);
+            let own = end.checked_sub(free.max(begin));
+            self.overlapping |= own.is_none_or(|own| (own as f64) < (1.0 - OVERLAP) * whole as f64);
+            self.step = gcd(gcd(self.step, whole), begin - earlier);
+            own.map(|own| own as f64)
         };
         let durations = round.stamps.iter().map(judge).collect();
-        // Only this round sets the latest reading, so one wild value or a reset counter spoils at most one
-        // round.
-        self.latest = round.stamps.iter().map(|&[_, end]| end).max().filter(|&end| end > 0).unwrap_or(before);
+        self.previous.splice(..round.stamps.len().min(self.previous.len()), round.stamps.iter().copied());
         durations
     }
 }
@@ -143,7 +153,12 @@ impl<D: Device> Sampler<D> {
 
         let gflops = self.grow_calibration_kernel(observer).await?;
         match self.device.environment().has("timestamp-query") {
-            true => self.check_timestamps(observer).await?,
+            true => match self.check_timestamps(observer).await {
+                Err(error) if matches!(error.code, ErrorCode::GpuRejected | ErrorCode::OutOfMemory) => {
+                    self.fall_back("the device refused the query set that timestamps need");
+                }
+                checked => checked?,
+            },
             false => self.fall_back("the adapter has no timestamp-query feature"),
         }
         Ok(gflops)
@@ -162,7 +177,7 @@ impl<D: Device> Sampler<D> {
     async fn grow_calibration_kernel(&mut self, observer: &dyn Observer) -> Result<f64> {
         // This many invocations fill the largest GPU. A slow GPU launches only a share of them.
         let most = 1 << 18;
-        self.load(&calibration_variant(most)).await?;
+        self.load(&calibration_variant(most, self.device.environment())).await?;
         let long_ns = if self.clock.polled { self.clock.wait_ns } else { 12.0 * MS };
         let (mut size, mut seen_long) = (1.0 / 1024.0, false);
         loop {
@@ -176,7 +191,7 @@ impl<D: Device> Sampler<D> {
                 let fitting = size * (SUBMIT_NS / (work_ns + self.clock.wait_ns).max(1.0)).min(1.0);
                 self.calibration_batch =
                     ((f64::from(most) * fitting.min(1.0)).max(256.0) as u32, fitting.max(1.0) as u32);
-                self.load(&calibration_variant(self.calibration_batch.0)).await?;
+                self.load(&calibration_variant(self.calibration_batch.0, self.device.environment())).await?;
                 return Ok(calibration_flops((most, 1)) * size / work_ns.max(MS));
             }
             seen_long = long;
@@ -222,8 +237,8 @@ impl<D: Device> Sampler<D> {
     }
 }
 
-fn calibration_variant(invocations: u32) -> Variant {
-    fma::case("", Arithmetic::F32, invocations, fma::ROUNDS).variants.swap_remove(0)
+fn calibration_variant(invocations: u32, environment: &Environment) -> Variant {
+    fma::case("", Arithmetic::F32, invocations, fma::ROUNDS, lanes_of(environment)).variants.swap_remove(0)
 }
 
 fn calibration_flops((invocations, launches): (u32, u32)) -> f64 {

@@ -1,5 +1,6 @@
 //! Timing, behind a trait small enough to script in tests.
 
+use super::budget::MemoryBudget;
 use super::case::Variant;
 use crate::base::error::{Diagnostic, Result};
 use crate::record::{Environment, Record};
@@ -73,6 +74,9 @@ pub(crate) trait Device: Sized {
     /// Frees every resource.
     fn unload(&mut self);
 
+    /// Has `load` refuse what this budget does not admit.
+    fn set_budget(&mut self, budget: MemoryBudget);
+
     /// The most memory held since this was last asked.
     fn take_peak_bytes(&mut self) -> u64;
 
@@ -90,6 +94,11 @@ pub(crate) trait Observer {
 
     /// Whether the tab is out of sight, where browsers slow work down.
     fn hidden(&self) -> bool;
+
+    /// The most GPU memory that the caller allows the run, if it says.
+    fn memory_budget(&self) -> Option<u64> {
+        None
+    }
 
     /// Hears that `done` of `total` steps have finished, what comes next, and what has been recorded so far.
     fn advance(&self, done: usize, total: usize, label: &str, record: &Record);

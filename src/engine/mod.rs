@@ -1,5 +1,6 @@
 //! Measures cases on a device: it loads them, checks their outputs, and samples their times.
 
+pub(crate) mod budget;
 pub(crate) mod built_in;
 pub(crate) mod case;
 pub(crate) mod check;
@@ -12,6 +13,7 @@ pub(crate) mod kernels;
 pub(crate) mod matrix_units;
 #[cfg(not(any(target_arch = "wasm32", test)))]
 mod no_gpu;
+mod quirks;
 mod reset;
 pub(crate) mod resource;
 pub(crate) mod run;

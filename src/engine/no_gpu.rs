@@ -1,5 +1,6 @@
 //! The device of every target but the browser. None can be opened, because the numbers describe a browser.
 
+use super::budget::MemoryBudget;
 use super::case::Variant;
 use super::device::{Batch, Device, Round, Timer};
 use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
@@ -42,6 +43,10 @@ impl Device for NoGpu {
     }
 
     fn unload(&mut self) {
+        match self.0 {}
+    }
+
+    fn set_budget(&mut self, _: MemoryBudget) {
         match self.0 {}
     }
 

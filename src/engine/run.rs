@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
+use super::budget::MemoryBudget;
 use super::case::{Case, Variant};
 use super::device::{Device, Observer};
 use super::kernels::read;
+use super::quirks::Quirks;
 use super::scale::{ALL_VARIANTS, Scale};
 use super::session::Session;
 use super::step::{MeasureOnCpu, Sizing, Step};
@@ -27,6 +29,7 @@ pub(crate) struct Run<'a, D: Device> {
     /// How many of a case's variants to try.
     pub most_variants: usize,
     pub observer: &'a dyn Observer,
+    pub budget: MemoryBudget,
     started_ns: f64,
 }
 
@@ -58,11 +61,40 @@ impl<'a, D: Device> Run<'a, D> {
         device.take_peak_bytes();
         let record = Record { environment: device.environment().clone(), ..Record::begun(kind) };
         let started_ns = device.now_ns();
-        Self { session, record, policy: Policy::QUICK, most_variants: ALL_VARIANTS, observer, started_ns }
+        let budget = MemoryBudget::by_default(&record.environment);
+        Self {
+            session,
+            record,
+            policy: Policy::QUICK,
+            most_variants: ALL_VARIANTS,
+            observer,
+            budget,
+            started_ns,
+        }
+    }
+
+    /// Sets the run's memory budget. The sizes and the roofs of an earlier run with another budget are forgotten.
+    pub(super) fn take_budget(&mut self) -> Result<()> {
+        self.budget = MemoryBudget::of(self.observer.memory_budget(), &self.record.environment)?;
+        self.record.memory_budget_bytes = Some(self.budget.bytes);
+        self.session.sampler.device.set_budget(self.budget);
+        if self.session.scale.take_if(|scale| scale.budget != self.budget).is_some() {
+            self.session.roofs.clear();
+        }
+        Ok(())
     }
 
     pub(super) fn finish(mut self, complete: bool) -> Record {
         self.update_totals();
+        let (peak, budget) = (self.record.peak_gpu_bytes, self.budget.bytes);
+        if peak > budget {
+            let message = format!(
+                "The sizes that were asked for took {}, which is over the default memory budget of {}. A budget that you set yourself is never exceeded.",
+                Bytes(peak),
+                Bytes(budget)
+            );
+            self.record.warn("over-budget", message);
+        }
         Record { complete, ..std::mem::take(&mut self.record) }
     }
 
@@ -73,12 +105,16 @@ impl<'a, D: Device> Run<'a, D> {
         let sampler = &mut self.session.sampler;
         let gflops = sampler.wake(self.observer).await?;
         if let Some(scale) = &self.session.scale {
+            scale.quirks.warn(&mut self.record);
             return Ok(scale.clone());
         }
-        let mut scale = Scale::least(&self.record.environment, gflops);
+        let quirks = Quirks::of(&mut sampler.device).await?;
+        quirks.warn(&mut self.record);
+        let mut scale =
+            Scale { budget: self.budget, quirks, ..Scale::least(&self.record.environment, gflops) };
         let mut next = Some(scale.clone()).filter(|_| !self.record.environment.software);
         while let Some(trying) = next.take() {
-            let mut case = read::bandwidth("", trying.stream_bytes);
+            let mut case = read::bandwidth("", trying.stream_bytes, trying.lanes());
             case.variants.truncate(1);
             match sampler.measure(&[case], Policy::SIZING, self.observer).await {
                 Ok(measured) => {
@@ -247,6 +283,14 @@ impl<'a, D: Device> Run<'a, D> {
             0 => {
                 "There was too little memory to rotate the data, so every launch met a warm cache.".to_owned()
             }
+            bytes if scale.budget_limits_rotation() => {
+                let message = format!(
+                    "The memory budget of {} let cold cases rotate through only {}. A cache that large would make them look faster than they are. memoryBudgetBytes (--memory) raises the budget.",
+                    Bytes(scale.budget.bytes),
+                    Bytes(bytes)
+                );
+                return self.record.warn("memory-budget", message);
+            }
             bytes => format!(
                 "To fit this device, some cold cases rotated through only {}. A cache that large would make them look faster than they are.",
                 Bytes(bytes)
@@ -273,10 +317,20 @@ impl<'a, D: Device> Run<'a, D> {
 
     async fn measure_on_gpu(&mut self, step: &Step, built: Option<BuiltStep>, scale: &Scale) -> Result<()> {
         let built = built.filter(|built| built.stream_bytes == scale.stream_bytes);
-        let BuiltStep { cases, mut skips, encoding, .. } =
+        let BuiltStep { mut cases, mut skips, encoding, .. } =
             built.map_or_else(|| self.build_step(step, scale), Ok)?;
         let policy = if step.rough { self.policy.rough() } else { self.policy };
+        let policy =
+            Policy { most_staged_bytes: policy.most_staged_bytes.min(self.budget.bytes / 3), ..policy };
+        let warmed = self.budget.thin_rotation(&mut cases);
         let measured = self.session.sampler.measure(&cases, policy, self.observer).await?;
+        if warmed {
+            let (budget, label) = (Bytes(self.budget.bytes), &step.label);
+            let message = format!(
+                "The memory budget of {budget} had no room to rotate all the data of \"{label}\", so a cache may have held it."
+            );
+            self.record.warn("memory-budget", message);
+        }
         for (case, outcome) in cases.into_iter().zip(measured) {
             match outcome {
                 Ok(measurement) => self.record.measurements.push(measurement),

@@ -147,13 +147,20 @@ impl<D: Device> Sampler<D> {
         all_series: &mut [SampleSeries],
         observer: &dyn Observer,
     ) -> Result<()> {
-        let active: Vec<&mut SampleSeries> = all_series
+        let mut active: Vec<&mut SampleSeries> = all_series
             .iter_mut()
             .filter(|series| series.stop.is_none() && series.method == Method::Timestamp)
             .collect();
-        if active.is_empty() {
-            return Ok(());
+        // Passes of different kernels that overlap would share the GPU, so each series then has a wait of its own.
+        let together = if self.timestamps.overlapping { 1 } else { active.len().max(1) };
+        for group in active.chunks_mut(together) {
+            observer.proceed()?;
+            self.take_turns(group, observer).await?;
         }
+        Ok(())
+    }
+
+    async fn take_turns(&mut self, active: &mut [&mut SampleSeries], observer: &dyn Observer) -> Result<()> {
         // A series that has not run yet is assumed to fill a whole submit.
         let cost = |series: &SampleSeries| series.batch_ns().unwrap_or(SUBMIT_NS);
         let cycle_ns: f64 = active.iter().map(|series| cost(series)).sum();

@@ -1,7 +1,10 @@
 //! Chooses the sizes of built-in kernels to suit a device's speed and memory.
 
+use super::budget::MemoryBudget;
+use super::built_in::LANES;
 use super::case::{Case, Variant};
 use super::kernels::fma::{FLOPS_PER_ROUND, ROUNDS};
+use super::quirks::Quirks;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{GIB, MIB, MS};
 use crate::record::{Cache, Environment};
@@ -16,6 +19,12 @@ pub(crate) const LIKELY_VARIANTS: usize = 5;
 /// cold.
 const MOST_COPIES: u64 = 1024;
 const LEAST_STREAM_BYTES: u64 = 4 * MIB;
+/// A matmul holds three arrays of the stream's size, and a little more besides.
+const STREAMS_IN_BUDGET: f64 = 3.5;
+/// The share of the budget that a rotation may take. The rest is for the resources that do not rotate.
+const ROTATING_SHARE: f64 = 0.7;
+/// The arithmetic kernels write 4 bytes from each invocation, and a step has up to eight such outputs.
+const BUDGET_PER_INVOCATION: u64 = 64;
 /// A launch aims to take this long, so that its start and end, when the device is not full, hardly count.
 const LAUNCH_NS: f64 = 4.0 * MS;
 
@@ -27,27 +36,46 @@ pub(crate) struct Scale {
     /// How much data cold launches rotate through. A software adapter does not rotate, so there it is 0.
     pub rotation_bytes: u64,
     pub gflops: f64,
+    pub budget: MemoryBudget,
+    pub quirks: Quirks,
 }
 
 impl Scale {
     /// Returns the smallest sizes. A GPU grows from these, and a software adapter keeps them.
     pub fn least(environment: &Environment, gflops: f64) -> Self {
+        let (budget, quirks) = (MemoryBudget::by_default(environment), Quirks::default());
         let software = environment.software;
         // A software adapter's sizes do not follow its speed, which changes with the machine's load.
         let gflops = if software { 8.0 } else { gflops };
-        Self { environment: environment.clone(), stream_bytes: 0, rotation_bytes: 0, gflops }
+        Self { environment: environment.clone(), stream_bytes: 0, rotation_bytes: 0, gflops, budget, quirks }
             .with_stream(LEAST_STREAM_BYTES)
     }
 
     fn with_stream(self, stream_bytes: u64) -> Self {
-        let rotation_bytes = if self.environment.software { 0 } else { ROTATION_BYTES.min(4 * stream_bytes) };
+        let rotation_bytes =
+            if self.environment.software { 0 } else { self.affordable_rotation().min(4 * stream_bytes) };
         Self { stream_bytes, rotation_bytes, ..self }
+    }
+
+    fn affordable_rotation(&self) -> u64 {
+        ROTATION_BYTES.min(power_of_two_below(self.budget.bytes as f64 * ROTATING_SHARE))
+    }
+
+    /// Whether the budget, and not the device's speed, keeps the rotation within reach of a large cache.
+    pub fn budget_limits_rotation(&self) -> bool {
+        !self.rotates_fully() && self.rotation_bytes == self.affordable_rotation()
+    }
+
+    /// Returns the size of the built-in kernels' workgroups, which is smaller in compatibility mode.
+    pub fn lanes(&self) -> u32 {
+        lanes_of(&self.environment)
     }
 
     /// Given the time that reading the present size took, returns the next size to try, which is at most four
     /// times larger. Returns `None` when the present size is large enough.
     pub fn grown(&self, launch_ns: f64) -> Option<Self> {
         let most = (1 << self.environment.limits.binding_bytes().max(1).ilog2()).min(GIB);
+        let most = most.min(power_of_two_below(self.budget.bytes as f64 / STREAMS_IN_BUDGET));
         let fitting =
             power_of_two_below(self.stream_bytes as f64 * (LAUNCH_NS / launch_ns).min(4.0)).min(most);
         (fitting > self.stream_bytes && !self.environment.software).then(|| self.clone().with_stream(fitting))
@@ -65,6 +93,7 @@ impl Scale {
     /// Returns how many invocations give the arithmetic kernels a launch of the target length.
     pub fn invocations(&self) -> u32 {
         let fitting = self.gflops * LAUNCH_NS * 2.0 / (f64::from(ROUNDS) * FLOPS_PER_ROUND);
+        let fitting = fitting.min((self.budget.bytes / BUDGET_PER_INVOCATION) as f64);
         power_of_two_below(fitting).clamp(1 << 10, 1 << 22) as u32
     }
 
@@ -91,7 +120,9 @@ impl Scale {
         let missing =
             |variant: &Variant| variant.needs.iter().copied().find(|feature| !environment.has(feature));
         let lacking = case.variants.iter().find_map(missing).unwrap_or("large enough workgroups");
-        case.variants.retain(|variant| missing(variant).is_none() && variant.fits(&environment.limits));
+        case.variants.retain(|variant| {
+            missing(variant).is_none() && variant.fits(&environment.limits) && self.quirks.allow(variant)
+        });
         if case.variants.is_empty() {
             return Err(Error::new(
                 ErrorCode::Unsupported,
@@ -105,6 +136,7 @@ impl Scale {
         } else {
             most
         });
+        case.variants.iter_mut().for_each(|variant| self.quirks.adapt(variant));
         self.rotate(&mut case);
         Ok(case)
     }
@@ -127,6 +159,10 @@ impl Scale {
     pub fn rotates_fully(&self) -> bool {
         self.rotation_bytes >= ROTATION_BYTES
     }
+}
+
+pub(super) fn lanes_of(environment: &Environment) -> u32 {
+    power_of_two_below(environment.limits.lanes().min(LANES).into()) as u32
 }
 
 fn power_of_two_below(value: f64) -> u64 {

@@ -4,7 +4,7 @@
 use super::case::{Packing, Variant, Work};
 use super::clock::SUBMIT_NS;
 use super::stop::{Policy, StopRule};
-use crate::base::units::{MIB, MS};
+use crate::base::units::MS;
 use crate::record::{Clock, ClockSource, Method, Stop, Timing};
 
 /// A sample lasts at least this long. A timed pass costs about 5 µs beyond its work, which is then 0.25%.
@@ -15,8 +15,6 @@ const WALL_STEPS: f64 = 25.0;
 const POLLS: f64 = 2.5;
 /// This is twice as many launches as the cheapest dispatch needs to span 100 steps of the coarsest clock.
 const MOST_LAUNCHES: u32 = 1 << 15;
-/// Each transfer in flight holds staging memory, so a batch of transfers is limited to this many bytes.
-const MOST_STAGED_BYTES: u64 = 512 * MIB;
 /// Timestamps are abandoned after this many rounds in a row in which every reading was impossible.
 const MOST_REJECTED_ROUNDS: u32 = 8;
 
@@ -70,7 +68,7 @@ impl SampleSeries {
         };
         let most_launches = match &variant.work {
             Work::Upload(resource, _) | Work::Download(resource) => {
-                (MOST_STAGED_BYTES / resource.bytes).clamp(1, 4096) as u32
+                (policy.most_staged_bytes / resource.bytes).clamp(1, 4096) as u32
             }
             _ => MOST_LAUNCHES,
         };

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::budget::MemoryBudget;
 use super::case::{Case, Variant};
 use super::device::{Batch, Device, Observer, Round, Timer};
 use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
@@ -18,6 +19,12 @@ pub(crate) struct Simulated {
     pub environment: Environment,
     /// What the browser makes of a pair of true times, given how many pairs came before.
     pub stamp: fn([u64; 2], u64) -> [u64; 2],
+    /// Every other round is read by a clock that is this far ahead.
+    pub jump_ns: f64,
+    /// Whether the passes of a submit all read as beginning with the first of them.
+    pub overlaps: bool,
+    /// How many times longer work takes, given the seconds since the device was opened.
+    pub throttle: fn(f64) -> f64,
     /// Waits end on multiples of this.
     pub poll_ns: f64,
     /// Each batch takes up to this share more or less.
@@ -31,6 +38,7 @@ pub(crate) struct Simulated {
     pub loaded: Vec<Variant>,
     /// The most variants that were compiling at once.
     pub most_compiling: Cell<usize>,
+    budget: Option<MemoryBudget>,
     compiling: Cell<usize>,
     now_ns: Cell<f64>,
     peak_bytes: u64,
@@ -43,6 +51,9 @@ impl Default for Simulated {
         Self {
             environment: Environment { features: vec!["timestamp-query".into()], ..Environment::default() },
             stamp: |pair, _| pair,
+            jump_ns: 0.0,
+            overlaps: false,
+            throttle: |_| 1.0,
             poll_ns: 1.0,
             jitter: 0.0,
             memory_bytes: u64::MAX,
@@ -51,6 +62,7 @@ impl Default for Simulated {
             longest_submit_ns: 0.0,
             loaded: Vec::new(),
             most_compiling: Cell::new(0),
+            budget: None,
             compiling: Cell::new(0),
             now_ns: Cell::new(1e9),
             peak_bytes: 0,
@@ -111,6 +123,7 @@ impl Device for Simulated {
     }
 
     async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>> {
+        self.budget.map_or(Ok(()), |budget| budget.admit(variants))?;
         let held = |variant: &&Variant| -> u64 {
             let copies = |rotates| if rotates { variant.copies.max(1).into() } else { 1 };
             variant.resources().iter().map(|resource| resource.bytes * copies(resource.rotates)).sum()
@@ -143,6 +156,10 @@ impl Device for Simulated {
         self.loaded.clear();
     }
 
+    fn set_budget(&mut self, budget: MemoryBudget) {
+        self.budget = Some(budget);
+    }
+
     fn take_peak_bytes(&mut self) -> u64 {
         std::mem::take(&mut self.peak_bytes)
     }
@@ -168,8 +185,9 @@ impl Device for Simulated {
                 let own_ns = if batch.only_resets { 0.0 } else { launch_ns(variant) };
                 let each = (own_ns + variant.resets as f64 * RESET_NS)
                     * batch.share
+                    * (self.throttle)(gpu_ns / 1e9 - 1.0)
                     * (1.0 + self.jitter * (2.0 * self.random.f64() - 1.0));
-                let begin = gpu_ns;
+                let begin = if self.overlaps { submitted } else { gpu_ns };
                 for _ in 0..batch.launches {
                     gpu_ns += each;
                     if timer == Timer::WaitEach {
@@ -179,7 +197,8 @@ impl Device for Simulated {
                 }
                 // What a timed pass costs beyond its work.
                 gpu_ns += 5.0 * US;
-                stamps.push((self.stamp)([begin as u64, gpu_ns as u64], self.pairs));
+                let offset_ns = (self.rounds_left % 2) as f64 * self.jump_ns;
+                stamps.push((self.stamp)([begin, gpu_ns].map(|ns| (ns + offset_ns) as u64), self.pairs));
                 self.pairs += 1;
             }
             if timer != Timer::WaitEach {

@@ -2,7 +2,7 @@
 
 use super::elimination::Elimination;
 use crate::base::stats::TimeSummary;
-use crate::base::units::MS;
+use crate::base::units::{MIB, MS};
 use crate::record::Stop;
 
 /// The range of six samples holds the true median at least 95% of the time. This is one more than that.
@@ -24,6 +24,8 @@ pub(crate) struct Policy {
     /// A sample lasts at least this many steps of the clock.
     pub steps: f64,
     pub elimination: Elimination,
+    /// Each transfer in flight holds staging memory, so a batch of transfers is limited to this many bytes.
+    pub most_staged_bytes: u64,
 }
 
 impl Policy {
@@ -34,6 +36,7 @@ impl Policy {
         warm_up_ns: 2.0 * MS,
         steps: 100.0,
         elimination: Elimination::SlowerVariants,
+        most_staged_bytes: 512 * MIB,
     };
     /// This policy is for choosing sizes, where a factor of two is near enough.
     pub const SIZING: Self =

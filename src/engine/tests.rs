@@ -199,7 +199,7 @@ fn submits_stay_short_with_either_clock() {
 
 #[test]
 fn work_that_would_trip_a_watchdog_is_refused_after_a_small_part() {
-    let mut case = super::kernels::fma::case("long", Arithmetic::F32, 1 << 22, 1);
+    let mut case = super::kernels::fma::case("long", Arithmetic::F32, 1 << 22, 1, 256);
     case.variants.truncate(1);
     (case.flops, case.variants[0].name) = (1e15, 30e9.to_string());
     let (sampler, measured) = measure(Simulated::default(), case);
@@ -221,4 +221,21 @@ fn a_race_drops_clear_losers_and_a_lockstep_samples_all_alike() {
     assert_eq!(dropped, [false, false, true]);
     let counts: Vec<_> = timings(Policy::LOCKSTEP).iter().map(|timing| timing.samples_ns.len()).collect();
     assert!(counts.iter().all(|count| *count >= 50 && count.abs_diff(counts[0]) <= 4), "{counts:?}");
+}
+
+#[test]
+fn a_clock_that_jumps_between_readbacks_loses_no_sample() {
+    let (sampler, measured) = five_microseconds(with(|device| device.jump_ns = 7e9), 0.003);
+    assert_eq!((sampler.clock.source, measured.best.timing.rejected), (ClockSource::Timestamp, 0));
+}
+
+#[test]
+fn passes_that_overlap_are_each_given_their_own_time() {
+    let (sampler, measured) =
+        measure(with(|device| device.overlaps = true), lasting(&[20.0 * US, 21.0 * US]));
+    assert_eq!((sampler.clock.source, sampler.timestamps.overlapping), (ClockSource::Timestamp, true));
+    for trial in measured.unwrap().trials() {
+        let (time, known) = (trial.median_ns().unwrap(), trial.variant.parse::<f64>().unwrap());
+        assert!((time / known - 1.0).abs() < 0.005, "{time} ns for {known}");
+    }
 }

@@ -36,6 +36,9 @@ pub struct Environment {
     /// The products of subgroup matrices that the adapter offers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) subgroup_matrix_configs: Vec<MatrixConfig>,
+    /// The system's memory in GiB, if the browser reveals it. Browsers round it, and cap it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system_memory_gib: Option<f64>,
     /// The limits that the device was opened with.
     pub limits: Limits,
 }

@@ -7,6 +7,7 @@ use super::Arithmetic;
 
 pub(crate) const READ: &str = "bandwidth/read";
 /// This repeats the first case at the end of a run, to show whether the device's speed changed.
+pub(crate) const SUSTAINED: &str = "sustained";
 pub(crate) const DRIFT: &str = "control/drift";
 /// This runs the f32 roof's kernel with half the steps, which should take half the time.
 pub(crate) const HALF_WORK: &str = "control/half-work";

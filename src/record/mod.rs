@@ -11,6 +11,7 @@ pub(crate) mod ids;
 mod measurement;
 pub(crate) mod model;
 pub(crate) mod replay;
+pub(crate) mod sustained;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +42,13 @@ pub(crate) struct Record {
     pub clock: Clock,
     /// The most GPU memory that the run held at once.
     pub peak_gpu_bytes: u64,
+    /// The GPU memory that the run's sizes were chosen for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_budget_bytes: Option<u64>,
     pub measurements: Vec<Measurement>,
+    /// Speed over time under a steady load. A model's run holds that of the last device profile on its profiler.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sustained: Vec<sustained::SustainedPoint>,
     /// What each format does to the weights, worked out on the CPU.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub encodings: Vec<Encoding>,

@@ -11,6 +11,7 @@ use crate::roofline::{AnalysedRecord, CaseAnalysis, LaunchCosts, Roofline};
 use crate::suites::capture::analysis as capture;
 use crate::suites::device::bandwidth::MemoryBandwidthProfiler;
 use crate::suites::device::samples::ComputeProfileSamples;
+use crate::suites::device::sustained::SustainedSpeeds;
 use crate::suites::kernel::tuning::Tuning;
 use crate::suites::kernel::verdict;
 use crate::suites::model::analysis as models;
@@ -35,6 +36,8 @@ pub(crate) struct Analysis {
     /// That rate at each size.
     #[serde(skip)]
     pub transfers: MemoryBandwidthProfiler,
+    /// The speeds under a steady load. It is null without a sustained run of a few seconds.
+    pub sustained: Option<SustainedSpeeds>,
     /// One for each format and shape whose kernel was right.
     pub quant: Vec<QuantAnalysis>,
     /// One for each shape.
@@ -136,6 +139,7 @@ impl Analysis {
             samples: ComputeProfileSamples::of(record),
             round_trip_gbps: transfers.add_transfers(record).map(|_| transfers.peak_bandwidth()),
             transfers,
+            sustained: SustainedSpeeds::of(&record.sustained),
             recommendations: recommend(record, &quant),
             quant,
             roofline,

@@ -36,6 +36,11 @@ pub(crate) fn from_text(text: &str) -> Result<Record> {
         let size = Bytes(text.len() as u64);
         return Err(refusal(format!("The report is {size}, and the limit is {}.", Bytes(MOST_BYTES))));
     }
+    if text.chars().take(8).any(|c| c == '\0') {
+        return Err(refusal(
+            "This file is UTF-16, which PowerShell's `>` writes. Save reports with --out, which writes UTF-8.",
+        ));
+    }
     let text = text.trim_start_matches(|c: char| c == '\u{feff}' || c.is_whitespace());
     if !text.starts_with('{') {
         return Err(not_a_report(if text.is_empty() { "it is empty" } else { "it is not a JSON object" }));
@@ -70,6 +75,11 @@ fn check_version(version: Option<&Value>) -> Result<()> {
 /// Refuses a record that no run could have made.
 fn checked(read: Result<Record, JsonFault>) -> Result<Record> {
     let record = read.map_err(|fault| fault.into_error(ErrorCode::BadReport, DAMAGED))?;
+    let mut sustained =
+        record.sustained.iter().flat_map(|point| [point.at_seconds, point.gbps, point.gflops]);
+    if !sustained.all(|figure| (LEAST_TIME_NS..=LARGEST_FIGURE).contains(&figure)) {
+        return Err(refusal(format!("{DAMAGED}: a sustained speed is impossible.")).at_field("sustained"));
+    }
     if let Some(cause) = record.capture.as_ref().and_then(|capture| capture.damage()) {
         return Err(refusal(format!("{DAMAGED}: {cause}.")).at_field("capture"));
     }

@@ -21,6 +21,7 @@ pub(crate) fn sections(report: &Report) -> Vec<Section> {
         Some(_) => all.extend(models()),
         None => all.extend(device::tables::sections(shared, analysis.round_trip_gbps)),
     }
+    all.push(device::sustained::section(&record.sustained, analysis.sustained));
     all.extend(quant::tables::sections(shared, &analysis.quant, &analysis.recommendations));
     all.extend(analysis.against.iter().map(compare::tables::against));
     all.push(device::tables::cpu_baseline(shared));
@@ -51,10 +52,12 @@ fn environment(report: &Report) -> Section {
         rows.push(row!["Clock", format!("{source}, in steps of {}", Nanos(clock.step_ns))]);
     }
     let unfinished = if record.complete { "" } else { ", unfinished" };
+    let budget =
+        record.memory_budget_bytes.map_or(String::new(), |bytes| format!(" (budget {})", Bytes(bytes)));
     rows.push(row![
         "Run",
         format!(
-            "{}, at most {} of GPU memory{unfinished}",
+            "{}, at most {} of GPU memory{budget}{unfinished}",
             Nanos(record.duration_ms * MS),
             Bytes(record.peak_gpu_bytes)
         )

@@ -13,22 +13,27 @@ use crate::record::{Arithmetic, Subject, ids};
 /// What any kernel is judged against, in the order that draws a roofline soonest.
 pub(crate) fn roofs(scale: &Scale) -> Vec<Step> {
     let steps = [
-        Step::one("Read bandwidth", ids::READ, |scale, id| read::bandwidth(id, scale.stream_bytes)),
+        Step::one("Read bandwidth", ids::READ, |scale, id| {
+            read::bandwidth(id, scale.stream_bytes, scale.lanes())
+        }),
         Step::each(
             "f32 arithmetic",
             vec![ids::compute(Arithmetic::F32), ids::HALF_WORK.to_owned()],
             |scale, id, index| {
                 let subject =
                     [Subject::Compute, Subject::Control { of: ids::compute(Arithmetic::F32) }][index].clone();
-                Case { subject, ..fma::case(id, Arithmetic::F32, scale.invocations(), ROUNDS >> index) }
+                Case {
+                    subject,
+                    ..fma::case(id, Arithmetic::F32, scale.invocations(), ROUNDS >> index, scale.lanes())
+                }
             },
         ),
         Step::each(
             "f16 and int8 arithmetic",
             [Arithmetic::F16, Arithmetic::Int8].map(ids::compute).into(),
             |scale, id, index| match index {
-                0 => fma::case(id, Arithmetic::F16, scale.invocations(), ROUNDS),
-                _ => packed_dot::case(id, scale.invocations()),
+                0 => fma::case(id, Arithmetic::F16, scale.invocations(), ROUNDS, scale.lanes()),
+                _ => packed_dot::case(id, scale.invocations(), scale.lanes()),
             },
         ),
         Step::one("Dispatch cost", ids::DISPATCH, |_, id| launch::case(id, Packing::OnePass)).rough(),
@@ -54,7 +59,7 @@ fn matrix_roofs(scale: &Scale) -> Option<Step> {
 /// The bandwidth of workgroup memory with no bank conflicts.
 pub(crate) fn workgroup_memory() -> Step {
     Step::one("Workgroup memory", "bandwidth/workgroup", |scale, id| {
-        workgroup_memory::case(id, scale.invocations() / 2)
+        workgroup_memory::case(id, scale.invocations() / 2, scale.lanes())
     })
 }
 
@@ -71,7 +76,13 @@ pub(crate) fn working_sets(scale: &Scale, doublings: usize) -> Step {
     let noise = Noise::seeded(1);
     Step::each("Bandwidth by working set", ids, move |scale, id, index| {
         // A step down in memory leaves the ids as they are, and each case records its own size.
-        read::working_set(id.to_owned(), &noise, sizes[index].min(scale.stream_bytes), scale.stream_bytes)
+        read::working_set(
+            id.to_owned(),
+            &noise,
+            sizes[index].min(scale.stream_bytes),
+            scale.stream_bytes,
+            scale.lanes(),
+        )
     })
 }
 

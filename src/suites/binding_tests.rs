@@ -63,27 +63,34 @@ fn every_built_in_case() -> Vec<Case> {
     let noise = Noise::seeded(1);
     let mut cases = vec![
         launch::case("launch", Packing::OnePass),
-        read::bandwidth("read", 1 << 16),
-        packed_dot::case("packed dot", 256),
+        read::bandwidth("read", 1 << 16, 256),
+        packed_dot::case("packed dot", 256, 256),
         saturation::case("saturation".into(), 256, 1),
-        workgroup_memory::case("workgroup memory", 256),
-        intensity::case("intensity".into(), &noise, &noise.floats("source", 1 << 14).shared(), 1 << 16, 4),
+        workgroup_memory::case("workgroup memory", 256, 256),
+        intensity::case(
+            "intensity".into(),
+            &noise,
+            &noise.floats("source", 1 << 14).shared(),
+            1 << 16,
+            4,
+            256,
+        ),
         stream::case("stream", stream::StreamOperation::Triad, 1024),
         // This is long enough that a second dispatch reads what the first wrote.
-        reduce::case("sum", 1 << 16),
-        softmax::case("softmax", 4, 1024),
-        transpose::case("transpose", 64, 64),
+        reduce::case("sum", 1 << 16, 256),
+        softmax::case("softmax", 4, 1024, 256),
+        transpose::case("transpose", 64, 64, 256),
     ];
     let shape = AttentionShape { heads: 4, kv_heads: 2, key_length: 16, value_length: 16, positions: 64 };
     for name in ["F16", "Q8_0"] {
         let attention = Attention::new(Format::named(name).unwrap()).unwrap();
-        cases.extend(attention.decode(shape).into_iter().chain([attention.prefill(shape)]));
+        cases.extend(attention.decode(shape, 256).into_iter().chain([attention.prefill(shape)]));
     }
     cases.extend(matrix_mock::emulated_cases());
     let restored = ["first", "restored"].map(|name| Resource::poisoned(name, 16).shared());
     cases.push(Case { variants: vec![Variant::default().with_resets(&[restored])], ..Case::default() });
     for real in [Arithmetic::F32, Arithmetic::F16] {
-        cases.push(fma::case("fma", real, 256, 2));
+        cases.push(fma::case("fma", real, 256, 2, 256));
         cases.extend(
             [matmul::Style::Naive, matmul::Style::Tiled]
                 .map(|style| matmul::case("matmul", style, real, [16; 3])),
@@ -99,7 +106,7 @@ fn every_built_in_case() -> Vec<Case> {
         for dimensions in [[4, 8, 256], [4, 1, 256]].into_iter().chain(odd) {
             let product = Product::new(&weights, &noise, dimensions, &environment.limits);
             cases.push(product.case(format.name.into(), &environment));
-            cases.push(product.floor(format.name.into()));
+            cases.push(product.floor(format.name.into(), 256));
         }
     }
     cases
@@ -143,7 +150,7 @@ fn every_built_in_dispatch_names_what_its_shader_declares() {
 
 #[test]
 fn swapped_fields_and_wrong_names_are_noticed() {
-    let right = transpose::case("transpose", 64, 64).variants[0].dispatches()[0].clone();
+    let right = transpose::case("transpose", 64, 64, 256).variants[0].dispatches()[0].clone();
     let buffer = Resource::poisoned("buffer", 16).shared();
     let agrees = |[first, second]: [&'static str; 2], input| {
         let uniform = ("size", &[(first, 1), (second, 1)][..]);

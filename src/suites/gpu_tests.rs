@@ -65,17 +65,17 @@ async fn pass(gpu: &mut Gpu, case: Case) {
 #[wasm_bindgen_test]
 async fn memory_kernels_are_right() {
     let gpu = &mut open().await;
-    pass(gpu, read::bandwidth("read", 3 * MIB + 48)).await;
-    pass(gpu, read::working_set("set".into(), &Noise::seeded(1), 64 * KIB, MIB)).await;
+    pass(gpu, read::bandwidth("read", 3 * MIB + 48, 256)).await;
+    pass(gpu, read::working_set("set".into(), &Noise::seeded(1), 64 * KIB, MIB, 256)).await;
     use StreamOperation::*;
     for operation in [Write, Copy, Triad, Add, Multiply, Silu] {
         pass(gpu, stream::case(&format!("{operation:?}"), operation, 10_004)).await;
     }
     for elements in [1, 1001, 300_007] {
-        pass(gpu, reduce::case("sum", elements)).await;
+        pass(gpu, reduce::case("sum", elements, 256)).await;
     }
-    pass(gpu, softmax::case("softmax", 7, 1100)).await;
-    pass(gpu, transpose::case("transpose", 68, 100)).await;
+    pass(gpu, softmax::case("softmax", 7, 1100, 256)).await;
+    pass(gpu, transpose::case("transpose", 68, 100, 256)).await;
     for transfer in [Transfer::Upload, Transfer::Download, Transfer::Readback] {
         pass(gpu, transfer::case("transfer".into(), transfer, 1001)).await;
     }
@@ -103,12 +103,12 @@ async fn a_dispatch_past_65535_workgroups_is_folded() {
 async fn arithmetic_kernels_are_right() {
     let gpu = &mut open().await;
     for real in [Arithmetic::F32, Arithmetic::F16] {
-        pass(gpu, fma::case("fma", real, 300, fma::ROUNDS)).await;
+        pass(gpu, fma::case("fma", real, 300, fma::ROUNDS, 256)).await;
         pass(gpu, matmul::case("naive", Style::Naive, real, [19, 22, 7])).await;
         pass(gpu, matmul::case("tiled", Style::Tiled, real, [259, 132, 36])).await;
     }
-    pass(gpu, packed_dot::case("dot", 300)).await;
-    pass(gpu, workgroup_memory::case("workgroup", 300)).await;
+    pass(gpu, packed_dot::case("dot", 300, 256)).await;
+    pass(gpu, workgroup_memory::case("workgroup", 300, 256)).await;
     let noise = Noise::seeded(1);
     for steps in [1, 64] {
         pass(
@@ -119,6 +119,7 @@ async fn arithmetic_kernels_are_right() {
                 &noise.floats("source", MIB / 4).shared(),
                 MIB,
                 steps,
+                256,
             ),
         )
         .await;
@@ -196,7 +197,7 @@ async fn attention_is_right_for_every_cache_type() {
     let ragged = AttentionShape { heads: 6, kv_heads: 2, key_length: 40, value_length: 136, positions: 75 };
     for name in super::model::options::KV_TYPES {
         let attention = Attention::new(Format::named(name).unwrap()).unwrap();
-        let [mut decode, floor] = attention.decode(ragged);
+        let [mut decode, floor] = attention.decode(ragged, 256);
         // The other variants and the tiled kernel read a cache through the same files, so two types cover them.
         if ["F16", "Q5_1"].contains(&name) {
             pass(gpu, attention.prefill(ragged)).await;
@@ -208,7 +209,7 @@ async fn attention_is_right_for_every_cache_type() {
     }
     // With this many teams, each chunk has several tiles.
     let long = AttentionShape { heads: 256, kv_heads: 256, key_length: 8, value_length: 8, positions: 700 };
-    let [mut decode, _] = Attention::new(Format::named("F16").unwrap()).unwrap().decode(long);
+    let [mut decode, _] = Attention::new(Format::named("F16").unwrap()).unwrap().decode(long, 256);
     decode.variants.truncate(1);
     pass(gpu, decode).await;
 }

@@ -7,7 +7,7 @@ use crate::api::{Context, MemoryBandwidthProfiler, QuantOptions, QuantWeights, R
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = "
-export interface Caller { cancelled(): boolean; hidden(): boolean; readonly listening: boolean; progress(progress: unknown): void }
+export interface Caller { cancelled(): boolean; hidden(): boolean; readonly listening: boolean; readonly memoryBudgetBytes?: number; progress(progress: unknown): void }
 export interface GivenWeights { values: Float32Array; name?: string; rows?: number; rowLength?: number; format?: string; gguf?: boolean }";
 
 #[wasm_bindgen]
@@ -21,6 +21,8 @@ extern "C" {
     fn hidden(this: &Caller) -> bool;
     #[wasm_bindgen(method, getter)]
     fn listening(this: &Caller) -> bool;
+    #[wasm_bindgen(method, getter, js_name = memoryBudgetBytes)]
+    fn memory_budget_bytes(this: &Caller) -> Option<f64>;
     #[wasm_bindgen(method)]
     fn progress(this: &Caller, progress: JsValue);
 
@@ -43,7 +45,10 @@ extern "C" {
 
 impl Caller {
     pub(super) fn control(&self) -> RunControl<'_> {
-        let control = RunControl::new().cancel_when(|| self.cancelled()).hidden_when(|| self.hidden());
+        let mut control = RunControl::new().cancel_when(|| self.cancelled()).hidden_when(|| self.hidden());
+        if let Some(bytes) = self.memory_budget_bytes() {
+            control = control.memory_budget_bytes(bytes as u64);
+        }
         // Each report of progress analyses the whole record, so none is made unless it is wanted.
         if self.listening() {
             control.on_progress(|progress| self.progress(to_js(progress)))

@@ -7,6 +7,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { after, test } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
+import puppeteer from 'puppeteer-core';
 import { choose } from '../../build/drive.mjs';
 import { cli, scratch } from './harness.mjs';
 
@@ -67,6 +68,44 @@ const chromium = await start(
 const json = async (url, init) => (await fetch(url, init)).json();
 const tabs = async () =>
   (await json(`http://${chromium}/json/list`)).filter(({ type }) => type === 'page').map(({ url }) => url);
+
+test('with --parallel, a browser that hangs costs only its own result', async (t) => {
+  // This browser's GPU never answers.
+  const hung = await start(
+    choose('chromium').path,
+    [...CHROMIUM, '--remote-debugging-port=0', `--user-data-dir=${path('hung')}`, 'about:blank'],
+    LISTENING,
+  );
+  const watcher = await puppeteer.connect({ browserURL: `http://${hung}` });
+  t.after(() => watcher.disconnect());
+  watcher.on('targetchanged', async (target) => {
+    const hang = () => void (GPUBuffer.prototype.mapAsync = () => new Promise(() => {}));
+    await (await target.page().catch(() => {}))?.evaluate(hang).catch(() => {});
+  });
+  const endpoints = [hung, chromium].flatMap((each) => ['--connect', each]);
+  const flags = [
+    '--parallel',
+    '--stall-timeout',
+    '20',
+    '--only',
+    'bandwidth/read',
+    '--memory',
+    '64MiB',
+    '--json',
+  ];
+  const { status, stdout, stderr } = await cli([...endpoints, ...flags, '--out', path('parallel.json')]);
+  assert.equal(status, 3, stderr);
+  const { reports, failures } = JSON.parse(stdout);
+  assert.deepEqual([reports.map((each) => each.memoryBudgetBytes), failures[0].endpoint], [[2 ** 26], hung]);
+  assert.match(failures[0].message, /no progress for 20 s/);
+  assert.match(
+    stderr,
+    new RegExp(`${chromium}: \\[1/1\\][^]*no progress`),
+    'The second began before the first ended.',
+  );
+  assert.deepEqual(JSON.parse(readFileSync(path('parallel.2.json'), 'utf8')), reports[0]);
+  assert.deepEqual(await tabs(), ['about:blank']);
+});
 
 test('several browsers give one table, and one that fails costs the others nothing', async () => {
   mkdirSync(path('firefox'));

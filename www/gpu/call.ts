@@ -23,10 +23,12 @@ export function failureOf(thrown: unknown): Failure {
   return { ...rest, code, message };
 }
 
+export type RunControls = Required<Pick<RunOptions, 'signal' | 'onProgress'>>;
+
 /** An open GPU, on this thread or another. */
 export interface Gpu {
   environment: Environment;
-  run(job: ProfilerCall, options: Required<RunOptions>): Promise<Report>;
+  run(job: ProfilerCall, options: RunControls): Promise<Report>;
 }
 
 /** A run's messages use the port that comes with its job. Any message back on that port cancels it. */

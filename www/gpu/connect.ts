@@ -1,10 +1,11 @@
-import type { Report, RunOptions } from 'ridgepoint';
-import type { Gpu, WorkerReady, ProfilerCall, RunMessage, ToWorker } from './call.js';
+import type { Report } from 'ridgepoint';
+import type { Gpu, WorkerReady, ProfilerCall, RunControls, RunMessage, ToWorker } from './call.js';
 import { openLocal } from './local.js';
+import { withBudget } from './memory.js';
 
 /** Opens the GPU in a worker, or on this thread where workers have no WebGPU. */
 export function connect(): Promise<Gpu> {
-  return 'gpu' in navigator ? openInWorker().catch(() => openLocal()) : openLocal();
+  return ('gpu' in navigator ? openInWorker().catch(() => openLocal()) : openLocal()).then(withBudget);
 }
 
 async function openInWorker(): Promise<Gpu> {
@@ -23,11 +24,7 @@ async function openInWorker(): Promise<Gpu> {
   return { environment: ready.environment, run: (job, options) => runIn(worker, job, options) };
 }
 
-function runIn(
-  worker: Worker,
-  job: ProfilerCall,
-  { signal, onProgress }: Required<RunOptions>,
-): Promise<Report> {
+function runIn(worker: Worker, job: ProfilerCall, { signal, onProgress }: RunControls): Promise<Report> {
   const { port1: port, port2: theirs } = new MessageChannel();
   return new Promise<Report>((resolve, reject) => {
     port.onmessage = ({ data }: MessageEvent<RunMessage>) => {

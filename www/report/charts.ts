@@ -17,6 +17,7 @@ export const kernelRoofline = asBlock(charts.kernelRoofline);
 export const memory = asBlock(charts.memory);
 export const overlay = asBlock(charts.overlay);
 export const roofline = asBlock(charts.roofline);
+export const sustained = asBlock(charts.sustained);
 export const timeline = asBlock(charts.timeline);
 export const tradeOff = asBlock(charts.tradeOff);
 export const tuningChart = asBlock(charts.tuningChart);

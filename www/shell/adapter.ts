@@ -4,6 +4,7 @@ import type { Environment } from 'ridgepoint';
 import { h } from '../dom.js';
 import type { Failure } from '../gpu/call.js';
 import { manualLink, notice } from '../widgets.js';
+import { memoryNotice } from './memory-notice.js';
 
 /** Advice by user agent. The first that matches is given, so phones come before the desktops that they also name. */
 const REMEDIES: [RegExp, string][] = [
@@ -52,9 +53,21 @@ function causeAndRemedy(): [cause: string, remedy: string] {
   ];
 }
 
-export function adapterNotice({ software }: Environment): HTMLElement[] {
-  const text = 'WebGPU runs on the CPU here. Turn on hardware acceleration to measure a GPU.';
-  return software ? [notice('warning', 'This browser has only a software adapter.', text)] : [];
+/** Chrome and Edge on Windows ignore a page's wish for the faster GPU. These makers' GPUs may be the slower one. */
+function mayHideFasterGpu({ userAgent, vendor }: Environment): boolean {
+  return /Windows.*Chrome\//.test(userAgent) && ['intel', 'amd'].includes(vendor);
+}
+
+export function adapterNotice(environment: Environment): HTMLElement[] {
+  const software = 'WebGPU runs on the CPU here. Turn on hardware acceleration to measure a GPU.';
+  if (environment.software)
+    return [notice('warning', 'This browser has only a software adapter.', software), memoryNotice()];
+  const flag =
+    'On Windows this browser takes the integrated one. To measure the other, turn on chrome://flags/#force-high-performance-gpu and restart the browser.';
+  return [
+    ...(mayHideFasterGpu(environment) ? [notice('info', 'Does this computer have two GPUs?', flag)] : []),
+    memoryNotice(),
+  ];
 }
 
 export function unavailableNotice({ code, message }: Failure): HTMLElement[] {

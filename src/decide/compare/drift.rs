@@ -1,13 +1,20 @@
 //! Estimates how far two runs of the same code may differ. No number of samples within one run would show
 //! this.
 
-use super::interval::median_and_deviation;
+use super::interval::{Estimate, median_and_deviation};
 use super::{Pair, work_ratio};
+use crate::base::stats::ratio;
 use crate::record::{Measurement, Record, RunKind, Subject, ids};
 
-/// Clock speeds and the placement of buffers move a GPU's times by about 1% between runs. This allows twice
-/// that.
+/// Clock speeds and the placement of buffers can move a GPU's times by about 1% between runs. Where nothing shows
+/// how far they did move, this allows twice that.
 const ON_A_GPU: f64 = 0.02;
+/// Where the roofs show how far the GPU moved, this is the least allowance. Over 11 processes on an H200, the roofs
+/// and long kernels agreed within 0.1%.
+const BESIDE_THE_ROOFS: f64 = 0.005;
+/// The cost of a dispatch differs from one process to the next, and takes a short kernel's time with it. On that
+/// H200, a kernel that was 44% dispatch moved by up to 2.7%.
+const OF_A_DISPATCH: f64 = 0.06;
 /// A software adapter drifts more, because it shares its cores with whatever else is running.
 const IN_SOFTWARE: f64 = 0.1;
 /// Waits, transfers and CPU jobs drift most, because they depend on the cores and memory pages that the
@@ -22,25 +29,60 @@ const MOST_SHIFT: f64 = 0.1;
 const FEWEST_DEVICE_CASES: usize = 5;
 const DEVIATIONS: f64 = 3.0;
 
-/// Returns the drift to allow between these two runs, as the logarithm of a ratio.
-pub(crate) fn between(base: &Record, head: &Record, pairs: &[Pair]) -> f64 {
-    // These built-in kernels are the same in both runs, so any change in their times comes from the device.
-    let device_cases =
-        pairs.iter().filter(|(_, head)| head.subject.is_about_the_device() && !on_the_host(head));
-    let changes: Vec<f64> = device_cases.filter_map(|&(base, head)| change(base, head)).collect();
-    let (shift, deviation) = median_and_deviation(&changes);
-    // When two device profiles are compared, a change in the roofs is the result, so it is not treated as
-    // drift.
-    let shift = if head.kind == RunKind::Device { 0.0 } else { shift.abs().min(MOST_SHIFT) };
-    let seen = if changes.len() < FEWEST_DEVICE_CASES { 0.0 } else { shift + DEVIATIONS * deviation };
-    let least = if base.environment.software || head.environment.software { IN_SOFTWARE } else { ON_A_GPU };
-    least.max(seen).max(within(base)).max(within(head))
+/// How far two runs of the same code may differ. Both parts are logarithms of a ratio.
+pub(crate) struct Drift {
+    /// How far all the roofs moved together.
+    shift: f64,
+    /// How far a case may be from that by chance.
+    scatter: f64,
+    /// The cost of a dispatch in the head.
+    dispatch_ns: f64,
 }
 
-/// Returns the drift to allow for one case, given the allowance `runs` for the two runs as a whole.
-pub(crate) fn of_case((base, head): Pair, runs: f64, rescaled: bool) -> f64 {
-    let own = if on_the_host(head) { runs.max(ON_THE_HOST) } else { runs };
-    own + if rescaled || base.cache != head.cache { RESIZED } else { 0.0 }
+impl Drift {
+    pub fn between(base: &Record, head: &Record, pairs: &[Pair]) -> Self {
+        // These built-in kernels are the same in both runs, so any change in their times comes from the device.
+        let device_cases =
+            pairs.iter().filter(|(_, head)| head.subject.is_about_the_device() && !on_the_host(head));
+        let changes: Vec<f64> = device_cases.filter_map(|&(base, head)| change(base, head)).collect();
+        let enough = changes.len() >= FEWEST_DEVICE_CASES;
+        let (shift, deviation) = if enough { median_and_deviation(&changes) } else { (0.0, 0.0) };
+        // When two device profiles are compared, a change in the roofs is the result, so it is not treated as
+        // drift.
+        let shift = if head.kind == RunKind::Device { 0.0 } else { shift.abs().min(MOST_SHIFT) };
+        let least = match () {
+            () if base.environment.software || head.environment.software => IN_SOFTWARE - shift,
+            () if head.kind == RunKind::Device || !enough => ON_A_GPU,
+            () => BESIDE_THE_ROOFS,
+        };
+        let scatter = least.max(DEVIATIONS * deviation).max(within(base)).max(within(head));
+        let dispatch_ns = head.measurement(ids::DISPATCH).and_then(Measurement::median_ns).unwrap_or(0.0);
+        Self { shift, scatter, dispatch_ns }
+    }
+
+    /// Returns the two parts of one case's interval: what the noise in its samples adds, and its drift.
+    pub fn allow(
+        &self,
+        (base, head): Pair,
+        estimate: &Estimate,
+        pairs: &[Pair],
+        rescaled: bool,
+    ) -> (f64, f64) {
+        let dispatches_ns = self.dispatch_ns * f64::from(head.best.launch.dispatches);
+        let dispatching = ratio(dispatches_ns, head.median_ns().unwrap_or(0.0)).min(1.0);
+        let scatter = match on_the_host(head) {
+            true => self.scatter.max(ON_THE_HOST - self.shift),
+            false => self.scatter.hypot(OF_A_DISPATCH * dispatching),
+        };
+        // The roofs and the other cases each get half of the chance of a miss, so that the thirty roofs of a
+        // kernel's run do not widen the kernel's own interval.
+        let is_roof = |each: &Measurement| each.subject.is_about_the_device();
+        let alike = pairs.iter().filter(|(_, other)| is_roof(other) == is_roof(head)).count();
+        let noise = estimate.margin(if alike < pairs.len() { 2 * alike } else { alike });
+        let resized = if rescaled || base.cache != head.cache { RESIZED } else { 0.0 };
+        // Noise and scatter are independent, so their squares add. A shift has one direction, and adds whole.
+        (noise.hypot(scatter) - scatter, self.shift + scatter + resized)
+    }
 }
 
 /// Returns how far the time of a run's first case had moved when it was repeated at the end.

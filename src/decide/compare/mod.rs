@@ -204,7 +204,7 @@ impl Comparison {
             .partition(|(then, now)| !same_run && (then.reused || now.reused) && then.best == now.best);
         comparison.copied = copied.iter().map(|(_, now)| now.id.clone()).collect();
         let roofs_are_the_subject = base.kind == RunKind::Device && head.kind == RunKind::Device;
-        let runs = drift::between(base, head, &pairs);
+        let runs = drift::Drift::between(base, head, &pairs);
         for &pair @ (then, now) in &pairs {
             let estimate = Estimate::separate(&then.best.timing, &now.best.timing);
             let scale = if is_sized_to_fit(head, now) { work_ratio(then, now) } else { 1.0 };
@@ -212,7 +212,7 @@ impl Comparison {
             let itself = same_run && then == now;
             let (margin, drift) = match itself {
                 true => (0.0, 0.0),
-                false => (estimate.margin(pairs.len()), drift::of_case(pair, runs, scale != 1.0)),
+                false => runs.allow(pair, &estimate, &pairs, scale != 1.0),
             };
             let result = comparison.add(pair, estimate.value, scale, margin, drift);
             result.background = !roofs_are_the_subject && now.subject.is_about_the_device();

@@ -15,6 +15,8 @@ extern "C" {
     type NavigatorGpu;
     #[wasm_bindgen(method, getter)]
     fn gpu(this: &NavigatorGpu) -> Option<GpuApi>;
+    #[wasm_bindgen(method, getter, js_name = deviceMemory)]
+    fn device_memory(this: &NavigatorGpu) -> Option<f64>;
 
     #[wasm_bindgen(extends = Object)]
     pub(super) type GpuApi;
@@ -108,6 +110,7 @@ pub(super) struct GlobalScope {
     pub gpu: GpuApi,
     pub performance: Performance,
     pub user_agent: String,
+    pub system_memory_gib: Option<f64>,
 }
 
 impl GlobalScope {
@@ -128,6 +131,7 @@ impl GlobalScope {
             gpu: navigator.gpu()?,
             performance: performance?,
             user_agent: user_agent.unwrap_or_default(),
+            system_memory_gib: navigator.device_memory().filter(|gib| gib.is_finite() && *gib > 0.0),
         })
     }
 }

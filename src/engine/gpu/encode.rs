@@ -10,6 +10,9 @@ use crate::engine::case::{Packing, Work};
 use crate::engine::device::{Batch, Device, Round, Timer};
 use crate::engine::resource::Resource;
 
+/// Firefox on macOS hangs, or loses the device, when one encoder holds a few times this many passes.
+const MOST_PASSES: usize = 512;
+
 /// A round that has been submitted and not yet read back.
 pub(super) struct SubmittedRound {
     /// `started` is the wall clock before the round's first launch, and `waited` is the clock after its last.
@@ -81,7 +84,7 @@ impl Gpu {
 
         let started = self.now_ns();
         let mut query = (0..queries).step_by(2);
-        for batches in submits {
+        for batches in submits.iter().flat_map(|batches| batches.chunks(MOST_PASSES)) {
             let mut encoder = self.encoder();
             for batch in batches {
                 encoder = self.launch(encoder, batch, query.next(), timer, &mut downloads).await?;
@@ -171,7 +174,8 @@ impl Gpu {
                     );
                 }
             }
-            if !matches!(work, Work::Kernel(_, Packing::PassEach)) {
+            if !matches!(work, Work::Kernel(_, Packing::PassEach)) || (launch + 1).is_multiple_of(MOST_PASSES)
+            {
                 self.queue.submit([std::mem::replace(&mut encoder, self.encoder()).finish()]);
             }
             match (timer, downloads.first()) {

@@ -10,17 +10,14 @@ use super::texture::OwnedTexture;
 use super::wait::OwnedBuffer;
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{Bytes, MIB};
+use crate::engine::budget::{BINDING_ALIGNMENT, PATTERN_BUFFER_BYTES};
 use crate::engine::case::{Access, Binding, Variant};
 use crate::engine::resource::Resource;
 use crate::record::Limits;
 use crate::wgsl::resource::Form;
 
-/// Every device accepts a binding whose offset is a multiple of this.
-const BINDING_ALIGNMENT: u64 = 256;
 /// The copies of a small resource share buffers of up to this size, which every device allows.
 const SHARED_BUFFER_BYTES: u64 = 256 * MIB;
-/// A short pattern is repeated to this length on the CPU, so that a large fill takes few copy commands.
-const PATTERN_BUFFER_BYTES: u64 = 2 * MIB;
 
 /// The GPU objects that hold all the copies of one resource.
 struct AllocatedResource {

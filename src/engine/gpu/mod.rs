@@ -19,6 +19,7 @@ use self::pipelines::{Compiling, Pipeline, Pipelines};
 use self::wait::{ErrorScope, OwnedBuffer};
 pub(crate) use browser::tab_is_hidden;
 
+use super::budget::MemoryBudget;
 use super::case::{Dispatch, Variant, Work};
 use super::device::{Batch, Device, Round, Timer};
 use crate::base::error::{Diagnostic, Error, ErrorCode, Result};
@@ -36,6 +37,7 @@ pub(crate) struct Gpu {
     queries: Option<wgpu::QuerySet>,
     pipelines: Pipelines,
     memory: GpuMemory,
+    budget: MemoryBudget,
     /// The loaded variants in their order, with `None` for one that failed to load.
     loaded: Vec<Option<LoadedVariant>>,
     /// Counts launches, so that each takes the copy after the one that any variant took last.
@@ -132,6 +134,7 @@ impl Device for Gpu {
     async fn load(&mut self, variants: &[&Variant]) -> Result<Vec<Result<()>>> {
         self.unload();
         self.alive()?;
+        self.budget.admit(variants)?;
         self.pipelines.make_room();
         let compiled = self.compile(variants);
 
@@ -184,6 +187,10 @@ impl Device for Gpu {
         self.memory.free();
         self.host = Vec::new();
         self.staging.clear();
+    }
+
+    fn set_budget(&mut self, budget: MemoryBudget) {
+        self.budget = budget;
     }
 
     fn take_peak_bytes(&mut self) -> u64 {

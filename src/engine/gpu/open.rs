@@ -11,8 +11,10 @@ use wgpu::webgpu::GpuDevice;
 use super::browser::{
     GlobalScope, GpuAdapter, GpuAdapterInfo, GpuMatrixConfig, descriptor, names_in, settled,
 };
+use super::wait::ErrorScope;
 use super::{Gpu, patches};
 use crate::base::error::{Error, ErrorCode, Result};
+use crate::engine::budget::MemoryBudget;
 use crate::engine::device::MOST_BATCHES;
 use crate::record::{Environment, Limits, MatrixConfig};
 
@@ -20,6 +22,7 @@ use crate::record::{Environment, Limits, MatrixConfig};
 #[serde(rename_all = "camelCase")]
 struct AdapterRequest {
     power_preference: &'static str,
+    feature_level: &'static str,
 }
 
 #[derive(Serialize)]
@@ -33,17 +36,23 @@ fn unavailable(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorCode::NoWebgpu, format!("WebGPU is not available: {cause}."))
 }
 
+/// Older phones and laptops have an adapter only in compatibility mode, which must be asked for by name.
+async fn request_adapter(scope: &GlobalScope) -> Result<GpuAdapter> {
+    for feature_level in ["core", "compatibility"] {
+        let request = descriptor(&AdapterRequest { power_preference: "high-performance", feature_level });
+        let adapter: GpuAdapter = settled(scope.gpu.request_adapter(&request)).await.map_err(unavailable)?;
+        if adapter.is_object() {
+            return Ok(adapter);
+        }
+    }
+    Err(unavailable("the browser offers no adapter; hardware acceleration may be off, or the GPU blocked"))
+}
+
 pub(super) async fn open() -> Result<Gpu> {
     let scope = GlobalScope::current()
         .ok_or_else(|| unavailable("it needs a browser that has it, and a page on https or localhost"))?;
     // An adapter makes one device only, so each opening asks for a new one.
-    let request = descriptor(&AdapterRequest { power_preference: "high-performance" });
-    let adapter: GpuAdapter = settled(scope.gpu.request_adapter(&request)).await.map_err(unavailable)?;
-    if !adapter.is_object() {
-        return Err(unavailable(
-            "the browser offers no adapter; hardware acceleration may be off, or the GPU blocked",
-        ));
-    }
+    let adapter = request_adapter(&scope).await?;
     let request = descriptor(&DeviceRequest {
         required_features: names_in(&adapter.features()),
         required_limits: every_limit(&adapter),
@@ -59,6 +68,8 @@ pub(super) async fn open() -> Result<Gpu> {
     });
 
     let environment = describe(&scope, &adapter, &opened);
+    // A query set that the device refuses is invalid, which the check of the clocks finds at its first use.
+    let refusal = ErrorScope::open(&device);
     let queries = environment.has("timestamp-query").then(|| {
         device.create_query_set(&wgpu::QuerySetDescriptor {
             label: None,
@@ -66,7 +77,9 @@ pub(super) async fn open() -> Result<Gpu> {
             count: 2 * MOST_BATCHES as u32,
         })
     });
+    drop(refusal.close());
     Ok(Gpu {
+        budget: MemoryBudget::by_default(&environment),
         device,
         queue,
         environment,
@@ -114,6 +127,7 @@ fn describe(scope: &GlobalScope, adapter: &GpuAdapter, device: &GpuDevice) -> En
         software: fallback.contains(&Some(true)),
         user_agent: scope.user_agent.clone(),
         features,
+        system_memory_gib: scope.system_memory_gib,
         subgroup_sizes: size(GpuAdapterInfo::subgroup_min_size)
             .zip(size(GpuAdapterInfo::subgroup_max_size))
             .map(Into::into),

@@ -3,4 +3,5 @@
 
 pub(crate) mod fma;
 pub(crate) mod launch;
+pub(crate) mod probe;
 pub(crate) mod read;

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use crate::engine::built_in::{LANES, NamedBindings};
+use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected, Output};
 use crate::engine::resource::{Noise, Resource};
@@ -12,16 +12,16 @@ use crate::record::Subject;
 const SOURCE: &str = include_str!("../../../shaders/engine/read.wgsl");
 
 /// Makes a variant that reads all of each source, and starts over until it has read `at_least` bytes of it.
-fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
+fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64, lanes: u32) -> Variant {
     let parts = sources.iter().map(|source| -> (Dispatch, Output) {
         let length = source.bytes / 16;
-        let each = u64::from(LANES * loads);
+        let each = u64::from(lanes * loads);
         let span = length.div_ceil(each);
         let groups = span.max(at_least / 16 / each);
         let sums = Resource::poisoned("sums", groups * 4).shared();
         let expected = Expected::sample(Element::U32, groups, (loads * 64).into(), |group| {
-            let first = (group % span) * each + group % u64::from(LANES);
-            let places = (0..loads).map(|load| (first + u64::from(load * LANES)).min(length - 1) * 16);
+            let first = (group % span) * each + group % u64::from(lanes);
+            let places = (0..loads).map(|load| (first + u64::from(load * lanes)).min(length - 1) * 16);
             let words = places.flat_map(|at| [0, 4, 8, 12].map(|lane| word_at(source, at + lane)));
             words.fold(0, u32::wrapping_add).into()
         });
@@ -39,7 +39,7 @@ fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64) -> Variant {
             inputs: &[("source", source)],
             output: ("sums", &sums),
         };
-        let shader = Shader::built_in(&[SOURCE], LANES, &[("LOADS", loads)]);
+        let shader = Shader::built_in(&[SOURCE], lanes, &[("LOADS", loads)]);
         (Dispatch::built_in(shader, bindings, groups), expected.within(0.0, &sums))
     });
     let (dispatches, outputs) = parts.unzip();
@@ -56,22 +56,22 @@ fn word_at(source: &Resource, at: u64) -> u32 {
 }
 
 /// Makes a case that reads each of `sources` once.
-pub(crate) fn once(id: String, subject: Subject, sources: &[Rc<Resource>]) -> Case {
+pub(crate) fn once(id: String, subject: Subject, sources: &[Rc<Resource>], lanes: u32) -> Case {
     let bytes = sources.iter().map(|source| source.bytes).sum();
-    let variants = [4, 2, 8].map(|loads| variant(sources, loads, 0)).into();
+    let variants = [4, 2, 8].map(|loads| variant(sources, loads, 0, lanes)).into();
     Case { id, subject, bytes: bytes as f64, working_set_bytes: bytes, variants, ..Case::default() }
 }
 
-pub(crate) fn bandwidth(id: &str, bytes: u64) -> Case {
-    once(id.to_owned(), Subject::Bandwidth, &[Noise::seeded(1).floats("source", bytes / 4).rotating()])
+pub(crate) fn bandwidth(id: &str, bytes: u64, lanes: u32) -> Case {
+    once(id.to_owned(), Subject::Bandwidth, &[Noise::seeded(1).floats("source", bytes / 4).rotating()], lanes)
 }
 
 /// Makes a case that reads a buffer of `bytes` repeatedly until it has read `total` bytes, so that the launch
 /// is long however small the buffer is. Both sizes must be powers of two, and at least 16 KiB.
-pub(crate) fn working_set(id: String, noise: &Noise, bytes: u64, total: u64) -> Case {
+pub(crate) fn working_set(id: String, noise: &Noise, bytes: u64, total: u64, lanes: u32) -> Case {
     let source = [noise.floats("source", bytes / 4).shared()];
-    let loads = (bytes / 16 / u64::from(LANES)).min(16) as u32;
-    let variants = vec![Variant { tuned: false, ..variant(&source, loads, total) }];
+    let loads = (bytes / 16 / u64::from(lanes)).min(16) as u32;
+    let variants = vec![Variant { tuned: false, ..variant(&source, loads, total, lanes) }];
     let subject = Subject::WorkingSet;
     Case {
         id,

@@ -1,6 +1,6 @@
 //! The kernel that measures peak int8 arithmetic, with chains of packed dot products.
 
-use crate::engine::built_in::{DISTINCT_STARTS, LANES, PACKED_DOT, exact_variant};
+use crate::engine::built_in::{DISTINCT_STARTS, PACKED_DOT, exact_variant};
 use crate::engine::case::{Case, Shader, Variant};
 use crate::engine::check::Element;
 use crate::engine::kernels::fma::ROUNDS;
@@ -8,7 +8,7 @@ use crate::record::{Arithmetic, Subject};
 
 const SOURCE: &str = include_str!("../../../shaders/roofline/packed_dot.wgsl");
 
-pub(crate) fn case(id: &str, invocations: u32) -> Case {
+pub(crate) fn case(id: &str, invocations: u32, lanes: u32) -> Case {
     let factors: [i8; 4] = [3, -5, 7, 11];
     let step = |x: i32, _| {
         let products =
@@ -19,7 +19,7 @@ pub(crate) fn case(id: &str, invocations: u32) -> Case {
         let chains = (1..=8).map(|chain| (0..ROUNDS * 8).fold(start as i32 + chain, step));
         f64::from(chains.fold(0, i32::wrapping_add) as u32)
     };
-    let shader = Shader::built_in(&[SOURCE], LANES, &[]);
+    let shader = Shader::built_in(&[SOURCE], lanes, &[]);
     let fields = [("rounds", ROUNDS), ("factors", bytemuck::cast(factors))];
     let variant =
         exact_variant("8 chains", shader, invocations, &fields, Element::U32, DISTINCT_STARTS, reference);

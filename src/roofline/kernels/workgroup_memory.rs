@@ -1,6 +1,6 @@
 //! The kernel that measures the bandwidth of workgroup memory.
 
-use crate::engine::built_in::{LANES, exact_variant};
+use crate::engine::built_in::exact_variant;
 use crate::engine::case::{Case, Shader};
 use crate::engine::check::Element;
 use crate::engine::kernels::fma::ROUNDS;
@@ -8,7 +8,7 @@ use crate::record::Subject;
 
 const SOURCE: &str = include_str!("../../../shaders/roofline/workgroup_memory.wgsl");
 
-pub(crate) fn case(id: &str, invocations: u32) -> Case {
+pub(crate) fn case(id: &str, invocations: u32, lanes: u32) -> Case {
     // The shader declares the same `BANDS` and `WIDTH`.
     let (bands, width, stride) = (8, 64, 8);
     let reference = |lane: u64| {
@@ -16,7 +16,7 @@ pub(crate) fn case(id: &str, invocations: u32) -> Case {
         let places = columns.flat_map(|column| (0..bands).map(move |band| band * width + column));
         f64::from(places.fold(0u32, |sum, at| sum.wrapping_add(at * at * 16)))
     };
-    let shader = Shader::built_in(&[SOURCE], LANES, &[]).using_memory(bands * width * 16);
+    let shader = Shader::built_in(&[SOURCE], lanes, &[]).using_memory(bands * width * 16);
     let fields = [("rounds", ROUNDS), ("stride", stride)];
     let variant =
         exact_variant("vec4 reads", shader, invocations, &fields, Element::U32, width.into(), reference);

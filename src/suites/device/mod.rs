@@ -8,4 +8,6 @@ pub(crate) mod options;
 pub(crate) mod plan;
 pub(crate) mod run;
 pub(crate) mod samples;
+mod sustain;
+pub(crate) mod sustained;
 pub(crate) mod tables;

@@ -29,4 +29,6 @@ pub struct DeviceOptions {
     pub preset: Preset,
     /// Measures only the cases whose ids hold this text. `*` stands for any text, and commas part choices.
     pub only: Option<String>,
+    /// Afterward, keeps the GPU busy for this many seconds, from 1 to 1,800, to find the speed at which it settles.
+    pub sustain_seconds: Option<f64>,
 }

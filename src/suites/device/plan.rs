@@ -47,7 +47,7 @@ pub(crate) fn steps(preset: Preset, scale: &Scale) -> Vec<Step> {
     steps.extend(quant::steps(&formats, &[scale.shape()], WeightSource::synthetic(), full));
     steps.push(Step::one("Drift", ids::DRIFT, |scale, id| Case {
         subject: Subject::Control { of: ids::READ.to_owned() },
-        ..read::bandwidth(id, scale.stream_bytes)
+        ..read::bandwidth(id, scale.stream_bytes, scale.lanes())
     }));
     steps.extend(wall_clock_steps(full, scale));
     steps.into_iter().map(|step| Step { rough: step.rough && !full, ..step }).collect()
@@ -80,7 +80,9 @@ fn kernels(full: bool) -> Vec<Step> {
     };
     let mut steps = vec![
         streaming("Element-wise add", "elementwise/add", StreamOperation::Add, 4),
-        Step::one("Reduction", "reduction/sum", |scale, id| reduce::case(id, scale.stream_bytes / 8)),
+        Step::one("Reduction", "reduction/sum", |scale, id| {
+            reduce::case(id, scale.stream_bytes / 8, scale.lanes())
+        }),
         product("Matmul", "matmul/f32", Style::Tiled, Arithmetic::F32),
     ];
     if full {
@@ -89,8 +91,12 @@ fn kernels(full: bool) -> Vec<Step> {
         steps.extend([
             streaming("Element-wise multiply", "elementwise/multiply", StreamOperation::Multiply, 4),
             streaming("Activation", "elementwise/silu", StreamOperation::Silu, 4),
-            Step::one("Softmax", "softmax", move |scale, id| softmax::case(id, rows(scale), 4096)),
-            Step::one("Transpose", "transpose", move |scale, id| transpose::case(id, rows(scale), 4096)),
+            Step::one("Softmax", "softmax", move |scale, id| {
+                softmax::case(id, rows(scale), 4096, scale.lanes())
+            }),
+            Step::one("Transpose", "transpose", move |scale, id| {
+                transpose::case(id, rows(scale), 4096, scale.lanes())
+            }),
             product("Naive matmul", "matmul/f32-naive", Style::Naive, Arithmetic::F32),
             Step::one("f16 matmul", "matmul/f16", |scale, id| {
                 matmul::case(
@@ -159,7 +165,7 @@ fn intensity() -> Step {
             // Far past the ridge point, a launch over the whole buffer would be long and its bytes no longer
             // matter, so it reads less.
             let affordable = scale.invocations() as u64 * u64::from(ROUNDS) * 1024 / u64::from(steps);
-            intensity::case(id.clone(), &noise, &source, bytes.min(affordable), steps)
+            intensity::case(id.clone(), &noise, &source, bytes.min(affordable), steps, scale.lanes())
         };
         Ok(StepCases { cases: own.iter().zip(&steps).map(case).collect(), ..StepCases::default() })
     };

@@ -1,7 +1,7 @@
 //! The run of a device profile, and of one transfer to the GPU and back.
 
 use super::options::{DeviceOptions, Preset};
-use super::plan;
+use super::{plan, sustain};
 use crate::base::error::{Error, ErrorCode, Result};
 use crate::base::units::{Bytes, GIB};
 use crate::engine::device::Device;
@@ -14,6 +14,7 @@ use crate::record::CheckStatus;
 const MOST_TRANSFER_BYTES: u64 = GIB;
 
 pub(crate) async fn profile(run: &mut Run<'_, impl Device>, options: &DeviceOptions) -> Result<()> {
+    options.sustain_seconds.map(sustain::check_seconds).transpose()?;
     match options.preset {
         Preset::Quick => run.most_variants = LIKELY_VARIANTS,
         Preset::Full => run.policy = Policy::FULL,
@@ -22,7 +23,11 @@ pub(crate) async fn profile(run: &mut Run<'_, impl Device>, options: &DeviceOpti
     let steps = plan::steps(options.preset, &scale);
     #[cfg(target_arch = "wasm32")]
     let steps = steps.into_iter().chain([super::cpu_baseline::step()]).collect();
-    run.take_matching(steps, options.only.as_deref()).await
+    run.take_matching(steps, options.only.as_deref()).await?;
+    match options.sustain_seconds {
+        Some(seconds) => sustain::sustain(run, seconds).await,
+        None => Ok(()),
+    }
 }
 
 /// Takes the step with which a device profile times transfers, at one size. It fails unless both ways were timed.

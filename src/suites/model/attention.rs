@@ -64,7 +64,7 @@ impl Attention {
     }
 
     /// Makes the case of one token's attention, and the case that only reads the same cache.
-    pub fn decode(&self, shape: AttentionShape) -> [Case; 2] {
+    pub fn decode(&self, shape: AttentionShape, floor_lanes: u32) -> [Case; 2] {
         let AttentionShape { heads, kv_heads, key_length, value_length, positions } = shape;
         let teams_per_head = heads.div_ceil(kv_heads).div_ceil(TEAM);
         let teams = kv_heads * teams_per_head;
@@ -122,8 +122,12 @@ impl Attention {
         };
         let id = format!("{}{positions}", shape.id_prefix());
         let variants = SPLITS.into_iter().enumerate().map(variant).collect();
-        let floor =
-            read::once(ids::floor(&id), Subject::Floor { of: id.clone() }, std::slice::from_ref(&cache));
+        let floor = read::once(
+            ids::floor(&id),
+            Subject::Floor { of: id.clone() },
+            std::slice::from_ref(&cache),
+            floor_lanes,
+        );
         [self.case(id, shape, shape.flops(), variants), floor]
     }
 

@@ -48,10 +48,12 @@ const ATTENTION_BYTES: u64 = 128 * MIB;
 /// Returns the steps that measure the roofs which a model's figures depend on.
 pub(crate) fn roofs() -> Vec<Step> {
     let steps = [
-        Step::one("Read bandwidth", ids::READ, |scale, id| read::bandwidth(id, scale.stream_bytes)),
+        Step::one("Read bandwidth", ids::READ, |scale, id| {
+            read::bandwidth(id, scale.stream_bytes, scale.lanes())
+        }),
         Step::one("Dispatch cost", ids::DISPATCH, |_, id| launch::case(id, Packing::OnePass)),
         Step::one("f32 arithmetic", &ids::compute(Arithmetic::F32), |scale, id| {
-            fma::case(id, Arithmetic::F32, scale.invocations(), fma::ROUNDS)
+            fma::case(id, Arithmetic::F32, scale.invocations(), fma::ROUNDS, scale.lanes())
         }),
     ];
     steps.map(|step| Step { reusable: true, ..step }).into()
@@ -99,7 +101,7 @@ fn attention_cases(run: &ModelRun, scale: &Scale) -> Result<Vec<(String, Case)>>
             if cases.iter().any(|(_, case)| case.id == id) {
                 continue;
             }
-            let [decode, floor] = attention.decode(shape);
+            let [decode, floor] = attention.decode(shape, scale.lanes());
             cases.push((format!("Attention over {} tokens", shape.positions), decode));
             // A software adapter takes seconds to compile the tiled kernel, and its floor says nothing.
             if !scale.environment.software {
@@ -143,7 +145,8 @@ fn affordable(matrix: &Matrix, scale: &Scale) -> [u32; 3] {
     let (n, rows) = if scale.environment.software {
         (n.min(SOFTWARE_COLUMNS), (SOFTWARE_WEIGHTS / k).max(16))
     } else {
-        let by_memory = scale.stream_bytes.max(64 * MIB) / (matrix.timed_as.bytes_for(k) + n * 4);
+        let by_memory = scale.stream_bytes.max(64 * MIB).min(scale.budget.bytes / 3)
+            / (matrix.timed_as.bytes_for(k) + n * 4);
         let by_time = (scale.gflops * LAUNCH_NS) as u64 / (2 * n * k);
         (n, by_memory.min(by_time).max(LEAST_ROWS))
     };
@@ -176,5 +179,5 @@ fn timed_prompt(shape: AttentionShape, tokens: u32, scale: &Scale) -> AttentionS
 }
 
 fn attention_bytes(scale: &Scale) -> u64 {
-    scale.stream_bytes.clamp(16 * MIB, ATTENTION_BYTES)
+    scale.stream_bytes.clamp(16 * MIB, ATTENTION_BYTES).min(scale.budget.bytes / 3)
 }

@@ -27,6 +27,7 @@ pub(crate) async fn profile(
 ) -> Result<()> {
     let models = ModelRun { on_device: true, ..options.about(models.headers.clone())? };
     (run.record.model, run.policy, run.most_variants) = (Some(models.clone()), POLICY, plan::VARIANTS);
+    run.record.sustained = run.session.sustained.clone();
     let scale = run.prepare().await?;
     let (mut steps, mut cases) = (plan::roofs(), Vec::new());
     for (label, case) in plan::cases(&models, &scale)? {
@@ -61,9 +62,12 @@ pub(crate) async fn profile(
 /// Records whether the device can hold this much. Running out of memory is the trial's answer, and no error.
 async fn try_allocation(run: &mut Run<'_, impl Device>, model: u32, bytes: Result<u64>) -> Result<()> {
     run.observer.proceed()?;
+    let allocation = trial::allocation(bytes?);
+    // What the run's budget refuses was not tried, which is another answer than that it does not fit.
+    run.budget.admit(&[&allocation])?;
     let device = &mut run.session.sampler.device;
     let held = async {
-        device.load(&[&trial::allocation(bytes?)]).await?.into_iter().collect::<Result<()>>()?;
+        device.load(&[&allocation]).await?.into_iter().collect::<Result<()>>()?;
         // Some drivers find the memory only when it is first written.
         device.run(&[], Timer::OneWait).await
     };

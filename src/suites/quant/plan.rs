@@ -98,7 +98,7 @@ pub(crate) fn steps(
                     &scale.environment.limits,
                 );
                 let mut cases = vec![product.case(id.clone(), &scale.environment)];
-                cases.extend(with_floor.then(|| product.floor(id.clone())));
+                cases.extend(with_floor.then(|| product.floor(id.clone(), scale.lanes())));
                 let encoding = asked.then(|| Encoding {
                     format: format.name.to_owned(),
                     row_length: k,
@@ -124,8 +124,8 @@ fn affordable(format: &Format, [m, n, k]: [u32; 3], asked: bool, scale: &Scale) 
     let row_bytes = format.bytes_for(k.into()) + u64::from(n) * 4;
     let budget = match (asked, scale.environment.software) {
         (true, _) => 2304 * MIB,
-        (false, true) => 64 * MIB,
-        (false, false) => (2 * scale.stream_bytes).max(256 * MIB),
+        (false, true) => (64 * MIB).min(scale.budget.bytes / 2),
+        (false, false) => (2 * scale.stream_bytes).max(256 * MIB).min(scale.budget.bytes / 2),
     };
     let rows = (budget / row_bytes).clamp(1, m.into()) as u32;
     if asked && rows < m {

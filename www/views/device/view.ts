@@ -2,11 +2,13 @@ import { h } from '../../dom.js';
 import type { Layout } from '../../report/pane.js';
 import { table, tiles, warnings } from '../../report/sections.js';
 import type { Host, View } from '../../shell/view.js';
-import { chip, form } from '../../widgets.js';
+import { chip, field, form } from '../../widgets.js';
 
 /** Sections that are drawn as something other than a table. */
 const NOT_TABLES = ['environment', 'conditions', 'headline', 'warnings'];
 const NARROW_TABLES = ['transfers', 'launch'];
+/** A phone slows within a minute or two, and a laptop may take five. */
+const SUSTAINED_SECONDS = [0, 10, 60, 120, 300];
 
 function controls(host: Host): HTMLElement {
   const quick = h('input', { type: 'radio', name: 'preset', value: 'quick', checked: true });
@@ -17,9 +19,18 @@ function controls(host: Host): HTMLElement {
     chip(quick, 'Quick', h('small', {}, 'seconds')),
     chip(full, 'Full', h('small', {}, 'about a minute')),
   );
-  const submit = () =>
-    host.measure({ method: 'profileDevice', args: [{ preset: full.checked ? 'full' : 'quick' }] });
-  return form(submit, host.measureButton('Measure this GPU'), presets);
+  const lengths = SUSTAINED_SECONDS.map((seconds) =>
+    h('option', { value: String(seconds) }, seconds ? `${seconds} s` : 'No'),
+  );
+  const sustain = h('select', { name: 'sustain' }, ...lengths);
+  const submit = () => {
+    const sustainSeconds = Number(sustain.value) || undefined;
+    host.measure({
+      method: 'profileDevice',
+      args: [{ preset: full.checked ? 'full' : 'quick', sustainSeconds }],
+    });
+  };
+  return form(submit, host.measureButton('Measure this GPU'), presets, field('Then keep it busy', sustain));
 }
 
 const layout: Layout = async ({ report, origin }, sections) => {
@@ -33,6 +44,7 @@ const layout: Layout = async ({ report, origin }, sections) => {
     (running || headline) && tiles(headline),
     charts.roofline(report, sections) ?? (running && charts.awaited('roofline', 'Roofline')),
     warningsSection && warnings(warningsSection),
+    charts.sustained(report),
     charts.workingSet(report, sections),
     ...sections
       .filter(({ id }) => !NOT_TABLES.includes(id))

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::engine::built_in::{F32_ONE, F32_TOLERANCE, LANES, NamedBindings};
+use crate::engine::built_in::{F32_ONE, F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
@@ -11,10 +11,18 @@ use crate::record::Subject;
 const SOURCE: &str = include_str!("../../../../shaders/device/intensity.wgsl");
 
 /// Reads the first `bytes` of `source`, which holds `noise`, and puts each float through `steps` multiply-adds.
-pub(crate) fn case(id: String, noise: &Noise, source: &Rc<Resource>, bytes: u64, steps: u32) -> Case {
+pub(crate) fn case(
+    id: String,
+    noise: &Noise,
+    source: &Rc<Resource>,
+    bytes: u64,
+    steps: u32,
+    lanes: u32,
+) -> Case {
     // The term is a power of two, so that adding it seldom rounds.
     let term: f32 = 1.0 / 1024.0;
-    let lanes = u64::from(LANES);
+    let shader = Shader::built_in(&[SOURCE], lanes, &[("STEPS", steps)]);
+    let lanes = u64::from(lanes);
     let groups = bytes / (lanes * 64);
     let sums = Resource::poisoned("sums", groups * 4).shared();
     let expected = Expected::sample(Element::F32, groups, 256, |group| {
@@ -30,8 +38,7 @@ pub(crate) fn case(id: String, noise: &Noise, source: &Rc<Resource>, bytes: u64,
     ];
     let bindings =
         NamedBindings { uniform: ("work", &fields), inputs: &[("source", source)], output: ("sums", &sums) };
-    let dispatch =
-        Dispatch::built_in(Shader::built_in(&[SOURCE], LANES, &[("STEPS", steps)]), bindings, groups);
+    let dispatch = Dispatch::built_in(shader, bindings, groups);
     Case {
         id,
         subject: Subject::Intensity,

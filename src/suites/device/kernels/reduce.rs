@@ -1,7 +1,7 @@
 //! The sum of a long array of floats.
 
 use super::fold::{BY_SUBGROUPS, TREE};
-use crate::engine::built_in::{F32_TOLERANCE, LANES, NamedBindings};
+use crate::engine::built_in::{F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
@@ -9,7 +9,7 @@ use crate::record::Subject;
 
 const SOURCE: &str = include_str!("../../../../shaders/device/reduce.wgsl");
 
-pub(crate) fn case(id: &str, elements: u64) -> Case {
+pub(crate) fn case(id: &str, elements: u64, lanes: u32) -> Case {
     // The terms are positive, so that the sum is visibly wrong if any part of the input is left out.
     let noise = Noise::seeded(4).map(f32::abs);
     let source = noise.floats("source", elements).rotating();
@@ -21,14 +21,14 @@ pub(crate) fn case(id: &str, elements: u64) -> Case {
     let variants = [(TREE, 8), (BY_SUBGROUPS, 8), (TREE, 16)].map(|(fold, loads)| {
         let (mut dispatches, mut level, mut length) = (Vec::new(), source.clone(), elements);
         while dispatches.is_empty() || length > 1 {
-            let groups = length.div_ceil((LANES * loads * 4).into());
+            let groups = length.div_ceil((lanes * loads * 4).into());
             let sums = Resource::poisoned("sums", groups * 4).shared();
             let bindings = NamedBindings {
                 uniform: ("size", &[("length", length as u32), ("groups", groups as u32)]),
                 inputs: &[("source", &level)],
                 output: ("sums", &sums),
             };
-            dispatches.push(Dispatch::built_in(fold.shader(SOURCE, LANES, loads), bindings, groups));
+            dispatches.push(Dispatch::built_in(fold.shader(SOURCE, lanes, loads), bindings, groups));
             (level, length) = (sums, groups);
         }
         // The tolerance is tight, because a tree of sums rounds little and one workgroup's share of the total

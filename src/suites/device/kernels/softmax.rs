@@ -1,7 +1,7 @@
 //! Softmax along the rows of a matrix.
 
 use super::fold::{BY_SUBGROUPS, TREE};
-use crate::engine::built_in::{F32_TOLERANCE, LANES, NamedBindings};
+use crate::engine::built_in::{F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
@@ -9,7 +9,7 @@ use crate::engine::resource::{Noise, Resource};
 const SOURCE: &str = include_str!("../../../../shaders/device/softmax.wgsl");
 
 /// `width` is the number of floats in a row, and must be a multiple of 4.
-pub(crate) fn case(id: &str, rows: u32, width: u32) -> Case {
+pub(crate) fn case(id: &str, rows: u32, width: u32, lanes: u32) -> Case {
     let noise = Noise::seeded(5).map(|value| value * 3.0);
     let elements = u64::from(rows) * u64::from(width);
     let source = noise.floats("source", elements).rotating();
@@ -19,7 +19,7 @@ pub(crate) fn case(id: &str, rows: u32, width: u32) -> Case {
         let row = powers.values_from(index - index % u64::from(width)).take(width as usize);
         f64::from(powers.at(index)) / row.sum::<f64>()
     });
-    let variants = [(TREE, LANES), (BY_SUBGROUPS, LANES), (BY_SUBGROUPS, 128)].map(|(fold, lanes)| {
+    let variants = [(TREE, lanes), (BY_SUBGROUPS, lanes), (BY_SUBGROUPS, lanes / 2)].map(|(fold, lanes)| {
         let shader = fold.shader(SOURCE, lanes, (width / 4).div_ceil(lanes));
         let bindings = NamedBindings {
             uniform: ("size", &[("rows", rows), ("width", width / 4)]),

@@ -1,6 +1,6 @@
 //! The transpose of a matrix of floats.
 
-use crate::engine::built_in::{LANES, NamedBindings};
+use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
@@ -9,7 +9,7 @@ const TILES: &str = include_str!("../../../../shaders/device/transpose_tiles.wgs
 const BLOCKS: &str = include_str!("../../../../shaders/device/transpose_blocks.wgsl");
 
 /// `rows` and `columns` must be multiples of 4.
-pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
+pub(crate) fn case(id: &str, rows: u32, columns: u32, lanes: u32) -> Case {
     let noise = Noise::seeded(6);
     let (down, across) = (u64::from(rows), u64::from(columns));
     let source = noise.floats("source", down * across).rotating();
@@ -27,8 +27,8 @@ pub(crate) fn case(id: &str, rows: u32, columns: u32) -> Case {
         let dispatch = Dispatch::built_in(shader, bindings, down.div_ceil(side) * across.div_ceil(side));
         Variant::new(name, vec![dispatch], vec![expected.within(0.0, &result)])
     };
-    let tiles = Shader::built_in(&[TILES], LANES, &[]).using_memory(32 * 33 * 4);
-    let blocks = Shader::built_in(&[BLOCKS], LANES, &[]);
+    let tiles = Shader::built_in(&[TILES], lanes, &[]).using_memory(32 * 33 * 4);
+    let blocks = Shader::built_in(&[BLOCKS], 16 * 16, &[]);
     let variants = vec![
         variant("workgroup tiles", tiles, [rows, columns], 32),
         Variant { tuned: true, ..variant("register blocks", blocks, [rows / 4, columns / 4], 64) },

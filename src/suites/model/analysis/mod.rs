@@ -155,7 +155,15 @@ pub(crate) fn warnings(record: &Record, models: &[ModelAnalysis]) -> Vec<Warning
         let of_engine = engine::warning(model).map(|(code, message)| (code.to_owned(), message));
         of_engine.into_iter().chain(warning_texts(run, facts, model)).map(warning)
     };
-    run.headers.iter().zip(models).flat_map(of_model).collect()
+    let slowing = Some(rates::slowing(record)).filter(|&slowing| slowing != [1.0; 2]);
+    let sustained = slowing.map(|slowing| {
+        let [memory, arithmetic] = slowing.map(|times| Share(1.0 / times));
+        let message = format!(
+            "The estimated speeds are for a long chat. Under a steady load, this device settles at {memory} of the memory speed and {arithmetic} of the arithmetic speed that it had in this run."
+        );
+        Warning { code: "sustained-speed".to_owned(), message, derived: true }
+    });
+    run.headers.iter().zip(models).flat_map(of_model).chain(sustained).collect()
 }
 
 fn warning_texts(run: &ModelRun, facts: &ModelFacts, model: &ModelAnalysis) -> Vec<(String, String)> {

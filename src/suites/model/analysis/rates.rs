@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul};
 
 use crate::record::{Arithmetic, Measurement, Record, Subject, ids};
+use crate::suites::device::sustained::SustainedSpeeds;
 use crate::suites::model::{AttentionShape, Matrix};
 
 /// A time in nanoseconds with our fastest kernels, and with the portable float ones.
@@ -60,14 +61,35 @@ pub(crate) struct Rates<'a> {
     timed: Vec<(&'a Measurement, Times)>,
 }
 
+/// How many times slower memory and arithmetic become under a long load than they were in this run. Both are 1
+/// without a sustained run, and for a speed that did not fall in it.
+pub(crate) fn slowing(record: &Record) -> [f64; 2] {
+    let Some(speeds) = SustainedSpeeds::of(&record.sustained) else { return [1.0; 2] };
+    let gbps = record.measurement(ids::READ).and_then(Measurement::gbps);
+    let gflops = record.measurement(&ids::compute(Arithmetic::F32)).and_then(Measurement::gflops);
+    [(gbps, speeds.memory), (gflops, speeds.arithmetic)].map(|(now, speed)| match speed.fell_at_seconds {
+        Some(_) => (now.unwrap_or(speed.initial).min(speed.initial) / speed.settled).max(1.0),
+        None => 1.0,
+    })
+}
+
 impl<'a> Rates<'a> {
     pub fn of(record: &'a Record) -> Option<Self> {
         let timed = record.measurements.iter().filter(|each| each.flops > 0.0);
+        let gbps = record.measurement(ids::READ)?.gbps().filter(|&gbps| gbps > 0.0)?;
+        let gflops = record.measurement(&ids::compute(Arithmetic::F32)).and_then(Measurement::gflops);
+        let [memory, arithmetic] = slowing(record);
+        // A product for one token is bound by memory, and one for a prompt by arithmetic.
+        let slowed = |each: &'a Measurement| {
+            let prompt = matches!(each.subject, Subject::Product { dimensions: [_, columns, _], .. } if columns > 1)
+                || each.id.starts_with("model/prefill-attention/");
+            Some((each, Times::of(each)? * if prompt { arithmetic } else { memory }))
+        };
         Some(Self {
-            gbps: record.measurement(ids::READ)?.gbps().filter(|&gbps| gbps > 0.0)?,
-            gflops: record.measurement(&ids::compute(Arithmetic::F32)).and_then(Measurement::gflops),
+            gbps: gbps / memory,
+            gflops: gflops.map(|gflops| gflops / arithmetic),
             dispatch_ns: record.measurement(ids::DISPATCH)?.median_ns()?,
-            timed: timed.filter_map(|each| Some((each, Times::of(each)?))).collect(),
+            timed: timed.filter_map(slowed).collect(),
         })
     }
 

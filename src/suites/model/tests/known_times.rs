@@ -4,6 +4,7 @@
 //! order would prove nothing. These tests assert the values themselves.
 
 use super::{described, facts, inspected};
+use crate::record::sustained::SustainedPoint;
 use crate::record::{Measurement, Subject, Trial, ids};
 use crate::report::Report;
 use crate::suites::model::analysis::{ModelAnalysis, TokensPerSec};
@@ -31,11 +32,20 @@ fn analysed(one_column_ns: [f64; 2]) -> ModelAnalysis {
 }
 
 fn analysed_with(one_column_ns: [f64; 2], extra: Option<Measurement>) -> ModelAnalysis {
+    analysed_after(Vec::new(), one_column_ns, extra)
+}
+
+fn analysed_after(
+    sustained: Vec<SustainedPoint>,
+    one_column_ns: [f64; 2],
+    extra: Option<Measurement>,
+) -> ModelAnalysis {
     let header = described("x", &[("block_count", 1), ("embedding_length", 64), ("attention.head_count", 1)])
         .tensor("blk.0.attn_q.weight", &[64, 64], "F32")
         .tensor("output_norm.weight", &[64], "F32")
         .tensor("output.weight", &[64, 64], "F32");
     let mut record = inspected(facts(&[header]), r#"{"context": 8}"#).record;
+    record.sustained = sustained;
     let product = |columns| Subject::Product { format: "F32".into(), dimensions: [64, columns, 64] };
     record.measurements = vec![
         measured(ids::READ, Subject::Bandwidth, 0.0, [1e5; 2]),
@@ -104,4 +114,23 @@ fn a_prompts_attention_takes_its_own_time_where_that_was_measured() {
     let speed = analysed_with([3000.0, 5000.0], Some(timed)).prefill_tokens_per_sec.unwrap();
     let rest_ns = 5000.0 + SMALL_DISPATCHES_NS;
     assert_times(speed, 8.0, [8e9 / speed.ceiling, 11_000.0 + rest_ns, 17_000.0 + rest_ns]);
+}
+
+#[test]
+fn a_sustained_run_slows_a_token_to_the_settled_speed_and_never_twice() {
+    let decoding = |[initial, settled]: [f64; 2]| {
+        let point = |at| SustainedPoint {
+            at_seconds: f64::from(at),
+            gbps: if at < 5 { initial } else { settled },
+            gflops: 100.0,
+        };
+        analysed_after((1..20).map(point).collect(), [3000.0, 5000.0], None).decode_tokens_per_sec.unwrap()
+    };
+    let slowed = |times: f64| {
+        let rest_ns = times * ATTENTION_NS + SMALL_DISPATCHES_NS;
+        [times * DECODE_READ_NS, times * 6000.0 + rest_ns, times * 10_000.0 + rest_ns]
+    };
+    assert_times(decoding([10.0, 5.0]), 1.0, slowed(2.0));
+    // This device was already down to 10 GB/s when the model's products were timed.
+    assert_times(decoding([20.0, 10.0]), 1.0, slowed(1.0));
 }

@@ -153,9 +153,9 @@ impl Product {
     }
 
     /// Makes the case that only reads the same weights. Its time is a lower bound for the product's.
-    pub fn floor(&self, of: String) -> Case {
+    pub fn floor(&self, of: String, lanes: u32) -> Case {
         let matrices: Vec<_> = self.parts.iter().map(|part| part.matrix.clone()).collect();
-        read::once(ids::floor(&of), Subject::Floor { of }, &matrices)
+        read::once(ids::floor(&of), Subject::Floor { of }, &matrices, lanes)
     }
 }
 
