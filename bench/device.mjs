@@ -46,9 +46,8 @@ export async function run({ withPackage, torch, keep }) {
     }
     return { quick, repeats, rounded: await shortTime(page) };
   });
-  const full = await withPackage({ stock: true }, (page) =>
-    page.evaluate(profile, 'profileDevice', { preset: 'full' }),
-  );
+  // With the browser's flag, `full` also measures the matrix units, and so takes longest.
+  const full = await withPackage({}, (page) => page.evaluate(profile, 'profileDevice', { preset: 'full' }));
   const unrounded = await withPackage({}, shortTime);
   keep('full.json', JSON.stringify(full.report));
 
