@@ -5,6 +5,7 @@ import type { SlicedFile } from './generated/ridgepoint.js';
 import type { TensorEntry } from './generated/types.js';
 import { withWasm } from './wasm.js';
 
+/** @internal */
 export function slicesOf(blob: Blob): SlicedFile {
   return {
     size: blob.size,
@@ -23,6 +24,7 @@ export interface TensorRows {
   values: Float32Array;
 }
 
+/** @internal */
 export function readTensor(file: SlicedFile, tensor: string | undefined): Promise<TensorRows> {
   return withWasm(async (wasm) => {
     const sample = await wasm.readTensor(file, tensor);

@@ -17,8 +17,12 @@ impl JsonFault {
     /// The error, whose message begins with `opening`. It suggests the nearest match for an unknown key.
     pub fn into_error(self, code: ErrorCode, opening: &str) -> Error {
         let Self { field, position, cause } = self;
-        let mut quoted = cause.split('`').skip(1).step_by(2).filter(|_| cause.starts_with("unknown field"));
-        let hint = quoted.next().map(|wanted| suggestion(wanted, quoted)).unwrap_or_default();
+        let quoted = cause.split('`').skip(1).step_by(2).filter(|_| cause.starts_with("unknown field"));
+        let (cause, hint) = match quoted.collect::<Vec<_>>()[..] {
+            [] => (cause, String::new()),
+            [given, only] => (format!("unknown field `{given}`"), format!(" Use {only}.")),
+            [given, ref known @ ..] => (cause.clone(), suggestion(given, known.iter().copied())),
+        };
         let path = field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default();
         Error { field, position, ..Error::new(code, format!("{opening}: {path}{cause}.{hint}")) }
     }
@@ -116,7 +120,7 @@ mod tests {
     fn a_misspelt_key_is_refused_by_name() {
         let error = error(from_value(json!({ "side": [] })));
         assert_eq!(error.field.as_deref(), Some("side"));
-        assert!(error.message.ends_with("Did you mean `sides`?"), "{error}");
+        assert!(error.message.ends_with("unknown field `side`. Use sides."), "{error}");
     }
 
     #[test]

@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use super::Arithmetic;
 
 pub(crate) const READ: &str = "bandwidth/read";
-/// This repeats the first case at the end of a run, to show whether the device's speed changed.
 pub(crate) const SUSTAINED: &str = "sustained";
+/// This repeats the first case at the end of a run, to show whether the device's speed changed.
 pub(crate) const DRIFT: &str = "control/drift";
+/// This takes turns with a user's kernel, to show how fast the GPU's cores ran while that was timed.
+pub(crate) const CORE_CLOCK: &str = "control/core-clock";
 /// This runs the f32 roof's kernel with half the steps, which should take half the time.
 pub(crate) const HALF_WORK: &str = "control/half-work";
 pub(crate) const DISPATCH: &str = "launch/dispatch";

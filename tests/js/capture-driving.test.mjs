@@ -108,7 +108,7 @@ test("an app's problems are listed once each, before all else", async () => {
   );
   const flags = ['--wait-for', '#done', '--frames', '5', '--seconds', '0.5', '--out', path('broken.json')];
   const { stdout } = await cli(['capture', app, ...flags]);
-  assert.match(stdout, /^Device\n( .*\n)+\nConditions\n( .*\n)+\nThe app's own problems\n/);
+  assert.match(stdout, /^Device\n( .*\n)+\nThe app's own problems\n/);
   assert.doesNotMatch(stdout, /Start the capture/i);
   const report = JSON.parse(readFileSync(path('broken.json'), 'utf8'));
   const problems = report.analysis.capture.problems.map(({ message, count }) => `${count} ${message}`).sort();

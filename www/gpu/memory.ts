@@ -47,9 +47,9 @@ export async function unfinishedRun(): Promise<{ bytes: number; smaller: number 
 
 /** Gives each run the chosen budget, and marks it in storage until it ends or the visitor leaves. */
 export function withBudget(gpu: Gpu): Gpu {
-  const run: Gpu['run'] = ({ method, args }, options) => {
+  const run: Gpu['run'] = ({ args, ...call }, options) => {
     const given = { ...(args.at(-1) as object), memoryBudgetBytes: chosenBudget() };
-    const job = { method, args: [...args.slice(0, -1), given] } as Parameters<Gpu['run']>[0];
+    const job = { ...call, args: [...args.slice(0, -1), given] } as Parameters<Gpu['run']>[0];
     const onProgress = (progress: Progress) => {
       store(RUNNING, progress.report.memoryBudgetBytes ?? undefined);
       options.onProgress(progress);

@@ -12,6 +12,9 @@ const ON_A_GPU: f64 = 0.02;
 /// Where the roofs show how far the GPU moved, this is the least allowance. Over 11 processes on an H200, the roofs
 /// and long kernels agreed within 0.1%.
 const BESIDE_THE_ROOFS: f64 = 0.005;
+/// Where the cores' clock was measured beside a kernel, this is the least allowance. Over 11 processes on an H100,
+/// a long kernel moved by 0.8% with that clock, and by under 0.1% otherwise.
+const BESIDE_THE_CLOCK: f64 = 0.001;
 /// The cost of a dispatch differs from one process to the next, and takes a short kernel's time with it. On that
 /// H200, a kernel that was 44% dispatch moved by up to 2.7%.
 const OF_A_DISPATCH: f64 = 0.06;
@@ -37,6 +40,30 @@ pub(crate) struct Drift {
     scatter: f64,
     /// The cost of a dispatch in the head.
     dispatch_ns: f64,
+    /// What is known more exactly for a user's kernel, when both runs measured the cores' clock beside it.
+    of_kernel: Option<KernelDrift>,
+}
+
+/// How far a user's kernel may differ between two runs. Its time follows the clock of the cores, that of the memory,
+/// or partly each, so the device moved it by something between their two changes and zero.
+#[derive(Clone, Copy)]
+struct KernelDrift {
+    /// The most by which the device made the head slower, and the most by which it made it faster.
+    shifts: [f64; 2],
+    scatter: f64,
+}
+
+impl KernelDrift {
+    fn between(base: &Record, head: &Record) -> Option<Self> {
+        let changed = |id| change(base.measurement(id)?, head.measurement(id)?);
+        let (cores, memory) = (changed(ids::CORE_CLOCK)?, changed(ids::READ).unwrap_or(0.0));
+        let shifts = [cores.max(memory), -cores.min(memory)].map(|shift| shift.clamp(0.0, MOST_SHIFT));
+        // Where its buffers were placed matters only to a kernel that is slower with cold data than with warm.
+        let mut own = head.measurements.iter().filter(|each| each.id.starts_with(ids::KERNEL));
+        let by_cache = own.next().zip(own.next()).and_then(|(cold, warm)| change(cold, warm));
+        let scatter = by_cache.map_or(BESIDE_THE_ROOFS, f64::abs).clamp(BESIDE_THE_CLOCK, BESIDE_THE_ROOFS);
+        Some(Self { shifts, scatter })
+    }
 }
 
 impl Drift {
@@ -57,22 +84,26 @@ impl Drift {
         };
         let scatter = least.max(DEVIATIONS * deviation).max(within(base)).max(within(head));
         let dispatch_ns = head.measurement(ids::DISPATCH).and_then(Measurement::median_ns).unwrap_or(0.0);
-        Self { shift, scatter, dispatch_ns }
+        Self { shift, scatter, dispatch_ns, of_kernel: KernelDrift::between(base, head) }
     }
 
-    /// Returns the two parts of one case's interval: what the noise in its samples adds, and its drift.
+    /// Returns the parts of one case's interval: what the noise in its samples adds, and its drift below and above.
     pub fn allow(
         &self,
         (base, head): Pair,
         estimate: &Estimate,
         pairs: &[Pair],
         rescaled: bool,
-    ) -> (f64, f64) {
+    ) -> (f64, [f64; 2]) {
         let dispatches_ns = self.dispatch_ns * f64::from(head.best.launch.dispatches);
         let dispatching = ratio(dispatches_ns, head.median_ns().unwrap_or(0.0)).min(1.0);
+        let (shifts, scatter) = match self.of_kernel.filter(|_| head.id.starts_with(ids::KERNEL)) {
+            Some(KernelDrift { shifts, scatter }) => (shifts, scatter),
+            None => ([self.shift; 2], self.scatter),
+        };
         let scatter = match on_the_host(head) {
-            true => self.scatter.max(ON_THE_HOST - self.shift),
-            false => self.scatter.hypot(OF_A_DISPATCH * dispatching),
+            true => scatter.max(ON_THE_HOST - self.shift),
+            false => scatter.hypot(OF_A_DISPATCH * dispatching),
         };
         // The roofs and the other cases each get half of the chance of a miss, so that the thirty roofs of a
         // kernel's run do not widen the kernel's own interval.
@@ -81,7 +112,7 @@ impl Drift {
         let noise = estimate.margin(if alike < pairs.len() { 2 * alike } else { alike });
         let resized = if rescaled || base.cache != head.cache { RESIZED } else { 0.0 };
         // Noise and scatter are independent, so their squares add. A shift has one direction, and adds whole.
-        (noise.hypot(scatter) - scatter, self.shift + scatter + resized)
+        (noise.hypot(scatter) - scatter, shifts.map(|shift| shift + scatter + resized))
     }
 }
 

@@ -97,7 +97,7 @@ pub struct CaseComparison {
     pub ratio: f64,
     /// The least and the greatest that the ratio may be.
     pub interval: [f64; 2],
-    /// The part of the interval, on each side, that allows for drift between runs. It is estimated.
+    /// The part of the interval, on its wider side, that allows for drift between runs. It is estimated.
     pub drift: f64,
     /// True when the runs gave a built-in case different sizes, and the ratio is of time for equal work.
     pub rescaled: bool,
@@ -211,7 +211,7 @@ impl Comparison {
             // One measurement on both sides cannot differ from itself, however noisy it was.
             let itself = same_run && then == now;
             let (margin, drift) = match itself {
-                true => (0.0, 0.0),
+                true => (0.0, [0.0; 2]),
                 false => runs.allow(pair, &estimate, &pairs, scale != 1.0),
             };
             let result = comparison.add(pair, estimate.value, scale, margin, drift);
@@ -248,7 +248,7 @@ impl Comparison {
             comparison.pair(timed(record, BASE), record, KERNEL, |id| id.rsplit('/').next().unwrap_or(id));
         for &pair @ (base, head) in &pairs {
             let estimate = Estimate::paired(&base.best.timing, &head.best.timing);
-            comparison.add(pair, estimate.value, 1.0, estimate.margin(pairs.len()), 0.0);
+            comparison.add(pair, estimate.value, 1.0, estimate.margin(pairs.len()), [0.0; 2]);
         }
         comparison.warn_of_different_work();
         comparison.conditions = record.conditions();
@@ -327,10 +327,10 @@ impl Comparison {
         logarithm: f64,
         scale: f64,
         margin: f64,
-        drift: f64,
+        [below, above]: [f64; 2],
     ) -> &mut CaseComparison {
-        let (ratio, reach) = (logarithm.exp() / scale, (margin + drift).exp());
-        let interval = [ratio / reach, ratio * reach];
+        let ratio = logarithm.exp() / scale;
+        let interval = [ratio / (margin + below).exp(), ratio * (margin + above).exp()];
         let name = match &head.subject {
             Subject::User { name, setting, .. } if setting.is_empty() => name,
             _ => &head.id,
@@ -345,7 +345,7 @@ impl Comparison {
             head_ns: head.median_ns().unwrap_or(0.0),
             ratio,
             interval,
-            drift: drift.exp() - 1.0,
+            drift: below.max(above).exp() - 1.0,
             rescaled: scale != 1.0,
             verdict: Change::of(interval, self.threshold),
         });

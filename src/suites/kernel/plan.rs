@@ -3,9 +3,10 @@
 use super::prepared::PreparedJob;
 use super::spec::Setting;
 use crate::engine::case::{Case, Variant};
+use crate::engine::kernels::fma;
 use crate::engine::scale::Scale;
 use crate::engine::step::{Sizing, Step, StepCases};
-use crate::record::{Cache, Check, Subject, ids};
+use crate::record::{Arithmetic, Cache, Check, Subject, ids};
 use crate::roofline::plan as roofline;
 
 /// The roofs that a kernel is judged against. They include the caches' where it can run both in and out of them.
@@ -16,6 +17,16 @@ pub(super) fn roofs(scale: &Scale) -> Vec<Step> {
         steps.push(Step { reusable: true, ..roofline::working_sets(scale, 1) });
     }
     steps
+}
+
+/// One workgroup of multiply-adds, whose time follows the clock of the GPU's cores and nothing else. It touches too
+/// little memory to disturb a cache.
+pub(super) fn core_clock(scale: &Scale) -> Case {
+    /// This takes about a hundred times as long as a dispatch, whose cost differs between processes.
+    const ROUNDS: u32 = 8 * fma::ROUNDS;
+    let mut case = fma::case(ids::CORE_CLOCK, Arithmetic::F32, scale.lanes(), ROUNDS, scale.lanes());
+    case.variants.truncate(1);
+    Case { subject: Subject::Control { of: ids::KERNEL.to_owned() }, ..case }
 }
 
 /// The step that times cases in turns. A case whose output was wrong is recorded with no time.

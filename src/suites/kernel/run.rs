@@ -62,6 +62,10 @@ pub(crate) async fn profile(
     }
     // The cold cases take their turns before the warm ones, so that neither kernel follows the other's kind of run.
     cases.sort_by_key(|case| case.variants[0].copies == 0);
+    // A software adapter has no clock of its own, and two kernels that take turns have the same one.
+    if !run.record.environment.software && options.against.is_none() {
+        cases.push(plan::core_clock(&scale));
+    }
     let step = plan::timing("Timing the kernel", cases);
     run.announce(1, 3, &step.label);
     run.take_step(&step).await?;
