@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { output, root, run } from './shell.mjs';
+import { shrink } from './shrink.mjs';
 import { WASM_TARGET, ensureBuildTools } from './tools.mjs';
 
 process.chdir(root);
@@ -41,7 +42,7 @@ function buildWasm(name, feature) {
     '--out-name',
     name,
   ]);
-  run(process.execPath, ['node_modules/binaryen/bin/wasm-opt', '-O1', '--strip-debug', wasm, '-o', wasm]);
+  shrink(wasm, `${GENERATED}/${name}.js`);
 }
 
 /** Both modules are one library to Cargo, which would build each again over the other. So their sources decide. */

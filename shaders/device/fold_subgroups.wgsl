@@ -1,3 +1,5 @@
+enable subgroups;
+
 // Combines one value from each invocation with subgroup operations. Every invocation gets the result.
 // Subgroups claim their slots, so nothing is assumed about their size or their place in the workgroup.
 

@@ -6,6 +6,7 @@ use super::case::{Access, Binding, Dispatch, MAX_WORKGROUPS, Shader, Variant};
 use super::check::{Element, Expected};
 use super::resource::Resource;
 use super::unroll::unrolled;
+use crate::base::shader_file::shader_file;
 use crate::record::Arithmetic;
 
 // The names of the device and WGSL features that some variants need.
@@ -37,8 +38,7 @@ pub(crate) fn real_type(arithmetic: Arithmetic) -> (&'static str, Vec<&'static s
 impl Shader {
     /// Joins the WGSL files of a built-in kernel, and declares `LANES` and the other constants after them.
     pub fn built_in(parts: &[&str], lanes: u32, constants: &[(&str, u32)]) -> Self {
-        let mut source =
-            unrolled(&parts.join("\n"), constants) + include_str!("../../shaders/engine/grid.wgsl");
+        let mut source = unrolled(&parts.join("\n"), constants) + shader_file!("engine/grid.wgsl");
         for (name, value) in [("LANES", lanes)].iter().chain(constants) {
             source += &format!("const {name} = {value}u;\n");
         }

@@ -2,9 +2,10 @@
 
 use super::built_in::{F16, SUBGROUPS};
 use super::case::Shader;
+use crate::base::shader_file::shader_file;
 use crate::record::{Environment, MatrixConfig};
 
-const TILES: &str = include_str!("../../shaders/matrix/tiles.wgsl");
+const TILES: &str = shader_file!("matrix/tiles.wgsl");
 /// A workgroup has this many subgroups. Two by two of them share each tile of a matmul.
 pub(crate) const PARTS: u32 = 4;
 /// A subgroup's matrices of sums in a matmul, down and across. More of them need fewer loads, and more registers.

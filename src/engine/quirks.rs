@@ -6,6 +6,7 @@ use super::case::{Shader, Variant, Work};
 use super::device::Device;
 use super::kernels::probe;
 use crate::base::error::Result;
+use crate::base::shader_file::shader_file;
 use crate::record::{CheckStatus, Record};
 
 const UNPACK: &str = "unpack2x16float(";
@@ -51,7 +52,7 @@ impl Quirks {
         };
         for dispatch in dispatches.iter_mut().filter(|each| each.shader.source.contains(UNPACK)) {
             let source = dispatch.shader.source.replace(UNPACK, "unpack_exactly(")
-                + include_str!("../../shaders/engine/unpack_exactly.wgsl");
+                + shader_file!("engine/unpack_exactly.wgsl");
             dispatch.shader = Rc::new(Shader { source, ..Shader::clone(&dispatch.shader) });
         }
     }

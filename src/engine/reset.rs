@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::case::{Access, Binding, Dispatch, MAX_WORKGROUPS, Packing, Shader, Variant, Work};
 use super::resource::Resource;
+use crate::base::shader_file::shader_file;
 
 /// The size of a workgroup in `reset.wgsl`.
 const LANES: u32 = 128;
@@ -17,7 +18,7 @@ impl Variant {
     /// The same kernel with a dispatch before it for each pair, which copies the first buffer over the second.
     pub fn with_resets(self, pairs: &[[Rc<Resource>; 2]]) -> Self {
         let reset = |pair: &[Rc<Resource>; 2]| {
-            let source = include_str!("../../shaders/engine/reset.wgsl").to_owned();
+            let source = shader_file!("engine/reset.wgsl").to_owned();
             let shader =
                 Shader { source, entry: "main".to_owned(), workgroup_size: LANES, ..Shader::default() };
             let bindings = pair.iter().zip([Access::Read, Access::Write]).zip(0..);

@@ -1,5 +1,7 @@
 //! Chooses the sizes of built-in kernels to suit a device's speed and memory.
 
+use std::collections::BTreeMap;
+
 use super::budget::MemoryBudget;
 use super::built_in::LANES;
 use super::case::{Case, Variant};
@@ -143,11 +145,11 @@ impl Scale {
 
     /// Gives a case's variants copies to rotate through, and marks the case cold if they exceed the cache.
     pub fn rotate(&self, case: &mut Case) {
-        let mut rotating = case.variants[0].resources();
-        rotating.retain(|resource| resource.rotates);
-        rotating.sort_unstable_by_key(|resource| resource.id);
-        rotating.dedup_by_key(|resource| resource.id);
-        let bytes: u64 = rotating.iter().map(|resource| resource.bytes).sum();
+        let mut rotating = BTreeMap::new();
+        for resource in case.variants[0].resources().into_iter().filter(|resource| resource.rotates) {
+            rotating.entry(resource.id).or_insert(resource.bytes);
+        }
+        let bytes: u64 = rotating.values().sum();
         if bytes > 0 && self.rotation_bytes > 0 {
             let copies = self.rotation_bytes.div_ceil(bytes).min(MOST_COPIES);
             case.variants.iter_mut().for_each(|variant| variant.copies = copies as u32);

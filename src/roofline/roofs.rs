@@ -62,9 +62,11 @@ fn curve<T>(
     subject: &Subject,
     point: impl Fn(&Measurement) -> Option<(f64, T)>,
 ) -> Vec<(f64, T)> {
-    let mut points: Vec<_> =
-        record.measurements.iter().filter(|each| each.subject == *subject).filter_map(point).collect();
-    points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    // A curve has a few points, and a sort for each type of them would add kilobytes to the module.
+    let mut points: Vec<(f64, T)> = Vec::new();
+    for new in record.measurements.iter().filter(|each| each.subject == *subject).filter_map(point) {
+        points.insert(points.partition_point(|earlier| earlier.0 <= new.0), new);
+    }
     points
 }
 

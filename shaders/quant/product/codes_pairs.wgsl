@@ -1,22 +1,30 @@
 // Looks up both codes of a byte at once, as two int8 levels. The format's file defines LEVEL_STEPS, the factor that
 // makes its levels whole numbers. Only NF4's are not whole even then, and are rounded.
 
-// Invocations that look up different bytes would queue at a bank, so each reads a copy of the table that it shares
-// with few others. With 32 copies, a core has room for too few workgroups.
-const COPIES = 16u;
-
-var<workgroup> levels: array<u32, 16>;
+// Invocations that look up different bytes would queue at a bank, so each reads one of COPIES copies of the table.
 var<workgroup> pairs: array<u32, 256u * COPIES>;
 var<private> own_copy: u32;
 
+// Picks a level from words, because indexing the constant array would take a separate read for each distinct code.
+fn level(code: u32) -> u32 {
+    let words = vec4u(
+        pack4xI8(vec4i(round(vec4f(LEVELS[0], LEVELS[1], LEVELS[2], LEVELS[3]) * LEVEL_STEPS))),
+        pack4xI8(vec4i(round(vec4f(LEVELS[4], LEVELS[5], LEVELS[6], LEVELS[7]) * LEVEL_STEPS))),
+        pack4xI8(vec4i(round(vec4f(LEVELS[8], LEVELS[9], LEVELS[10], LEVELS[11]) * LEVEL_STEPS))),
+        pack4xI8(vec4i(round(vec4f(LEVELS[12], LEVELS[13], LEVELS[14], LEVELS[15]) * LEVEL_STEPS))),
+    );
+    let half = select(words.xy, words.zw, code >= 8u);
+    return (select(half.x, half.y, (code & 4u) != 0u) >> ((code & 3u) * 8u)) & 0xffu;
+}
+
 fn prepare_codes(lane: u32) {
     own_copy = lane % COPIES;
-    if lane < 16u {
-        levels[lane] = bitcast<u32>(i32(round(LEVELS[lane] * LEVEL_STEPS))) & 0xffu;
-    }
-    workgroupBarrier();
-    for (var at = lane; at < 256u * COPIES; at += LANES) {
-        pairs[at] = levels[at / COPIES % 16u] | (levels[at / COPIES / 16u] << 8u);
+    for (var byte = lane; byte < 256u; byte += LANES) {
+        let pair = level(byte % 16u) | (level(byte / 16u) << 8u);
+        // Neighbours begin at different copies, so that they write to different banks.
+        for (var copy = 0u; copy < COPIES; copy++) {
+            pairs[byte * COPIES + (copy + lane / (32u / COPIES)) % COPIES] = pair;
+        }
     }
     workgroupBarrier();
 }

@@ -1,11 +1,14 @@
-// Multiplies a matrix by one to four vectors. A workgroup takes QUADS groups of four rows, and its LANES
-// invocations split the rows' length between them. Each invocation keeps its slice of the input in registers
-// while it walks down the rows, so the input is read and prepared once for all of them.
+// Multiplies a matrix by one to four vectors. A workgroup has BANDS bands, which share its table of levels. A band
+// takes QUADS groups of four rows, and its invocations split the rows' length between them. Each invocation keeps its
+// slice of the input in registers while it walks down the rows, so the input is read and prepared once for all of them.
 //
 // A span_* file defines SPAN, load_span, load_span_input and span_dot. A parts_* file defines takes_part, span_at,
 // Part, part_of, row_total and TEAM, the number of invocations that start to add up the parts of four rows.
 
-var<workgroup> partial: array<array<Part, LANES>, QUADS * COLUMNS>;
+const BAND_LANES = LANES / BANDS;
+const SLOTS = BANDS * QUADS * COLUMNS;
+
+var<workgroup> partial: array<array<Part, BAND_LANES>, SLOTS>;
 
 fn load_row(row: u32, span: u32) -> Span {
     return load_span(min(row, shape.rows - 1u) * shape.row_bytes, span);
@@ -20,7 +23,7 @@ fn add_quad(slot: u32, lane: u32, w: array<Span, 4>, x: SpanInput, counts: bool)
     partial[slot][lane] += part_of(select(vec4f(), sums, counts), lane);
 }
 
-fn multiply(first_row: u32, first_column: u32, place: u32, lane: u32) {
+fn multiply(band: u32, first_row: u32, first_column: u32, place: u32, lane: u32) {
     let span = span_at(place);
     // This is unrolled by hand, because a loop that the driver did not unroll would push the inputs out of
     // registers.
@@ -31,12 +34,20 @@ fn multiply(first_row: u32, first_column: u32, place: u32, lane: u32) {
     if COLUMNS > 2u { x[2 % COLUMNS] = load_span_input(columns.z, span); }
     if COLUMNS > 3u { x[3 % COLUMNS] = load_span_input(columns.w, span); }
 
+    // Outside the loop, the first rows can be on their way while the input is rounded. That takes more registers.
+    var w: array<Span, 4>;
+    if LOADS_EARLY == 1u {
+        w = load_quad(first_row, span);
+    }
     for (var quad = 0u; quad < QUADS; quad++) {
-        let w = load_quad(first_row + quad * 4u, span);
-        add_quad(quad * COLUMNS, lane, w, x[0], span == place);
-        if COLUMNS > 1u { add_quad(quad * COLUMNS + 1u, lane, w, x[1 % COLUMNS], span == place); }
-        if COLUMNS > 2u { add_quad(quad * COLUMNS + 2u, lane, w, x[2 % COLUMNS], span == place); }
-        if COLUMNS > 3u { add_quad(quad * COLUMNS + 3u, lane, w, x[3 % COLUMNS], span == place); }
+        if LOADS_EARLY == 0u || quad > 0u {
+            w = load_quad(first_row + quad * 4u, span);
+        }
+        let slot = (band * QUADS + quad) * COLUMNS;
+        add_quad(slot, lane, w, x[0], span == place);
+        if COLUMNS > 1u { add_quad(slot + 1u, lane, w, x[1 % COLUMNS], span == place); }
+        if COLUMNS > 2u { add_quad(slot + 2u, lane, w, x[2 % COLUMNS], span == place); }
+        if COLUMNS > 3u { add_quad(slot + 3u, lane, w, x[3 % COLUMNS], span == place); }
     }
 }
 
@@ -48,18 +59,20 @@ fn main(grid: Grid) {
     // Neighbouring workgroups take the same rows for different columns, so that they find them in the cache.
     let across = (shape.columns + COLUMNS - 1u) / COLUMNS;
     let first_column = (group_index(grid) % across) * COLUMNS;
-    let first_row = (group_index(grid) / across) * QUADS * 4u;
+    let first_row = (group_index(grid) / across) * BANDS * QUADS * 4u;
 
-    for (var first = 0u; first < shape.depth / SPAN; first += LANES) {
-        if takes_part(first + lane) {
-            multiply(first_row, first_column, first + lane, lane);
+    let band = select(0u, lane / BAND_LANES, BANDS > 1u);
+    let band_lane = lane - band * BAND_LANES;
+    for (var first = 0u; first < shape.depth / SPAN; first += BAND_LANES) {
+        if takes_part(first + band_lane) {
+            multiply(band, first_row + band * QUADS * 4u, first_column, first + band_lane, band_lane);
         }
     }
     workgroupBarrier();
 
-    if lane < QUADS * COLUMNS * TEAM {
+    if lane < SLOTS * TEAM {
         var sum = Part();
-        for (var i = 0u; i < LANES / TEAM; i++) {
+        for (var i = 0u; i < BAND_LANES / TEAM; i++) {
             sum += partial[lane / TEAM][i * TEAM + lane % TEAM];
         }
         partial[lane / TEAM][lane % TEAM] = sum;
@@ -69,7 +82,7 @@ fn main(grid: Grid) {
     let slot = lane / 4u;
     let row = first_row + (slot / COLUMNS) * 4u + lane % 4u;
     let column = first_column + slot % COLUMNS;
-    if slot < QUADS * COLUMNS && row < shape.rows && column < shape.columns {
+    if slot < SLOTS && row < shape.rows && column < shape.columns {
         output[column * shape.rows + row] = row_total(slot, lane % 4u);
     }
 }

@@ -4,7 +4,7 @@ enable subgroups;
 // quarter of the workgroup memory, and leaves the rest to the cache. No subgroup is smaller than four.
 
 alias Part = f32;
-const TEAM = select(8u, 32u, QUADS * COLUMNS * 32u <= LANES);
+const TEAM = select(8u, 32u, SLOTS * 32u <= LANES);
 
 // An invocation past the row's end must still exchange sums, so it repeats the last span and discards the
 // result.

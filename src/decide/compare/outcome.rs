@@ -130,7 +130,9 @@ impl Comparison {
         };
         let others = self.counted_as(verdict).filter(|other| other.name != case.name).count();
         let mut headline = match verdict {
-            Change::Slower => format!("The head is slower. {name} takes {}× as long, {times}.", Figure(case.ratio)),
+            Change::Slower => {
+                format!("The head is slower. {name} takes {}× as long, {times}.", Figure(case.ratio))
+            }
             Change::Faster => format!("{name} is {}× as fast, {times}.", Figure(1.0 / case.ratio)),
             Change::Unclear => format!(
                 "Not decided: the time of {name} reads {}, but may be anywhere from {low} to {high}.",

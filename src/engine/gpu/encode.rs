@@ -1,7 +1,6 @@
 //! Encodes batches as GPU commands, and reads back their timestamps and outputs.
 
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, try_join_all};
+use futures::future::LocalBoxFuture;
 
 use super::wait::{OwnedBuffer, work_done};
 use super::{Gpu, LoadedVariant};
@@ -18,7 +17,7 @@ pub(super) struct SubmittedRound {
     /// `started` is the wall clock before the round's first launch, and `waited` is the clock after its last.
     started: f64,
     waited: f64,
-    mapped: LocalBoxFuture<'static, Result<Vec<()>>>,
+    mapped: LocalBoxFuture<'static, Result<()>>,
     /// This buffer can be mapped once all the round's work is done, and it then holds the timestamps.
     fence: OwnedBuffer,
     /// The staging buffers of the downloads that have not been read yet.
@@ -102,7 +101,7 @@ impl Gpu {
         if timer == Timer::WaitEach {
             self.staging.append(&mut downloads);
         }
-        let mapped = try_join_all(downloads.iter().chain([&fence]).map(OwnedBuffer::map)).boxed_local();
+        let mapped = OwnedBuffer::map_all(downloads.iter().chain([&fence]));
         Ok(SubmittedRound { started, waited, mapped, fence, downloads, _resolved: resolved })
     }
 
@@ -230,7 +229,7 @@ impl Gpu {
             self.queue.submit([encoder.finish()]);
         }
         self.memory.note_temporary_bytes(staged.iter().flatten().map(|staging| staging.0.size()).sum());
-        try_join_all(staged.iter().flatten().map(OwnedBuffer::map)).await?;
+        OwnedBuffer::map_all(staged.iter().flatten()).await?;
         staged
             .iter()
             .map(|outputs| outputs.iter().map(|staging| staging.read(<[u8]>::to_vec)).collect())

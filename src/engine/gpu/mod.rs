@@ -12,11 +12,11 @@ mod wait;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use futures::future::{JoinAll, join_all};
+use futures::future::LocalBoxFuture;
 
 use self::memory::GpuMemory;
-use self::pipelines::{Compiling, Pipeline, Pipelines};
-use self::wait::{ErrorScope, OwnedBuffer};
+use self::pipelines::{Pipeline, Pipelines};
+use self::wait::{ErrorScope, OwnedBuffer, each_in_turn};
 pub(crate) use browser::tab_is_hidden;
 
 use super::budget::MemoryBudget;
@@ -79,9 +79,9 @@ impl Gpu {
     }
 
     /// Starts at once. The future gives the pipeline of each dispatch of each variant.
-    fn compile(&self, variants: &[&Variant]) -> JoinAll<JoinAll<Compiling>> {
+    fn compile(&self, variants: &[&Variant]) -> LocalBoxFuture<'static, Vec<Vec<Result<Rc<Pipeline>>>>> {
         let pipeline = |dispatch| self.pipelines.get(&self.device, dispatch);
-        join_all(variants.iter().map(|variant| join_all(variant.dispatches().iter().map(pipeline))))
+        each_in_turn(variants.iter().map(|variant| each_in_turn(variant.dispatches().iter().map(pipeline))))
     }
 
     fn step(&self, dispatch: &Dispatch, pipeline: Rc<Pipeline>, copies: u32) -> ReadyDispatch {
@@ -166,7 +166,7 @@ impl Device for Gpu {
                 self.host = pattern.repeat((resource.bytes as usize).div_ceil(pattern.len()));
             }
         }
-        let outcomes = join_all(outcomes).await;
+        let outcomes = each_in_turn(outcomes).await;
         self.settle(filled, Ok(outcomes)).await
     }
 

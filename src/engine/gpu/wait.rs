@@ -1,6 +1,7 @@
 //! Futures for what the engine waits on: error scopes, finished work and mapped buffers.
 
 use futures::channel::oneshot;
+use futures::future::LocalBoxFuture;
 
 use crate::base::error::{Error, ErrorCode, Result};
 
@@ -35,6 +36,21 @@ impl ErrorScope {
             }
         }
     }
+}
+
+/// Starts every future, and then waits for each in turn. The browser works on all of them at once, because each
+/// begins when it is made. `join_all` would do the same with far more code.
+pub(super) fn each_in_turn<F: Future + 'static>(
+    started: impl IntoIterator<Item = F>,
+) -> LocalBoxFuture<'static, Vec<F::Output>> {
+    let started: Vec<F> = started.into_iter().collect();
+    Box::pin(async {
+        let mut outputs = Vec::new();
+        for future in started {
+            outputs.push(future.await);
+        }
+        outputs
+    })
 }
 
 pub(super) async fn work_done(queue: &wgpu::Queue) {
@@ -72,6 +88,12 @@ impl OwnedBuffer {
             sender.send(mapped.is_ok()).unwrap_or_default()
         });
         async { receiver.await.unwrap_or(false).then_some(()).ok_or_else(unmappable) }
+    }
+
+    /// Starts at once to map every buffer.
+    pub fn map_all<'a>(buffers: impl Iterator<Item = &'a Self>) -> LocalBoxFuture<'static, Result<()>> {
+        let mapped = each_in_turn(buffers.map(Self::map));
+        Box::pin(async { mapped.await.into_iter().collect() })
     }
 
     /// Calls `look` with the mapped bytes, and then unmaps the buffer.

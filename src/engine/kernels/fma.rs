@@ -1,11 +1,12 @@
 //! The kernel that measures peak floating-point arithmetic, with chains of fused multiply-adds.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{DISTINCT_STARTS, F32_ONE, exact_variant, real_type};
 use crate::engine::case::{Case, Shader, Variant};
 use crate::engine::check::Element;
 use crate::record::{Arithmetic, Subject};
 
-const SOURCE: &str = include_str!("../../../shaders/engine/fma.wgsl");
+const SOURCE: &str = shader_file!("engine/fma.wgsl");
 
 /// The rounds in a launch, of 16 steps each. A chain then counts to about 1,900, which f16 still holds exactly.
 pub(crate) const ROUNDS: u32 = 116;

@@ -1,12 +1,13 @@
 //! A kernel that does almost nothing, so that its time is the cost of launching it.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Packing, Shader, Variant, Work};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::Resource;
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../shaders/engine/launch.wgsl");
+const SOURCE: &str = shader_file!("engine/launch.wgsl");
 
 /// The packing decides which cost is measured: that of a dispatch, a pass, a submit or a whole round trip.
 pub(crate) fn case(id: &str, packing: Packing) -> Case {

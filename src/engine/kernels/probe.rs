@@ -1,10 +1,11 @@
 //! Two tiny kernels whose outputs are right only on a device that behaves as most do.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{SUBGROUPS, exact_variant};
 use crate::engine::case::{Shader, Variant};
 use crate::engine::check::Element;
 
-const SOURCE: &str = include_str!("../../../shaders/engine/probe.wgsl");
+const SOURCE: &str = shader_file!("engine/probe.wgsl");
 /// Every device allows this many invocations, and they span at least one whole subgroup.
 const INVOCATIONS: u32 = 128;
 

@@ -3,13 +3,14 @@
 
 use std::rc::Rc;
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected, Output};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../shaders/engine/read.wgsl");
+const SOURCE: &str = shader_file!("engine/read.wgsl");
 
 /// Makes a variant that reads all of each source, and starts over until it has read `at_least` bytes of it.
 fn variant(sources: &[Rc<Resource>], loads: u32, at_least: u64, lanes: u32) -> Variant {

@@ -3,6 +3,7 @@
 use half::bf16;
 
 use super::{Family, Format, QuantKernel};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "BF16",
@@ -11,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 1,
     block_bytes: 2,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/bf16.wgsl"),
+    wgsl: shader_file!("quant/formats/bf16.wgsl"),
     largest_weight: bf16::MAX.to_f32_const(),
     encode,
     decode,

@@ -1,6 +1,7 @@
 //! F16: IEEE half precision, little-endian.
 
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "F16",
@@ -9,7 +10,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 1,
     block_bytes: 2,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/f16.wgsl"),
+    wgsl: shader_file!("quant/formats/f16.wgsl"),
     largest_weight: half_scale::LARGEST,
     encode,
     decode,

@@ -1,6 +1,7 @@
 //! F32: IEEE single precision, little-endian.
 
 use super::{Family, Format, QuantKernel};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "F32",
@@ -9,7 +10,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 1,
     block_bytes: 4,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/f32.wgsl"),
+    wgsl: shader_file!("quant/formats/f32.wgsl"),
     largest_weight: f32::MAX,
     encode,
     decode,

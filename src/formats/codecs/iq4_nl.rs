@@ -4,6 +4,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::{Grid, LevelTable};
 use super::scale_fit::best_scale;
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "IQ4_NL",
@@ -12,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 18,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/iq4_nl.wgsl"),
+    wgsl: shader_file!("quant/formats/iq4_nl.wgsl"),
     largest_weight: 113.0 * half_scale::LARGEST,
     encode,
     decode,

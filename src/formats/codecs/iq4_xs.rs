@@ -13,6 +13,7 @@ use super::grid::{Integers, LevelTable};
 use super::iq4_nl::{LEVELS, PEAK_LEVELS};
 use super::scale_fit::ScaledGroups;
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "IQ4_XS",
@@ -21,7 +22,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 136,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/iq4_xs.wgsl"),
+    wgsl: shader_file!("quant/formats/iq4_xs.wgsl"),
     largest_weight: 113.0 * 31.0 * half_scale::LARGEST,
     encode,
     decode,

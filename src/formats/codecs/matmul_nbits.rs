@@ -3,6 +3,7 @@
 
 use super::grid::{Grid, Integers, peak};
 use super::{Family, Format, QuantKernel};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "MatMulNBits",
@@ -11,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 20,
     trailing_bytes: 4,
-    wgsl: include_str!("../../../shaders/quant/formats/matmul_nbits.wgsl"),
+    wgsl: shader_file!("quant/formats/matmul_nbits.wgsl"),
     largest_weight: f32::MAX / 4.0,
     encode,
     decode,

@@ -4,6 +4,7 @@
 use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::{Grid, LevelTable, peak};
 use super::{Family, Format, QuantKernel};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "MXFP4",
@@ -12,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 17,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/mxfp4.wgsl"),
+    wgsl: shader_file!("quant/formats/mxfp4.wgsl"),
     largest_weight: 6.0 * power_of_two(LARGEST_EXPONENT),
     encode,
     decode,

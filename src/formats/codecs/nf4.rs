@@ -4,6 +4,7 @@
 
 use super::grid::{Grid, LevelTable, peak};
 use super::{Family, Format, QuantKernel};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "NF4",
@@ -12,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 64,
     block_bytes: 36,
     trailing_bytes: 4,
-    wgsl: include_str!("../../../shaders/quant/formats/nf4.wgsl"),
+    wgsl: shader_file!("quant/formats/nf4.wgsl"),
     largest_weight: f32::MAX,
     encode,
     decode,

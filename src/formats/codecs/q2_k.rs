@@ -10,6 +10,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::Integers;
 use super::offset_fit::{Multipliers, OffsetGroups};
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q2_K",
@@ -18,7 +19,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 84,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q2_k.wgsl"),
+    wgsl: shader_file!("quant/formats/q2_k.wgsl"),
     largest_weight: 15.0 * half_scale::LARGEST,
     encode,
     decode,

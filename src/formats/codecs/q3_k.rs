@@ -12,6 +12,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::Integers;
 use super::scale_fit::ScaledGroups;
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q3_K",
@@ -20,7 +21,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 110,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q3_k.wgsl"),
+    wgsl: shader_file!("quant/formats/q3_k.wgsl"),
     largest_weight: 4.0 * 32.0 * half_scale::LARGEST,
     encode,
     decode,

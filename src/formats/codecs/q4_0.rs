@@ -4,6 +4,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::{Grid, Integers};
 use super::scale_fit::encode_to_peak;
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q4_0",
@@ -12,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 18,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q4_0.wgsl"),
+    wgsl: shader_file!("quant/formats/q4_0.wgsl"),
     largest_weight: 8.0 * half_scale::LARGEST,
     encode,
     decode,

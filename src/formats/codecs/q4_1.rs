@@ -4,6 +4,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::Integers;
 use super::offset_fit::{decode_range, encode_to_range};
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q4_1",
@@ -12,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 20,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q4_1.wgsl"),
+    wgsl: shader_file!("quant/formats/q4_1.wgsl"),
     largest_weight: half_scale::LARGEST,
     encode,
     decode,

@@ -12,6 +12,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::Integers;
 use super::offset_fit::{Multipliers, OffsetGroups};
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q4_K",
@@ -20,7 +21,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 144,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q4_k.wgsl"),
+    wgsl: shader_file!("quant/formats/q4_k.wgsl"),
     largest_weight: 63.0 * half_scale::LARGEST,
     encode,
     decode,

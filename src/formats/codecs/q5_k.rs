@@ -11,6 +11,7 @@ use super::grid::Integers;
 use super::offset_fit::OffsetGroups;
 use super::q4_k::{pack_multipliers, unpack_multipliers};
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q5_K",
@@ -19,7 +20,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 176,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q5_k.wgsl"),
+    wgsl: shader_file!("quant/formats/q5_k.wgsl"),
     largest_weight: 63.0 * half_scale::LARGEST,
     encode,
     decode,

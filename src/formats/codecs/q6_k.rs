@@ -11,6 +11,7 @@ use super::bit_plane::{BitPlane, pack, unpack};
 use super::grid::Integers;
 use super::scale_fit::ScaledGroups;
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q6_K",
@@ -19,7 +20,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 256,
     block_bytes: 210,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q6_k.wgsl"),
+    wgsl: shader_file!("quant/formats/q6_k.wgsl"),
     largest_weight: 32.0 * 128.0 * half_scale::LARGEST,
     encode,
     decode,

@@ -2,6 +2,7 @@
 
 use super::grid::{Grid, Integers, peak};
 use super::{Family, Format, QuantKernel, half_scale};
+use crate::base::shader_file::shader_file;
 
 pub(super) const FORMAT: Format = Format {
     name: "Q8_0",
@@ -10,7 +11,7 @@ pub(super) const FORMAT: Format = Format {
     block_weights: 32,
     block_bytes: 34,
     trailing_bytes: 0,
-    wgsl: include_str!("../../../shaders/quant/formats/q8_0.wgsl"),
+    wgsl: shader_file!("quant/formats/q8_0.wgsl"),
     largest_weight: 127.0 * half_scale::LARGEST,
     encode,
     decode,

@@ -1,5 +1,6 @@
 //! The kernel that measures the peak of the matrix units.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Variant};
 use crate::engine::check::{Element, Expected};
@@ -7,7 +8,7 @@ use crate::engine::matrix_units::{MatrixUnit, PARTS};
 use crate::engine::resource::Resource;
 use crate::record::{Arithmetic, Environment, MatrixConfig, Subject};
 
-const SOURCE: &str = include_str!("../../../shaders/matrix/roof.wgsl");
+const SOURCE: &str = shader_file!("matrix/roof.wgsl");
 /// With fewer independent sums, each product waits for the one before it.
 const CHAINS: u32 = 4;
 /// A sum grows by at most 1 a round, and f16 holds whole numbers exactly up to 2,048.

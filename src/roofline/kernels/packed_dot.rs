@@ -1,12 +1,13 @@
 //! The kernel that measures peak int8 arithmetic, with chains of packed dot products.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{DISTINCT_STARTS, PACKED_DOT, exact_variant};
 use crate::engine::case::{Case, Shader, Variant};
 use crate::engine::check::Element;
 use crate::engine::kernels::fma::ROUNDS;
 use crate::record::{Arithmetic, Subject};
 
-const SOURCE: &str = include_str!("../../../shaders/roofline/packed_dot.wgsl");
+const SOURCE: &str = shader_file!("roofline/packed_dot.wgsl");
 
 pub(crate) fn case(id: &str, invocations: u32, lanes: u32) -> Case {
     let factors: [i8; 4] = [3, -5, 7, 11];

@@ -1,11 +1,12 @@
 //! The kernel that finds how many invocations it takes to keep the whole device busy.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{DISTINCT_STARTS, F32_ONE, exact_variant};
 use crate::engine::case::{Case, Shader};
 use crate::engine::check::Element;
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../shaders/roofline/saturation.wgsl");
+const SOURCE: &str = shader_file!("roofline/saturation.wgsl");
 
 pub(crate) fn case(id: String, invocations: u32, rounds: u32) -> Case {
     // The workgroups are small, so that even a small launch spreads over many cores.

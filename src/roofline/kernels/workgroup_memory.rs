@@ -1,12 +1,13 @@
 //! The kernel that measures the bandwidth of workgroup memory.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::exact_variant;
 use crate::engine::case::{Case, Shader};
 use crate::engine::check::Element;
 use crate::engine::kernels::fma::ROUNDS;
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../shaders/roofline/workgroup_memory.wgsl");
+const SOURCE: &str = shader_file!("roofline/workgroup_memory.wgsl");
 
 pub(crate) fn case(id: &str, invocations: u32, lanes: u32) -> Case {
     // The shader declares the same `BANDS` and `WIDTH`.

@@ -133,7 +133,8 @@ fn small_jobs(scale: &Scale) -> Step {
     let sides = ids::SMALL_JOB_SIDES.into_iter().filter(|&side| side <= scale.matmul_side());
     Step::each("Waiting for small jobs", sides.flat_map(ids::small_job).collect(), |scale, id, index| {
         let mut case = matmul::case(id, Style::Tiled, Arithmetic::F32, [ids::SMALL_JOB_SIDES[index / 2]; 3]);
-        case.variants.sort_by_key(|variant| !variant.fits(&scale.environment.limits));
+        let fitting = case.variants.iter().position(|variant| variant.fits(&scale.environment.limits));
+        case.variants.swap(0, fitting.unwrap_or(0));
         case.variants.truncate(1);
         if let (Work::Kernel(_, packing), 1) = (&mut case.variants[0].work, index % 2) {
             *packing = Packing::WaitEach;

@@ -18,7 +18,7 @@ use crate::suites::quant::product::decoder::{Decoder, DotKind, LoadWidth};
 
 macro_rules! wgsl {
     ($name:literal) => {
-        include_str!(concat!("../../../shaders/model/", $name, ".wgsl"))
+        crate::base::shader_file::shader_file!(concat!("model/", $name, ".wgsl"))
     };
 }
 

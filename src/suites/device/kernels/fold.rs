@@ -1,5 +1,6 @@
 //! The two ways in which a workgroup combines one value from each invocation into a sum or a maximum.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::SUBGROUPS;
 use crate::engine::case::Shader;
 
@@ -11,12 +12,9 @@ pub(super) struct Fold {
 }
 
 pub(super) const TREE: Fold =
-    Fold { name: "tree", source: include_str!("../../../../shaders/device/fold_tree.wgsl"), needs: &[] };
-pub(super) const BY_SUBGROUPS: Fold = Fold {
-    name: "subgroups",
-    source: concat!("enable subgroups;\n", include_str!("../../../../shaders/device/fold_subgroups.wgsl")),
-    needs: &[SUBGROUPS],
-};
+    Fold { name: "tree", source: shader_file!("device/fold_tree.wgsl"), needs: &[] };
+pub(super) const BY_SUBGROUPS: Fold =
+    Fold { name: "subgroups", source: shader_file!("device/fold_subgroups.wgsl"), needs: &[SUBGROUPS] };
 
 impl Fold {
     pub fn shader(&self, kernel: &str, lanes: u32, loads: u32) -> Shader {

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{F32_ONE, F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../../shaders/device/intensity.wgsl");
+const SOURCE: &str = shader_file!("device/intensity.wgsl");
 
 /// Reads the first `bytes` of `source`, which holds `noise`, and puts each float through `steps` multiply-adds.
 pub(crate) fn case(

@@ -1,5 +1,6 @@
 //! Dense matrix multiplication, naive and tiled, in f32 and f16.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{F32_TOLERANCE, NamedBindings, real_type};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
@@ -7,9 +8,9 @@ use crate::engine::matrix_units::{MatrixTile, RightOrder};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::{Arithmetic, Environment, Subject};
 
-const NAIVE: &str = include_str!("../../../../shaders/device/matmul_naive.wgsl");
-const TILED: &str = include_str!("../../../../shaders/device/matmul.wgsl");
-const MATRIX: &str = include_str!("../../../../shaders/device/matmul_matrix.wgsl");
+const NAIVE: &str = shader_file!("device/matmul_naive.wgsl");
+const TILED: &str = shader_file!("device/matmul.wgsl");
+const MATRIX: &str = shader_file!("device/matmul_matrix.wgsl");
 /// With f32 sums, only the result is rounded to f16, by up to 2^-11 of its size.
 const F32_SUMS_TOLERANCE: f64 = 1e-3;
 

@@ -1,13 +1,14 @@
 //! The sum of a long array of floats.
 
 use super::fold::{BY_SUBGROUPS, TREE};
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../../shaders/device/reduce.wgsl");
+const SOURCE: &str = shader_file!("device/reduce.wgsl");
 
 pub(crate) fn case(id: &str, elements: u64, lanes: u32) -> Case {
     // The terms are positive, so that the sum is visibly wrong if any part of the input is left out.

@@ -1,12 +1,13 @@
 //! Softmax along the rows of a matrix.
 
 use super::fold::{BY_SUBGROUPS, TREE};
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{F32_TOLERANCE, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
 
-const SOURCE: &str = include_str!("../../../../shaders/device/softmax.wgsl");
+const SOURCE: &str = shader_file!("device/softmax.wgsl");
 
 /// `width` is the number of floats in a row, and must be a multiple of 4.
 pub(crate) fn case(id: &str, rows: u32, width: u32, lanes: u32) -> Case {

@@ -1,12 +1,13 @@
 //! Element-wise kernels: write, copy and triad bandwidth, and add, multiply and activation.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::{F32_TOLERANCE, LANES, NamedBindings};
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
 use crate::record::Subject;
 
-const SOURCE: &str = include_str!("../../../../shaders/device/stream.wgsl");
+const SOURCE: &str = shader_file!("device/stream.wgsl");
 const TRIAD_FACTOR: f32 = 3.0;
 /// `Write` scales a small table of this many floats, which is 64 vectors.
 const TABLE_LENGTH: u64 = 256;

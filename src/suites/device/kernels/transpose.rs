@@ -1,12 +1,13 @@
 //! The transpose of a matrix of floats.
 
+use crate::base::shader_file::shader_file;
 use crate::engine::built_in::NamedBindings;
 use crate::engine::case::{Case, Dispatch, Shader, Variant};
 use crate::engine::check::{Element, Expected};
 use crate::engine::resource::{Noise, Resource};
 
-const TILES: &str = include_str!("../../../../shaders/device/transpose_tiles.wgsl");
-const BLOCKS: &str = include_str!("../../../../shaders/device/transpose_blocks.wgsl");
+const TILES: &str = shader_file!("device/transpose_tiles.wgsl");
+const BLOCKS: &str = shader_file!("device/transpose_blocks.wgsl");
 
 /// `rows` and `columns` must be multiples of 4.
 pub(crate) fn case(id: &str, rows: u32, columns: u32, lanes: u32) -> Case {

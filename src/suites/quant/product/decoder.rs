@@ -5,7 +5,7 @@ use crate::formats::codecs::{Family, Format};
 
 macro_rules! wgsl {
     ($name:literal) => {
-        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/quant/product/", $name, ".wgsl"))
+        $crate::base::shader_file::shader_file!(concat!("quant/product/", $name, ".wgsl"))
     };
 }
 pub(super) use wgsl;
@@ -62,10 +62,10 @@ impl Decoder {
         [("BLOCK_BYTES", self.format.leading_bytes()), ("ALIGN", self.format.alignment())]
     }
 
-    /// The bytes of workgroup memory that its table of levels takes at most.
-    pub fn table_bytes(self) -> u32 {
+    /// The bytes of workgroup memory that its table of levels takes at most. Only a table of pairs has `copies`.
+    pub fn table_bytes(self, copies: u32) -> u32 {
         let has_pairs = self.dot == DotKind::Int8 && self.format.family != Family::Affine;
-        64 + if has_pairs { 256 * 16 * 4 } else { 0 }
+        if has_pairs { 256 * copies * 4 } else { 64 }
     }
 
     /// Assembles a shader from a kernel's `own` files, followed by the decoder's.

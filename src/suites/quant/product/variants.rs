@@ -17,6 +17,9 @@ const FEW_ROWS: u32 = 4096;
 /// A product with fewer multiply-adds than this mostly waits for loads. Exchanging sums within a subgroup
 /// keeps fewer loads in flight, so the variants without subgroups are tried first.
 const SMALL_PRODUCT: u64 = 1 << 25;
+/// Twice as many copies of a table of levels give each invocation a bank of its own, but a core then has room for only
+/// one workgroup. So only a workgroup of two bands takes that many.
+const TABLE_COPIES: u32 = 16;
 
 /// One variant's shader, with the rows and columns of output that each of its workgroups computes.
 pub(crate) struct ProductKernel {
@@ -35,7 +38,15 @@ pub(crate) fn candidates(
     [rows, columns, depth]: [u32; 3],
     environment: &Environment,
 ) -> Vec<ProductKernel> {
-    let builder = VariantBuilder { format, depth, subgroups: environment.has(SUBGROUPS), two_units: false };
+    let builder = VariantBuilder {
+        format,
+        depth,
+        subgroups: environment.has(SUBGROUPS),
+        two_units: false,
+        loads_early: false,
+        bands: 1,
+        copies: TABLE_COPIES,
+    };
     let mut candidates = Vec::new();
     let tiled = columns >= TILED_FROM && depth.is_multiple_of(16);
     if tiled {
@@ -70,6 +81,11 @@ struct VariantBuilder {
     subgroups: bool,
     /// Whether an invocation takes two units at a time.
     two_units: bool,
+    /// Whether the first rows are loaded before the input is prepared.
+    loads_early: bool,
+    /// How many bands of rows a workgroup has. They share its table of levels, of which there are `copies`.
+    bands: u32,
+    copies: u32,
 }
 
 impl VariantBuilder {
@@ -85,12 +101,14 @@ impl VariantBuilder {
             let columns = columns.min(if dot == DotKind::Int8 && !builder.two_units { 4 } else { 2 });
             let room = if dot == DotKind::Portable { Limits::default() } else { limits.clone() }
                 .max_compute_workgroup_storage_size;
-            let table = Decoder { format: self.format, dot, fetch }.table_bytes();
+            let table = Decoder { format: self.format, dot, fetch }.table_bytes(builder.copies);
             // A variant that has no room for even one slot is dropped later, because it does not fit.
-            let slots = (room.saturating_sub(table) / (lanes * builder.part_bytes())).clamp(1, lanes / 8);
+            let slots = (room.saturating_sub(table) / (builder.bands * lanes * builder.part_bytes()))
+                .clamp(1, lanes / 8);
             builder.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
         };
 
+        let is_small = u64::from(rows) * u64::from(columns) * u64::from(self.depth) < SMALL_PRODUCT;
         let no_subgroups = Self { subgroups: false, ..self };
         let mut candidates = vec![gemv(no_subgroups, DotKind::Portable, LoadWidth::Words, lanes(128), 2)];
         let shapes = match self.format.family {
@@ -108,7 +126,7 @@ impl VariantBuilder {
                 } else {
                     LoadWidth::Quads
                 };
-                if u64::from(rows) * u64::from(columns) * u64::from(self.depth) < SMALL_PRODUCT {
+                if is_small {
                     vec![
                         (no_subgroups, other, wide, few),
                         (no_subgroups, other, wide, many),
@@ -125,11 +143,28 @@ impl VariantBuilder {
                 }
             }
         };
+        // These refine the shape that is likeliest to win. They gain only where a product is large.
+        let mut refined = Vec::new();
+        if let Some(&(builder, fetch, lanes, quads)) = shapes.first().filter(|_| self.unit() == 32) {
+            let mut builder = builder;
+            if self.format.family != Family::Affine && 2 * lanes <= limits.lanes() {
+                let sums = 2 * quads * columns * lanes * builder.part_bytes();
+                let has_room = sums + 256 * 2 * TABLE_COPIES * 4 <= limits.max_compute_workgroup_storage_size;
+                builder = Self { bands: 2, copies: TABLE_COPIES << u32::from(has_room), ..builder };
+                refined.push(gemv(builder, DotKind::Int8, fetch, lanes, quads));
+            }
+            refined.push(gemv(Self { loads_early: true, ..builder }, DotKind::Int8, fetch, lanes, quads));
+        }
         if self.format.wgsl.contains("fn load_two_units") {
             let half = (units / 2).div_ceil((units / 2).div_ceil(256)).next_multiple_of(32);
             let builder = Self { two_units: true, ..no_subgroups };
             let quads = if rows < FEW_ROWS { 1 } else { 2 };
             candidates.push(gemv(builder, DotKind::Int8, LoadWidth::Words, half, quads));
+            let early = Self { loads_early: true, ..builder };
+            refined = vec![gemv(early, DotKind::Int8, LoadWidth::Words, half, quads)];
+        }
+        if !is_small {
+            candidates.append(&mut refined);
         }
         for (builder, fetch, lanes, quads) in shapes {
             if self.format.family != Family::Dense {
@@ -137,6 +172,7 @@ impl VariantBuilder {
             }
             candidates.push(gemv(builder, DotKind::Float, fetch, lanes, quads));
         }
+        candidates.append(&mut refined);
         candidates
     }
 
@@ -177,12 +213,21 @@ impl VariantBuilder {
         let (span, length) =
             if self.two_units { (wgsl!("span_two"), ", 64 weights each") } else { (wgsl!("span_one"), "") };
         let files = [&[parts, wgsl!("gemv"), span, wgsl!("operands")], &self.dot_files(dot)[..]].concat();
+        let constants = [
+            ("BANDS", self.bands),
+            ("QUADS", quads),
+            ("COLUMNS", columns),
+            ("COPIES", self.copies),
+            ("LOADS_EARLY", self.loads_early.into()),
+        ];
+        let (lanes, rows) = (self.bands * lanes, self.bands * quads * 4);
         let shader = decoder
-            .shader(&files, lanes, &[("QUADS", quads), ("COLUMNS", columns)])
-            .using_memory(quads * columns * lanes * self.part_bytes() + decoder.table_bytes());
+            .shader(&files, lanes, &constants)
+            .using_memory(quads * columns * lanes * self.part_bytes() + decoder.table_bytes(self.copies));
         let loads = if fetch == LoadWidth::Words { "u32" } else { "vec4" };
-        let name = format!("{lanes} lanes × {} rows, {loads} loads{length}{note}", quads * 4);
-        let mut kernel = kernel(dot, &name, shader, quads * 4, columns);
+        let early = if self.loads_early { " early" } else { "" };
+        let name = format!("{lanes} lanes × {rows} rows,{early} {loads} loads{length}{note}");
+        let mut kernel = kernel(dot, &name, shader, rows, columns);
         kernel.needs.extend(self.subgroups.then_some(SUBGROUPS));
         kernel
     }
