@@ -64,7 +64,7 @@ fn a_full_run_has_distinct_ids_stays_in_its_memory_and_opens_unchanged() {
     let mut ids: Vec<_> = report.record.measurements.iter().map(|each| &each.id).collect();
     ids.sort();
     assert!(ids.windows(2).all(|pair| pair[0] != pair[1]));
-    assert_eq!(report.quant().count(), 17);
+    assert_eq!(report.quant().count(), 19);
     assert!(report.record.peak_gpu_bytes <= 2560 * MIB);
     // The simulated device has no f16, so some cases must be skipped.
     assert!(report.record.skipped.iter().any(|skip| skip.id == "compute/f16"));
@@ -188,7 +188,7 @@ fn a_row_that_does_not_divide_refuses_a_named_format_and_skips_the_others() {
         "{error}"
     );
     let report = quant(&context, r#"{"dimensions": [8, 1, 576]}"#).unwrap();
-    assert_eq!(report.quant().count(), 11);
+    assert_eq!(report.quant().count(), 13);
     assert!(
         report
             .record

@@ -127,3 +127,40 @@ fn separate_runs_on_a_real_gpu_get_clear_verdicts_and_no_alarm() {
         assert!(clear >= 50, "{base} against {head}: {clear} of 55");
     }
 }
+
+/// A kernel's run on a GPU whose cores take `clock` times their usual time, while its roofs read as usual.
+fn run_beside_the_clock(created_at: f64, kernel_ns: f64, clock: f64) -> Record {
+    let case = |id: &str, subject, ns: f64| {
+        let mut case = Measurement { id: id.to_owned(), subject, ..Measurement::default() };
+        case.best.timing.samples_ns = (0..9).map(|at| ns * (1.0 + 2e-4 * f64::from(at % 3))).collect();
+        case
+    };
+    let measurements = vec![
+        case(ids::READ, Subject::Bandwidth, 3e5),
+        case("kernel/chain/cold", Subject::Kernel, kernel_ns),
+        case("kernel/chain/warm", Subject::Kernel, kernel_ns),
+        case(ids::CORE_CLOCK, Subject::Control { of: ids::KERNEL.to_owned() }, 2e5 * clock),
+    ];
+    Record { kind: RunKind::Kernel, created_at, measurements, ..Record::default() }
+}
+
+#[test]
+fn a_change_of_the_cores_clock_widens_an_interval_on_its_own_side_alone() {
+    let base = run_beside_the_clock(0.0, 8e5, 1.0);
+    // An H100 moves between two clocks that are 0.75% apart. A laptop can move by far more.
+    for (work, clock, threshold, right) in [
+        (1.0, 1.0075, 0.0, Change::Unclear),
+        (1.0, 1.0075, 0.01, Change::Same),
+        (1.0, 1.0 / 1.0075, 0.01, Change::Same),
+        (1.03, 1.0075, 0.02, Change::Slower),
+        (1.03, 1.0 / 1.0075, 0.02, Change::Slower),
+        (1.0, 1.08, 0.05, Change::Unclear),
+        (1.0, 1.0 / 1.08, 0.05, Change::Unclear),
+    ] {
+        let head = run_beside_the_clock(1.0, 8e5 * work * clock, clock);
+        let results = Comparison::of(&base, &head, Some(threshold)).results;
+        let cold = results.iter().find(|each| each.id == "kernel/chain/cold").unwrap();
+        assert_eq!(cold.verdict, right, "{work} times the work, {clock} times the clock's period");
+        assert!(cold.interval[0] < work && work < cold.interval[1], "{:?}", cold.interval);
+    }
+}

@@ -142,9 +142,11 @@ fn every_built_in_dispatch_names_what_its_shader_declares() {
     assert!(!files.is_empty());
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
-        // Unrolling changes a file's code, so it is known by its first comment.
-        let comment = text.lines().find(|line| line.starts_with("//")).unwrap();
-        assert!(sources.iter().any(|source| source.contains(comment)), "no case in this test uses {file:?}");
+        // A shader has none of a file's comments, and unrolling changes the lines that have `#` or `$`.
+        let is_kept = |line: &&str| !line.starts_with("//") && !line.contains(['#', '$']);
+        let kept: Vec<_> = text.lines().map(str::trim).filter(is_kept).collect();
+        let has_file = |source: &String| kept.iter().all(|line| source.contains(line));
+        assert!(sources.iter().any(has_file), "no case in this test uses {file:?}");
     }
 }
 

@@ -95,6 +95,10 @@ export function faultsOn(device, { runs, captured }) {
     'Q4_K has no speed',
   );
   expect(kernel.verdicts.length === 1, 'The kernel has no verdict');
+  expect(
+    kernel.cases.some(({ id, time }) => id === 'control/core-clock' && time?.medianNs > 0),
+    "The cores' clock was not timed beside the kernel",
+  );
   expect(tune.tuning?.winner, 'The sweep has no winner');
   expect(model.models[0].decodeTokensPerSec?.portable > 0, 'The model has no speed');
   const { dispatchCount, gpuTime, problems } = captured.report.analysis.capture;
