@@ -142,7 +142,8 @@ fn no_layer_reaches_forward() {
         let parts: Vec<&str> =
             inner.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod").collect();
         let only_lists_modules = matches!(parts[..], ["lib" | "suites"]);
-        if !only_lists_modules && !parts.iter().any(|part| part.ends_with("tests") || *part == "schema") {
+        let is_for_tests = |part: &&str| part.ends_with("tests") || ["schema", "matrix_mock"].contains(part);
+        if !only_lists_modules && !parts.iter().any(is_for_tests) {
             all.extend(violations(&parts.join("::"), &std::fs::read_to_string(&path).unwrap()));
             checked += 1;
         }

@@ -31,7 +31,7 @@ pub struct Progress {
 }
 
 type ProgressListener<'a> = RefCell<Box<dyn FnMut(&Progress) + 'a>>;
-type Condition<'a> = Box<dyn Fn() -> bool + 'a>;
+type Predicate<'a> = Box<dyn Fn() -> bool + 'a>;
 
 /// Follows one run, and can cancel it or limit its memory. The default does none of these.
 ///
@@ -49,8 +49,8 @@ type Condition<'a> = Box<dyn Fn() -> bool + 'a>;
 #[non_exhaustive]
 pub struct RunControl<'a> {
     on_progress: Option<ProgressListener<'a>>,
-    cancel_when: Option<Condition<'a>>,
-    hidden_when: Option<Condition<'a>>,
+    cancel_when: Option<Predicate<'a>>,
+    hidden_when: Option<Predicate<'a>>,
     memory_budget: Option<u64>,
 }
 

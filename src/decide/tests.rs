@@ -82,7 +82,7 @@ fn a_contract_that_requires_a_gpu_refuses_a_software_adapter() {
 
 /// The records of one kernel in 11 runs on an H200, each in a browser of its own. The fixture holds their samples.
 fn separate_runs(kernel: &str) -> Vec<Record> {
-    let text = include_str!("../../tests/fixtures/reports/h200-separate-runs.json");
+    let text = include_str!("../../tests/fixtures/compare/h200-separate-runs.json");
     let runs: Vec<BTreeMap<String, Vec<f64>>> = serde_json::from_str(text).unwrap();
     let case = |(id, samples_ns): (String, Vec<f64>)| {
         let (id, subject) = match id.strip_prefix("kernel/") {

@@ -13,7 +13,7 @@ pub(crate) mod kernels;
 pub(crate) mod matrix_units;
 #[cfg(not(any(target_arch = "wasm32", test)))]
 mod no_gpu;
-mod quirks;
+pub(crate) mod quirks;
 mod reset;
 pub(crate) mod resource;
 pub(crate) mod run;

@@ -14,9 +14,9 @@ const UNPACK: &str = "unpack2x16float(";
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Quirks {
     /// `unpack2x16float` gives zero for a subnormal, as small scales of weights are.
-    flushes_subnormals: bool,
+    pub flushes_subnormals: bool,
     /// Invocations that are neighbours in a workgroup are not neighbours in a subgroup.
-    scatters_subgroups: bool,
+    pub scatters_subgroups: bool,
 }
 
 impl Quirks {
@@ -46,7 +46,7 @@ impl Quirks {
     }
 
     /// Has a built-in variant unpack f16 values with integer operations, where the device's own way loses some.
-    pub(super) fn adapt(self, variant: &mut Variant) {
+    pub fn adapt(self, variant: &mut Variant) {
         let (true, Work::Kernel(dispatches, _)) = (self.flushes_subnormals, &mut variant.work) else {
             return;
         };

@@ -11,7 +11,8 @@ use super::model::attention::Attention;
 use super::quant::product::{Product, Weights};
 use crate::engine::built_in::{F16, NamedBindings, PACKED_DOT, SUBGROUPS};
 use crate::engine::case::{Access, Case, Dispatch, Packing, Shader, Variant};
-use crate::engine::kernels::{fma, launch, read};
+use crate::engine::kernels::{fma, launch, probe, read};
+use crate::engine::quirks::Quirks;
 use crate::engine::resource::{Noise, Resource};
 use crate::formats::codecs::{Format, synthetic};
 use crate::record::{Arithmetic, Environment};
@@ -87,6 +88,9 @@ fn every_built_in_case() -> Vec<Case> {
         cases.extend(attention.decode(shape, 256).into_iter().chain([attention.prefill(shape)]));
     }
     cases.extend(matrix_mock::emulated_cases());
+    let mut adapted = probe::subnormals();
+    Quirks { flushes_subnormals: true, ..Quirks::default() }.adapt(&mut adapted);
+    cases.push(Case { variants: vec![probe::subnormals(), probe::neighbours(), adapted], ..Case::default() });
     let restored = ["first", "restored"].map(|name| Resource::poisoned(name, 16).shared());
     cases.push(Case { variants: vec![Variant::default().with_resets(&[restored])], ..Case::default() });
     for real in [Arithmetic::F32, Arithmetic::F16] {
@@ -142,8 +146,11 @@ fn every_built_in_dispatch_names_what_its_shader_declares() {
     assert!(!files.is_empty());
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
-        // A shader has none of a file's comments, and unrolling changes the lines that have `#` or `$`.
-        let is_kept = |line: &&str| !line.starts_with("//") && !line.contains(['#', '$']);
+        // A shader has none of a file's comments, and unrolling changes the lines that have `#` or `$`. The
+        // emulation of matrix units changes those that use them.
+        let changed = ["#", "$", "subgroupMatrix", "subgroup_id"];
+        let is_kept =
+            |line: &&str| !line.starts_with("//") && !changed.iter().any(|mark| line.contains(mark));
         let kept: Vec<_> = text.lines().map(str::trim).filter(is_kept).collect();
         let has_file = |source: &String| kept.iter().all(|line| source.contains(line));
         assert!(sources.iter().any(has_file), "no case in this test uses {file:?}");
