@@ -45,7 +45,9 @@ function shareRow(figure, pairs, verdict) {
   const results = pairs.flatMap(({ own }) => own);
   const range = (values) => `${percent(Math.min(...values))} to ${percent(Math.max(...values))}`;
   const changes = range(results.map(({ ratio }) => ratio - 1));
-  const margins = range(results.map(({ ratio, interval }) => Math.max(interval[1] / ratio, ratio / interval[0]) - 1));
+  const margins = range(
+    results.map(({ ratio, interval }) => Math.max(interval[1] / ratio, ratio / interval[0]) - 1),
+  );
   const detail = `${count} of ${pairs.length}; changes ${changes}, margins ${margins}`;
   return atLeast(figure, count / pairs.length, 0.9, percent, detail);
 }

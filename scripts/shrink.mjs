@@ -15,7 +15,13 @@ const FLAGS = [
 
 /** Rewrites both files. wasm-bindgen's names for imports end in hashes, which do not compress, so they are renamed. */
 export function shrink(wasm, bindings) {
-  const printed = output(process.execPath, ['node_modules/binaryen/bin/wasm-opt', ...FLAGS, wasm, '-o', wasm]);
+  const printed = output(process.execPath, [
+    'node_modules/binaryen/bin/wasm-opt',
+    ...FLAGS,
+    wasm,
+    '-o',
+    wasm,
+  ]);
   if (!printed) fail(`wasm-opt could not shrink ${wasm}.`);
   const { imports, exports } = JSON.parse(printed);
   const imported = new Map(imports.map(([, name, short]) => [name, short]));

@@ -57,13 +57,13 @@ async fn built_in_kernels_have_no_races_and_stay_in_bounds() {
             .case(format!("{name} by {columns}"), &environment)
     };
     let cases = [
-        read::bandwidth("read", 300 * KIB + 48),
+        read::bandwidth("read", 300 * KIB + 48, 256),
         stream::case("triad", stream::StreamOperation::Triad, 10_004),
-        reduce::case("sum", 30_007),
-        softmax::case("softmax", 7, 1100),
-        transpose::case("transpose", 68, 100),
-        fma::case("fma", Arithmetic::F32, 300, fma::ROUNDS),
-        workgroup_memory::case("workgroup", 300),
+        reduce::case("sum", 30_007, 256),
+        softmax::case("softmax", 7, 1100, 256),
+        transpose::case("transpose", 68, 100, 256),
+        fma::case("fma", Arithmetic::F32, 300, fma::ROUNDS, 256),
+        workgroup_memory::case("workgroup", 300, 256),
         matmul::case("naive", Style::Naive, Arithmetic::F32, [19, 22, 7]),
         // At a size that fits no tile, this kernel does read past its inputs, and discards what it gets.
         matmul::case("tiled", Style::Tiled, Arithmetic::F32, [128, 128, 32]),
