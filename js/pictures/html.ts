@@ -38,7 +38,7 @@ function table(section: Section): Markup {
   );
   const cell = (text: string, index: number) =>
     index === 0
-      ? markup`<th scope="row">${namePieces(text).map((piece) => markup`${piece}<wbr>`)}</th>`
+      ? markup`<th scope="row" class="${cellClass(columns[0])}">${namePieces(text).map((piece) => markup`${piece}<wbr>`)}</th>`
       : markup`<td class="${cellClass(columns[index], text)}">${text}</td>`;
   const head = columns.some((column) => column.title) && markup`<thead><tr>${heads}</tr></thead>`;
   const body = rows.map((row) => markup`<tr>${row.map(cell)}</tr>\n`);

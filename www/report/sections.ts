@@ -25,7 +25,11 @@ export function table(section: Section, half = false): Block {
   const { id, title, note, columns, rows } = section;
   const cell = (text: string, index: number) =>
     index === 0
-      ? h('th', { scope: 'row' }, ...namePieces(text).flatMap((piece) => [piece, h('wbr')]))
+      ? h(
+          'th',
+          { scope: 'row', className: cellClass(columns[0]) },
+          ...namePieces(text).flatMap((piece) => [piece, h('wbr')]),
+        )
       : h('td', { className: cellClass(columns[index], text) }, text);
   const render = () => {
     const heads = columns.map((column) =>
