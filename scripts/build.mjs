@@ -11,7 +11,6 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { output, root, run } from './shell.mjs';
-import { shrink } from './shrink.mjs';
 import { WASM_TARGET, ensureBuildTools } from './tools.mjs';
 
 process.chdir(root);
@@ -19,6 +18,7 @@ ensureBuildTools();
 const { build } = await import('esbuild');
 const { compile } = await import('json-schema-to-typescript');
 const { buildPage } = await import('./page.mjs');
+const { shrink } = await import('./shrink.mjs');
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const GENERATED = 'js/generated';
@@ -50,7 +50,9 @@ function buildModules() {
   const inputs = ['src', 'shaders'].flatMap((folder) =>
     readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
   );
-  const changed = Math.max(...[...inputs, 'Cargo.toml', 'Cargo.lock'].map((path) => statSync(path).mtimeMs));
+  const changed = Math.max(
+    ...[...inputs, 'Cargo.toml', 'Cargo.lock', 'scripts/shrink.mjs'].map((path) => statSync(path).mtimeMs),
+  );
   const stamp = `${GENERATED}/built`;
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === String(changed)) return;
   Object.entries(MODULES).forEach(([name, feature]) => buildWasm(name, feature));

@@ -28,7 +28,7 @@ test('an error has its field, and in a text its position', async () => {
   cycle.bounds = [cycle];
   const damaged = { ...device, measurements: [{ ...device.measurements[0], flops: 'many' }] };
   for (const [call, code, field, words] of [
-    [() => compare(device, device, { treshold: 0.1 }), 'bad-input', 'treshold', /Did you mean `threshold`/],
+    [() => compare(device, device, { treshold: 0.1 }), 'bad-input', 'treshold', /Use threshold/],
     [() => compare(device, device, { threshold: NaN }), 'bad-input', 'threshold', /is NaN/],
     [() => compare(device, device, { threshold: 5 }), 'bad-input', 'threshold', /share from 0 to 1/],
     [() => route(device, { kind: 'matmul', dimensions: [1, 1.5, 1] }), 'bad-input', 'dimensions[1]', /1\.5/],
