@@ -100,7 +100,7 @@ fn overview(run: &ModelRun, models: &[ModelAnalysis], choice: Option<&ModelChoic
         ""
     };
     let note = format!(
-        "{advice} Error is what the weight formats lose. Memory is the weights, working buffers and a cache of {} tokens.{speeds}",
+        "{advice} Error is what the weight formats lose. Memory is the weights, working buffers and any cache for {} tokens.{speeds}",
         run.context
     );
     let rows = models.iter().enumerate().filter(|_| models.len() > 1 || choice.is_some()).map(line).collect();
