@@ -4,7 +4,8 @@ use naga::{
     AddressSpace, ArraySize, Expression, Handle, ImageDimension, ImageQuery, Module, ScalarKind, TypeInner,
 };
 
-use super::symbols::{Frame, MOST_LEAVES, Place, Root, Symbol, convert};
+use super::expressions::Frame;
+use super::symbols::{MOST_LEAVES, Place, Root, Symbol, convert};
 use super::terms::{Term, TermId};
 use super::trace::{BindingAccess, Global, Guard, Input};
 use super::tracer::Tracer;

@@ -4,6 +4,7 @@
 //! Each input gets a role (`roles`), the sizes that fit together are worked out (`sizes`), and they are written as
 //! arithmetic over a few params (`formula`).
 
+mod expressions;
 mod formula;
 mod from_names;
 mod from_structure;

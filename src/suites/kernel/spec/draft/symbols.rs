@@ -1,11 +1,11 @@
-//! The symbolic value of each of naga's expressions.
+//! Symbolic values, and the operations on them.
 
 use std::rc::Rc;
 
-use naga::{Arena, BinaryOperator, Expression, Handle, Literal, MathFunction, ScalarKind, TypeInner};
+use naga::{BinaryOperator, MathFunction};
 
 use super::terms::{Operator, Term, TermId};
-use super::trace::{Global, Guard, Input};
+use super::trace::{Global, Guard};
 use super::tracer::Tracer;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,28 +55,8 @@ impl Symbol {
         if let Self::List(parts) = self { parts.get(index).unwrap_or(&parts[0]) } else { self }
     }
 
-    fn part_count(&self) -> Option<usize> {
+    pub fn part_count(&self) -> Option<usize> {
         if let Self::List(parts) = self { Some(parts.len()) } else { None }
-    }
-}
-
-/// One run of a function.
-pub(super) struct Frame<'a> {
-    expressions: &'a Arena<Expression>,
-    values: Vec<Option<Symbol>>,
-    arguments: Vec<Symbol>,
-    /// The place of its first local among the tracer's variables.
-    first_local: usize,
-    pub returned: Option<Symbol>,
-}
-
-impl<'a> Frame<'a> {
-    pub fn new(expressions: &'a Arena<Expression>, arguments: Vec<Symbol>, first_local: usize) -> Self {
-        Self { expressions, values: vec![None; expressions.len()], arguments, first_local, returned: None }
-    }
-
-    pub fn set(&mut self, handle: Handle<Expression>, value: Symbol) {
-        self.values[handle.index()] = Some(value);
     }
 }
 
@@ -95,154 +75,6 @@ impl Tracer<'_> {
             Symbol::Integer(term) | Symbol::Float(term) => *term,
             other => self.trace.terms.unknown(&other.leaves()),
         }
-    }
-
-    /// An expression comes after those that it uses, so one pass in order evaluates them all.
-    pub fn evaluate_constants(&mut self) {
-        let mut frame = Frame::new(&self.module.global_expressions, Vec::new(), 0);
-        for (handle, _) in self.module.global_expressions.iter() {
-            let value = self.value(&mut frame, handle);
-            self.constants.push(value);
-        }
-    }
-
-    pub fn constant(&mut self, handle: Handle<Expression>) -> Symbol {
-        self.constants.get(handle.index()).cloned().unwrap_or_else(|| self.unknown(&[]))
-    }
-
-    /// Evaluates an expression afresh, as each turn of a loop does.
-    pub fn emit(&mut self, frame: &mut Frame, handle: Handle<Expression>) {
-        let value = self.evaluate(frame, handle);
-        frame.set(handle, value);
-    }
-
-    pub fn value(&mut self, frame: &mut Frame, handle: Handle<Expression>) -> Symbol {
-        frame.values[handle.index()].clone().unwrap_or_else(|| {
-            let value = self.evaluate(frame, handle);
-            frame.set(handle, value.clone());
-            value
-        })
-    }
-
-    fn evaluate(&mut self, frame: &mut Frame, handle: Handle<Expression>) -> Symbol {
-        match frame.expressions[handle] {
-            Expression::Literal(literal) => self.literal(literal),
-            Expression::Constant(constant) => self.constant(self.module.constants[constant].init),
-            Expression::Override(handle) => self.override_value(&self.module.overrides[handle]),
-            Expression::ZeroValue(ty) => self.zero(ty),
-            Expression::FunctionArgument(index) => frame.arguments[index as usize].clone(),
-            Expression::GlobalVariable(global) => Symbol::Pointer(self.place_of(global)),
-            Expression::LocalVariable(local) => Symbol::Pointer(Place {
-                root: Root::Variable(frame.first_local + local.index()),
-                steps: Vec::new(),
-            }),
-            Expression::Compose { ty, ref components } => {
-                let parts: Vec<_> = components.iter().map(|&each| self.value(frame, each)).collect();
-                self.compose(&self.module.types[ty].inner, parts)
-            }
-            Expression::Splat { size, value } => Symbol::list(vec![self.value(frame, value); size as usize]),
-            Expression::Swizzle { size, vector, pattern } => {
-                let vector = self.value(frame, vector);
-                Symbol::list(pattern[..size as usize].iter().map(|&each| vector.part(each as usize).clone()))
-            }
-            Expression::AccessIndex { base, index } => {
-                let (base, index) = (self.value(frame, base), self.trace.terms.number(index.into()));
-                self.index(base, index)
-            }
-            Expression::Access { base, index } => {
-                let (base, index) = (self.value(frame, base), self.value(frame, index));
-                let index = self.term_of(&index);
-                self.index(base, index)
-            }
-            Expression::Unary { op, expr } => {
-                let value = self.value(frame, expr);
-                self.unary(op, &value)
-            }
-            Expression::Binary { op, left, right } => {
-                let (left, right) = (self.value(frame, left), self.value(frame, right));
-                self.binary(op, &left, &right)
-            }
-            Expression::Select { condition, accept, reject } => {
-                let [condition, accept, reject] =
-                    [condition, accept, reject].map(|each| self.value(frame, each));
-                let condition = self.term_of(&condition);
-                if let Term::Binary(Operator::Less, small, big) = self.trace.terms.get(condition) {
-                    self.imply(Guard { small, big, gap: 1 });
-                }
-                self.select(condition, &accept, &reject)
-            }
-            Expression::Relational { fun, argument } => {
-                let operator =
-                    if fun == naga::RelationalFunction::All { Operator::And } else { Operator::Or };
-                let parts = self.value(frame, argument);
-                self.fold(operator, &parts)
-            }
-            Expression::Math { fun, arg, arg1, arg2, .. } => {
-                let arguments = [Some(arg), arg1, arg2].into_iter().flatten();
-                let arguments: Vec<_> = arguments.map(|each| self.value(frame, each)).collect();
-                self.math(fun, &arguments)
-            }
-            Expression::As { expr, target } => {
-                convert(&self.value(frame, expr), target.kind == ScalarKind::Float)
-            }
-            Expression::Bitcast { expr, ty } => match self.value(frame, expr) {
-                same @ Symbol::Integer(_)
-                    if self.module.types[ty].inner.scalar_kind() != Some(ScalarKind::Float) =>
-                {
-                    same
-                }
-                other => self.unknown(&[&other]),
-            },
-            ref other => self.read(frame, other),
-        }
-    }
-
-    fn literal(&mut self, literal: Literal) -> Symbol {
-        let (value, is_float) = match literal {
-            Literal::U32(value) => (value.into(), false),
-            Literal::I32(value) => (value.into(), false),
-            Literal::Bool(value) => (value.into(), false),
-            Literal::F32(value) => (value.into(), true),
-            _ => return self.unknown(&[]),
-        };
-        convert(&Symbol::Integer(self.trace.terms.number(value)), is_float)
-    }
-
-    /// An override is an input, unless its default follows from other overrides.
-    fn override_value(&mut self, declared: &naga::Override) -> Symbol {
-        let given = declared.init.map(|init| self.constant(init));
-        let default = given.as_ref().and_then(|given| self.trace.terms.as_number(*given.leaves().first()?));
-        match (given, &declared.name) {
-            (Some(given), name) if default.is_none() || name.is_none() => given,
-            (_, name) => {
-                let kind = self.module.types[declared.ty].inner.scalar_kind();
-                let is_integer = matches!(kind, Some(ScalarKind::Uint | ScalarKind::Sint));
-                let input = self.input(Input::Override {
-                    name: name.clone().unwrap_or_default(),
-                    default,
-                    is_integer,
-                });
-                convert(&input, kind == Some(ScalarKind::Float))
-            }
-        }
-    }
-
-    fn compose(&mut self, ty: &TypeInner, mut parts: Vec<Symbol>) -> Symbol {
-        if let TypeInner::Vector { size, .. } = *ty {
-            // An unknown stands for as many numbers as the other parts leave room for.
-            let mut missing =
-                (size as usize).saturating_sub(parts.iter().map(|part| part.part_count().unwrap_or(1)).sum());
-            let flatten = |part: Symbol| match part {
-                Symbol::List(inner) => inner.to_vec(),
-                Symbol::Integer(term) if matches!(self.trace.terms.get(term), Term::Unknown(_)) => {
-                    vec![part; 1 + std::mem::take(&mut missing)]
-                }
-                number => vec![number],
-            };
-            parts = parts.into_iter().flat_map(flatten).collect();
-        }
-        let whole = Symbol::list(parts);
-        if (1..=MOST_LEAVES).contains(&whole.leaves().len()) { whole } else { self.unknown(&[]) }
     }
 
     pub fn index(&mut self, base: Symbol, index: TermId) -> Symbol {
@@ -291,13 +123,13 @@ impl Tracer<'_> {
         })
     }
 
-    fn fold(&mut self, operator: Operator, parts: &Symbol) -> Symbol {
+    pub fn fold(&mut self, operator: Operator, parts: &Symbol) -> Symbol {
         let folded =
             parts.leaves().into_iter().reduce(|all, part| self.trace.terms.binary(operator, all, part));
         folded.map_or_else(|| self.unknown(&[]), Symbol::Integer)
     }
 
-    fn unary(&mut self, operator: naga::UnaryOperator, value: &Symbol) -> Symbol {
+    pub fn unary(&mut self, operator: naga::UnaryOperator, value: &Symbol) -> Symbol {
         self.map(value, &mut |tracer, term| {
             let terms = &mut tracer.trace.terms;
             let zero = terms.number(0.0);
@@ -309,7 +141,7 @@ impl Tracer<'_> {
         })
     }
 
-    fn binary(&mut self, operator: BinaryOperator, left: &Symbol, right: &Symbol) -> Symbol {
+    pub fn binary(&mut self, operator: BinaryOperator, left: &Symbol, right: &Symbol) -> Symbol {
         use BinaryOperator as Naga;
         if [left, right].iter().any(|side| side.part(0).part_count().is_some()) {
             // A product with a matrix does not go number by number.
@@ -359,7 +191,7 @@ impl Tracer<'_> {
         })
     }
 
-    fn math(&mut self, function: MathFunction, arguments: &[Symbol]) -> Symbol {
+    pub fn math(&mut self, function: MathFunction, arguments: &[Symbol]) -> Symbol {
         match (function, arguments) {
             (MathFunction::Min, [a, b]) => self.zip(a, b, &mut |tracer, a, b, is_float| {
                 let (small, big) = if tracer.trace.terms.dependence(b).varies { (b, a) } else { (a, b) };

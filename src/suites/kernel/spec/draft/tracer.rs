@@ -6,7 +6,8 @@ use naga::{
     AddressSpace, Block, BuiltIn, EntryPoint, Expression, Function, Handle, Module, Statement, TypeInner,
 };
 
-use super::symbols::{Frame, Place, Root, Symbol};
+use super::expressions::Frame;
+use super::symbols::{Place, Root, Symbol};
 use super::terms::{Operator, Term, TermId};
 use super::trace::{Counter, CounterStep, Guard, Loop, ShaderTrace};
 
