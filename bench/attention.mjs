@@ -1,6 +1,17 @@
 // Attention of one layer of an 8-billion-parameter model, against a kernel that only reads its cache.
 import { LLAMA_8B, gguf, llama } from '../tests/js/gguf.mjs';
-import { atLeast, atMost, caseOf, faultsOf, noneOf, percent, positive, ratio, times } from './rows.mjs';
+import {
+  atLeast,
+  atMost,
+  caseOf,
+  faultsOf,
+  microseconds,
+  noneOf,
+  percent,
+  positive,
+  ratio,
+  times,
+} from './rows.mjs';
 
 const SHAPE = '32x8x128x128';
 const OTHER_TYPES = ['F32', 'BF16', 'Q8_0', 'Q5_1', 'Q5_0', 'Q4_1', 'Q4_0', 'IQ4_NL'];
@@ -25,7 +36,6 @@ export async function run({ withPackage, keep }) {
   const reports = await withPackage({}, (page) => page.evaluate(profileEach, header, settings));
   keep('attention.json', JSON.stringify(reports));
 
-  const us = (ns) => `${(positive(ns) / 1000).toFixed(1)} µs`;
   const [short, long, ...others] = reports.map((report, place) => {
     const id = `model/attention/${SHAPE}/${settings[place].context}`;
     const [own, floor, roof] = [id, `${id}/floor`, 'bandwidth/read'].map((each) => caseOf(report, each));
@@ -33,7 +43,7 @@ export async function run({ withPackage, keep }) {
     return {
       overFloor: ratio(ns, floorNs),
       share: ratio(own?.gbps, roof?.gbps),
-      detail: `${us(ns)} against ${us(floorNs)}`,
+      detail: `${microseconds(ns)} against ${microseconds(floorNs)}`,
     };
   });
   const prefill = caseOf(reports[0], `model/prefill-attention/${SHAPE}/512`);
@@ -46,7 +56,7 @@ export async function run({ withPackage, keep }) {
     })),
     {
       figure: 'A prompt of 512 tokens in F16',
-      value: `${us(prefill?.time.medianNs)}, ${(positive(prefill?.gflops) / 1000).toFixed(1)} TFLOP/s`,
+      value: `${microseconds(prefill?.time.medianNs)}, ${(positive(prefill?.gflops) / 1000).toFixed(1)} TFLOP/s`,
     },
     noneOf('Runs unfinished or wrong', faultsOf(...reports)),
   ];

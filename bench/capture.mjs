@@ -1,5 +1,5 @@
 // What a capture costs an app, and whether its times agree with the workbench's.
-import { atMost, percent, ratio } from './rows.mjs';
+import { atMost, median, percent, ratio } from './rows.mjs';
 
 /** On a large GPU a product takes about half a millisecond, and the long one about five. */
 const ON_GPU = { side: 2048, longSide: 4096, products: 16, roundMs: 400, rounds: 9 };
@@ -43,7 +43,6 @@ async function profile(spec) {
   return profiler.profileKernel(spec).finally(() => profiler.dispose());
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const milliseconds = (ns) => `${(ns / 1e6).toFixed(3)} ms`;
 
 export async function run({ withPackage, keep }) {

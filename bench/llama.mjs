@@ -1,7 +1,7 @@
 // Matrix-vector products against llama.cpp's, in one browser and on one clock.
 import { overBestRival, rivalRow } from './rival-rows.mjs';
 import { FORMATS, specs } from './rivals/llama-cpp.mjs';
-import { faultsOf, noneOf, positive } from './rows.mjs';
+import { faultsOf, microseconds, noneOf } from './rows.mjs';
 
 /** Runs in the page. */
 async function timeBoth(formats, theirs) {
@@ -17,14 +17,13 @@ export async function run({ withPackage, keep, flag }) {
   const [ours, ...theirs] = await withPackage({}, (page) => page.evaluate(timeBoth, FORMATS, captured));
   keep('llama.json', JSON.stringify({ ours, theirs }));
 
-  const us = (ns) => `${(positive(ns) / 1000).toFixed(1)} µs`;
   const rows = FORMATS.flatMap((format, place) => {
     const own = ours.analysis.quant.find((each) => each.format === format) ?? {};
     const cold = theirs[place]?.analysis.cases.find(({ id }) => /^kernel\/.*\/cold$/.test(id));
     const rival = { library: 'llama.cpp', work: format, ns: cold?.time.medianNs, leftOutBy };
     return [
-      { figure: `Ridgepoint: ${format}`, value: `${us(own.wallTimeUs * 1000)} (${own.variant})` },
-      rivalRow(rival, us),
+      { figure: `Ridgepoint: ${format}`, value: `${microseconds(own.wallTimeUs * 1000)} (${own.variant})` },
+      rivalRow(rival, microseconds),
       overBestRival(`${format}'s speed over llama.cpp's`, own.wallTimeUs * 1000, [rival], 1.5),
     ];
   });

@@ -1,5 +1,6 @@
 // The matrix units: their roofs, matmul and prefill against cuBLAS, and every variant's output at ragged sizes.
 import { formatNames } from '../dist/index.js';
+import { ours } from './ours.mjs';
 import { torchRow } from './rival-rows.mjs';
 import { atLeast, caseOf, faultsOf, noneOf, percent, positive, ratio, unlessLeftOut } from './rows.mjs';
 
@@ -30,12 +31,6 @@ fn main(@builtin(workgroup_id) at: vec3u) {
   const length = 2048 ** 2;
   const bindings = { a: { length }, b: { length }, c: { length, output: true } };
   return { name: 'own', source, workgroups: [2048 / n, 2048 / m], bindings, flops: 2 * 2048 ** 3 };
-}
-
-/** Runs in the page. */
-async function ours(method, argument) {
-  globalThis.profiler ??= await (await import('/dist/index.js')).createProfiler();
-  return globalThis.profiler[method](argument);
 }
 
 const matrixTrials = (measurement) =>

@@ -1,5 +1,6 @@
 // Weight formats against the read-only floor, and matmul against the other browser libraries.
 import { formatNames } from '../dist/index.js';
+import { ours } from './ours.mjs';
 import { overBestRival, rivalRow, torchRow } from './rival-rows.mjs';
 import {
   atLeast,
@@ -29,11 +30,6 @@ const SHAPES = [
 /** The most that each format may take, over its floor: its best variant, and its best float variant. */
 const LIMITS = { Q8_0: [1.5, 2], Q4_0: [1.5, 2.8], Q4_K: [1.5, 2.8], Q5_K: [1.5, 2.8], Q6_K: [1.5, 2.8] };
 const OTHERS = [1.5];
-
-async function ours(method, options) {
-  globalThis.profiler ??= await (await import('/dist/index.js')).createProfiler();
-  return globalThis.profiler[method](options);
-}
 
 /** Runs in the page. */
 async function timeRival(...args) {

@@ -3,6 +3,9 @@
 export const percent = (share) => `${(share * 100).toFixed(1)}%`;
 export const times = (factor) => `${factor.toFixed(2)}×`;
 export const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
+export const microseconds = (ns) => `${(positive(ns) / 1000).toFixed(1)} µs`;
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** A time, size or rate, or NaN if it is absent. Arithmetic reads null as zero, which would meet any upper limit. */
 export const positive = (value) => (Number.isFinite(value) && value > 0 ? value : NaN);

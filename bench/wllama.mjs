@@ -10,7 +10,7 @@ import { gunzipSync } from 'node:zlib';
 import { TINY } from '../tests/js/gguf.mjs';
 import { runnableHeader } from '../tests/js/runnable-gguf.mjs';
 import { writeRandomModel } from './engine/random-model.mjs';
-import { atLeast, atMost, noneOf, percent, ratio, seconds } from './rows.mjs';
+import { atLeast, atMost, median, noneOf, percent, ratio, seconds } from './rows.mjs';
 
 const LLAMA_1B = { layers: 16, width: 2048, hidden: 8192, heads: 32, kvHeads: 8, vocabulary: 128256 };
 const LLAMA_3B = { layers: 28, width: 3072, hidden: 8192, heads: 24, kvHeads: 8, vocabulary: 128256 };
@@ -25,7 +25,6 @@ const CONTEXT = 2048;
 /** The plain script's first rounds compile kernels, and are left out. */
 const [WARM_UPS, ROUNDS, NEW_TOKENS] = [2, 7, 32];
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const mebibytes = (bytes) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 const rate = (tokens) => `${tokens?.toFixed(1)} tokens a second`;
 

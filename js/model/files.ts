@@ -4,7 +4,7 @@ import { expect, failure, messageOf } from '../errors.js';
 import type { SlicedFile } from '../generated/ridgepoint.js';
 import { withWasm } from '../wasm.js';
 import type { Input } from './inputs.js';
-import { namer, shardsBeside, type Place } from './sources.js';
+import { keyOf, namer, shardsBeside, type Place } from './sources.js';
 
 /** Above the shards of the largest models. */
 const MOST_FILES = 1024;
@@ -18,8 +18,6 @@ export interface ReadFile extends Input {
   /** The other files that were found for it: its configuration, external data and safetensors shards. */
   companions: Place[];
 }
-
-const keyOf = (place: Place) => place.address ?? place;
 
 /** A file that names others is read before them, so that they are not taken for models of their own. */
 function turnOf({ place: { name } }: Input): number {

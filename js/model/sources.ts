@@ -22,6 +22,9 @@ export interface Place {
   lend<T>(use: (file: SlicedFile) => Promise<T>): Promise<T>;
 }
 
+/** What tells one file from another, however it was named. */
+export const keyOf = (place: Place) => place.address ?? place;
+
 /** A Blob, or a stand-in's file. */
 function isFile(source: unknown): source is Blob & { name?: string } {
   const { size, slice, arrayBuffer } = Object(source) as Partial<Blob>;

@@ -5,7 +5,7 @@ import type { SlicedFile } from '../generated/ridgepoint.js';
 import { withWasm } from '../wasm.js';
 import type { StandIn } from './engine-types.js';
 import type { ReadFile } from './files.js';
-import type { Place } from './sources.js';
+import { keyOf, type Place } from './sources.js';
 import { fileOf, type FileRecipe, type RecipeRange } from './stand-in-file.js';
 
 /** A stand-in holds its header in memory. This is also the limit of a GGUF header. */
@@ -108,11 +108,11 @@ export async function recipesOf(model: ReadFile[], signal: AbortSignal | undefin
     // An ONNX graph lays out its own files of data.
     const others = companions.filter(({ name }) => /\.(json|safetensors)$/i.test(name));
     for (const place of [first, ...others]) {
-      if (recipes.has(place.address ?? place)) continue;
+      if (recipes.has(keyOf(place))) continue;
       try {
         signal?.throwIfAborted();
         const made = KEPT_WHOLE.test(place.name) ? [await whole(place)] : await withWeights(place);
-        recipes.set(place.address ?? place, made);
+        recipes.set(keyOf(place), made);
       } catch (cause) {
         if (signal?.aborted) throw failure('cancelled', 'The reading was cancelled.');
         throw failure('bad-file', `${place.name}: ${messageOf(cause)}`, cause);

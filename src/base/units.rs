@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Formatter};
 pub(crate) const KIB: u64 = 1 << 10;
 pub(crate) const MIB: u64 = 1 << 20;
 pub(crate) const GIB: u64 = 1 << 30;
+/// The largest integer that a JavaScript number holds exactly. Sizes, offsets and their totals stay within it.
+pub(crate) const EXACT_INTEGER: u64 = (1 << 53) - 1;
 
 /// Nanoseconds in a microsecond.
 pub(crate) const US: f64 = 1e3;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::frames::CapturedFrames;
+use super::is_default;
 use super::replay::Replay;
 
 /// Times, counts and sizes are at most this, so that no figure made from them is infinite.
@@ -371,11 +372,6 @@ pub(crate) struct Dropped {
     pub rejected_passes: u64,
     /// Calls that the recorder passed on and could not follow.
     pub calls: u64,
-}
-
-/// A field that a capture does not use is left out, so a capture saved before the field existed is unchanged.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Capture {

@@ -79,6 +79,11 @@ pub(crate) fn now_ms() -> f64 {
     web_time::SystemTime::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_millis() as f64)
 }
 
+/// A field that a record does not use is left out, so a report saved before the field existed is unchanged.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 impl Record {
     /// An empty record of a run that begins now.
     pub fn begun(kind: RunKind) -> Self {

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::engine_run::EngineRun;
+use super::is_default;
+use crate::base::units::EXACT_INTEGER;
 
 /// The models of a run, and what was asked about them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,10 +120,6 @@ pub enum ModelKind {
     Companion,
     /// Its files do not tell.
     Unknown,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 fn one() -> u32 {
@@ -246,9 +244,6 @@ impl ModelFacts {
         total(self.tensors.iter().map(TensorGroup::total_bytes))
     }
 }
-
-/// The largest integer that a JavaScript number holds exactly.
-pub(crate) const EXACT_INTEGER: u64 = (1 << 53) - 1;
 
 /// A sum that neither overflows nor loses digits in JavaScript, whatever a damaged report holds.
 pub(crate) fn total(sizes: impl IntoIterator<Item = u64>) -> u64 {

@@ -1,6 +1,7 @@
 // Notices a run that never ended, as when a phone closes a page for its memory, and keeps a smaller budget.
 
 import type { Progress } from 'ridgepoint';
+import { forget, recall, remember } from '../storage.js';
 import type { Gpu } from './call.js';
 
 /** While a run is under way, this key holds its budget, and the tab holds a lock of the same name. */
@@ -9,24 +10,14 @@ const BUDGET = 'ridgepoint-memory-budget';
 /** The package refuses a smaller budget. */
 const LEAST_BYTES = 32 * 2 ** 20;
 
-/** A browser may refuse storage, and then runs go on as if nothing had been stored. */
-function withStorage<T>(use: (storage: Storage) => T): T | undefined {
-  try {
-    return use(localStorage);
-  } catch {
-    return undefined;
-  }
-}
-
 function storedBytes(key: string): number | undefined {
-  const bytes = Number(withStorage((storage) => storage.getItem(key)));
+  const bytes = Number(recall(key));
   return Number.isFinite(bytes) && bytes >= LEAST_BYTES ? bytes : undefined;
 }
 
 function store(key: string, bytes: number | undefined): void {
-  withStorage((storage) =>
-    bytes === undefined ? storage.removeItem(key) : storage.setItem(key, String(bytes)),
-  );
+  if (bytes === undefined) forget(key);
+  else remember(key, bytes);
 }
 
 /** The budget that the visitor chose, if any. */

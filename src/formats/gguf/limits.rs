@@ -18,5 +18,3 @@ pub(super) const KEPT_TEXT_BYTES: u64 = 65_536;
 pub(super) const KEPT_ARRAY_LENGTH: u64 = 1024;
 /// The memory for all kept keys and values. Real files need under 100 KiB.
 pub(super) const KEPT_BYTES: u64 = 32 << 20;
-/// Sizes, offsets and their totals stay within the integers that a JavaScript number holds exactly.
-pub(super) const EXACT_INTEGER: u64 = (1 << 53) - 1;

@@ -1,8 +1,8 @@
 //! Works out where each tensor's data lies in the file, and how long it is.
 
-use super::limits::EXACT_INTEGER;
 use super::{Header, Tensor, quoted};
 use crate::base::error::{Error, Result};
+use crate::base::units::EXACT_INTEGER;
 
 const ALIGNMENT_KEY: &str = "general.alignment";
 /// GGUF assumes this alignment when the key is absent.

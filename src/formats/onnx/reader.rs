@@ -8,7 +8,7 @@ use prost::encoding::{WireType, decode_key, decode_varint};
 use super::messages::{AttributeProto, NodeProto, TensorProto, ValueInfoProto, tag};
 use super::{ElementType, OnnxGraph, OnnxNode, OnnxPlace, OnnxTensor, OnnxValue};
 use crate::base::error::{Error, Result};
-use crate::base::units::{KIB, MIB};
+use crate::base::units::{EXACT_INTEGER, KIB, MIB};
 use crate::formats::byte_source::{ByteSource, is_within_folder};
 use crate::formats::gguf::quoted;
 use crate::formats::signature;
@@ -28,8 +28,6 @@ const MOST_GRAPH_DEPTH: u32 = 32;
 const MOST_DIMENSIONS: usize = 16;
 /// Smaller constants are the shapes and indexes that exporters write by the thousand.
 const LEAST_CONSTANT_ELEMENTS: u64 = 1024;
-/// Sizes and offsets stay within the integers that a JavaScript number holds exactly.
-const EXACT_INTEGER: u64 = (1 << 53) - 1;
 
 impl OnnxGraph {
     /// Reads the graph of a whole file.

@@ -8,6 +8,9 @@ use crate::record::model::{CacheLayers, ModelFacts, product, total};
 
 /// The GGUF reader keeps arrays of at most this many values. The deepest models have an eighth as many layers.
 pub(crate) const MOST_LAYERS: u32 = 1024;
+/// The caveat of a model that has layers with a fixed state in place of a cache.
+pub(crate) const RECURRENT_LAYERS: &str =
+    "It has recurrent layers. Their fixed state, and the time to update it, are not counted.";
 
 /// A number that all layers have in common, or one for each layer.
 #[derive(Clone, Debug)]
@@ -93,7 +96,7 @@ impl AttentionLayout {
             (None, _) => {}
         }
         if self.recurrent {
-            warn("It has recurrent layers. Their fixed state, and the time to update it, are not counted.");
+            warn(RECURRENT_LAYERS);
         }
     }
 

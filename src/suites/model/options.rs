@@ -4,7 +4,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::shards;
 use crate::base::error::{Error, Result};
-use crate::record::model::{EXACT_INTEGER, ModelFacts, ModelRun};
+use crate::base::units::EXACT_INTEGER;
+use crate::record::model::{ModelFacts, ModelRun};
 
 const DEFAULT_CONTEXT: u32 = 4096;
 /// Above the ten million tokens of the longest trained context.

@@ -5,9 +5,9 @@ use proptest::test_runner::RngSeed;
 
 use super::{read, sample};
 use crate::base::error::ErrorCode;
+use crate::base::units::EXACT_INTEGER;
 use crate::formats::gguf::Value;
 use crate::formats::gguf::builder::HeaderBuilder;
-use crate::formats::gguf::limits::EXACT_INTEGER;
 
 fn value() -> impl Strategy<Value = Value> {
     prop_oneof![

@@ -6,7 +6,7 @@ use super::config::ModelConfig;
 use super::onnx_weights::tensors_of;
 use crate::formats::onnx::{OnnxGraph, OnnxPlace, OnnxValue};
 use crate::record::model::{CacheLayers, ModelContainer, ModelFacts, ModelKind};
-use crate::suites::model::cache::{MOST_LAYERS, grouped};
+use crate::suites::model::cache::{MOST_LAYERS, RECURRENT_LAYERS, grouped};
 use crate::suites::model::file::{ModelFile, caveat, shortened};
 
 const IMAGE_INPUTS: [&str; 5] = ["pixel_values", "images", "image", "sample", "latent_sample"];
@@ -110,9 +110,7 @@ fn describe_cache(file: &mut ModelFile, graph: &OnnxGraph, config: Option<&Model
     facts.kv_type =
         cached(graph, "key").chain(past()).next().and_then(|input| Some(input.element?.name.to_owned()));
     if past().count() > 2 * cached(graph, "key").count() && cached(graph, "key").next().is_some() {
-        let message =
-            "It has recurrent layers. Their fixed state, and the time to update it, are not counted.";
-        facts.add_caveat(caveat::APPROXIMATE_CACHE, message);
+        facts.add_caveat(caveat::APPROXIMATE_CACHE, RECURRENT_LAYERS);
     }
 
     let in_nodes = || graph.nodes.iter().find_map(|node| node.int("num_heads")?.try_into().ok());

@@ -3,9 +3,10 @@
 use super::config::ModelConfig;
 use super::names::TorchName;
 use crate::base::error::Result;
+use crate::base::units::EXACT_INTEGER;
 use crate::formats::gguf::quoted;
 use crate::formats::safetensors::{SafetensorsTensor, damaged};
-use crate::record::model::{EXACT_INTEGER, ModelContainer, ModelFacts, ModelKind, Role, product};
+use crate::record::model::{ModelContainer, ModelFacts, ModelKind, Role, product};
 use crate::suites::model::file::{ModelFile, ModelTensor, shortened};
 
 /// These types of model store a matrix with its inputs as rows, where all others have its outputs as rows.

@@ -3,9 +3,9 @@
 use super::pattern::TensorFill;
 use super::{FileLayout, StandInLayout, fill_by_name};
 use crate::base::error::{Error, Result};
+use crate::base::units::EXACT_INTEGER;
 use crate::formats::gguf::quoted;
 use crate::formats::safetensors::SafetensorsTensor;
-use crate::record::model::EXACT_INTEGER;
 
 pub(super) fn layout(tensors: &[SafetensorsTensor], data_offset: u64) -> Result<StandInLayout> {
     let mut layout = StandInLayout::default();

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::{described, facts, inspected, llama, seeded};
 use crate::base::error::ErrorCode;
+use crate::base::units::EXACT_INTEGER;
 use crate::engine::scale::Scale;
 use crate::formats::gguf::HeaderReader;
 use crate::formats::gguf::builder::HeaderBuilder;
-use crate::record::model::EXACT_INTEGER;
 use crate::record::{Environment, Measurement, Record, Subject, ids};
 use crate::report::Report;
 use crate::suites::model::{ModelFile, join};
