@@ -66,6 +66,12 @@ test('an install from a git URL builds', async () => {
   await install('from-git', `git+${pathToFileURL(at('repository'))}`);
 });
 
+test('an install from a git URL runs only those scripts of dependencies that need no network', () => {
+  const { packages } = JSON.parse(readFileSync('package-lock.json', 'utf8'));
+  const withScripts = Object.keys(packages).filter((path) => packages[path].hasInstallScript);
+  assert.deepEqual(withScripts, ['node_modules/esbuild', 'node_modules/protobufjs']);
+});
+
 test("a checkout's own npm install does not build", async () => {
   checkout('own');
   await run('own', 'npm', 'install');
