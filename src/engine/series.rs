@@ -157,6 +157,7 @@ impl SampleSeries {
                     self.warming_ns -= span.max(self.span_ns);
                 }
             }
+            self.rule.end_round();
         }
     }
 

@@ -19,6 +19,8 @@ pub(crate) struct Policy {
     /// Sampling also stops when the samples have taken this long.
     pub budget_ns: f64,
     pub most_samples: usize,
+    /// The noise target counts only once the samples come from this many waits for the GPU, or the time is spent.
+    pub least_rounds: usize,
     /// This much work is run and discarded first. The batches that find a sample's size count toward it.
     pub warm_up_ns: f64,
     /// A sample lasts at least this many steps of the clock.
@@ -33,6 +35,7 @@ impl Policy {
         noise: 0.01,
         budget_ns: 100.0 * MS,
         most_samples: 200,
+        least_rounds: 1,
         warm_up_ns: 2.0 * MS,
         steps: 100.0,
         elimination: Elimination::SlowerVariants,
@@ -42,6 +45,9 @@ impl Policy {
     pub const SIZING: Self =
         Self { budget_ns: 1.0, most_samples: 1, warm_up_ns: 1.0, steps: 8.0, ..Self::QUICK };
     pub const FULL: Self = Self { noise: 0.006, budget_ns: 200.0 * MS, warm_up_ns: 6.0 * MS, ..Self::QUICK };
+    /// This policy is for a user's kernel, which is later compared with other runs. On an H100 or H200, each wait leaves
+    /// a dispatch at one of two costs that are 80 ns apart. The samples of one wait agree, and show only one of them.
+    pub const KERNEL: Self = Self { least_rounds: 12, ..Self::QUICK };
     /// This policy is for the settings of a sweep.
     pub const SWEEP: Self = Self { elimination: Elimination::SlowerCases, noise: 0.006, ..Self::QUICK };
     /// This policy is for comparing two kernels that may differ by only a percent. It has no noise target,
@@ -61,17 +67,23 @@ pub(super) struct StopRule {
     policy: Policy,
     pub samples: Vec<f64>,
     spent_ns: f64,
+    rounds: usize,
 }
 
 impl StopRule {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, samples: Vec::new(), spent_ns: 0.0 }
+        Self { policy, samples: Vec::new(), spent_ns: 0.0, rounds: 0 }
     }
 
     /// Adds a sample that took `cost_ns` to get.
     pub fn add(&mut self, sample: f64, cost_ns: f64) {
         self.samples.push(sample);
         self.spent_ns += cost_ns;
+    }
+
+    /// Notes that the samples of one wait have all been added.
+    pub fn end_round(&mut self) {
+        self.rounds += usize::from(!self.samples.is_empty());
     }
 
     pub fn restart(&mut self) {
@@ -83,7 +95,8 @@ impl StopRule {
         let enough = count >= ENOUGH_FOR_AN_INTERVAL;
         let summary = TimeSummary::of(&self.samples, resolution_ns);
         let overrun = self.spent_ns / self.policy.budget_ns;
-        if enough && summary.is_some_and(|summary| summary.uncertainty() <= self.policy.noise) {
+        let is_precise = summary.is_some_and(|summary| summary.uncertainty() <= self.policy.noise);
+        if enough && is_precise && (self.rounds >= self.policy.least_rounds || overrun >= 1.0) {
             Some(Stop::NoiseTarget)
         } else if (enough && overrun >= 1.0) || (count >= FEWEST_SAMPLES && overrun >= 3.0) {
             Some(Stop::TimeBudget)

@@ -239,3 +239,18 @@ fn passes_that_overlap_are_each_given_their_own_time() {
         assert!((time / known - 1.0).abs() < 0.005, "{time} ns for {known}");
     }
 }
+
+#[test]
+fn a_users_kernel_is_sampled_over_many_waits_within_its_time() {
+    let waits = |time_ns: f64, policy| {
+        let (mut sampler, caller) = (Sampler::new(Simulated::default()), PatientObserver);
+        block_on(sampler.wake(&caller)).unwrap();
+        let before = sampler.device.rounds_left;
+        let cases = [0; 3].map(|_| lasting(&[time_ns]));
+        let measured = block_on(sampler.measure(&cases, policy, &caller)).unwrap().remove(0).unwrap();
+        assert_eq!(measured.best.timing.stop, Stop::NoiseTarget);
+        before - sampler.device.rounds_left
+    };
+    assert!(waits(5.0 * US, Policy::KERNEL) >= waits(5.0 * US, Policy::QUICK) + 9);
+    assert_eq!(waits(20.0 * MS, Policy::KERNEL), waits(20.0 * MS, Policy::QUICK));
+}

@@ -57,9 +57,7 @@ pub(crate) async fn profile(
     let mut cases = matching(cases, options.only.as_deref())?;
 
     run.take_steps(&plan::roofs(&scale)).await?;
-    if options.against.is_some() {
-        run.policy = Policy::LOCKSTEP;
-    }
+    run.policy = if options.against.is_some() { Policy::LOCKSTEP } else { Policy::KERNEL };
     // The cold cases take their turns before the warm ones, so that neither kernel follows the other's kind of run.
     cases.sort_by_key(|case| case.variants[0].copies == 0);
     // A software adapter has no clock of its own, and two kernels that take turns have the same one.
