@@ -397,3 +397,16 @@ fn a_sustained_run_finds_a_known_throttle_and_no_other() {
     let (falling, _) = speeds(|seconds| 1.0 + seconds / 10.0);
     assert!(falling.memory.fell_at_seconds.is_some() && !falling.memory.steady);
 }
+
+#[test]
+fn a_tab_that_is_hidden_only_under_the_sustained_load_marks_the_report() {
+    let is_loaded = std::cell::Cell::new(false);
+    let control = RunControl::new()
+        .on_progress(|progress| is_loaded.set(progress.label == "Sustained load"))
+        .hidden_when(|| is_loaded.get());
+    let options = options(r#"{ "only": "bandwidth/read", "sustainSeconds": 3 }"#).unwrap();
+    let report = block_on(Context::on(Simulated::default()).profile_device_with(&options, control)).unwrap();
+    assert!(report.record.measurements.iter().all(|each| each.best.timing.hidden == 0));
+    let reopened = Report::from_json(&report.to_json()).unwrap();
+    assert!(reopened.tables().to_text().contains("[Hidden tab]"));
+}

@@ -19,6 +19,7 @@ impl Record {
     /// Whether any sample was taken while the tab was hidden.
     pub fn ran_hidden(&self) -> bool {
         self.measurements.iter().flat_map(Measurement::trials).any(|trial| trial.timing.hidden > 0)
+            || self.sustained.iter().any(|point| point.hidden)
     }
 
     pub fn conditions(&self) -> Vec<Condition> {

@@ -11,4 +11,7 @@ pub(crate) struct SustainedPoint {
     pub at_seconds: f64,
     pub gbps: f64,
     pub gflops: f64,
+    /// Whether the tab was hidden during either load.
+    #[serde(default)]
+    pub hidden: bool,
 }

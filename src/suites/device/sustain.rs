@@ -29,7 +29,9 @@ pub(super) async fn sustain(run: &mut Run<'_, impl Device>, seconds: f64) -> Res
         Err(error) if !error.is_fatal() => run.skip(ids::SUSTAINED, &error),
         outcome => outcome?,
     }
-    run.session.sustained = run.record.sustained.clone();
+    // Later estimates must not take a hidden tab's speed for that of a warm GPU.
+    let in_view = !run.record.sustained.iter().any(|point| point.hidden);
+    run.session.sustained = if in_view { run.record.sustained.clone() } else { Vec::new() };
     run.announce(seconds as usize, seconds as usize, "Done");
     Ok(())
 }
@@ -57,12 +59,13 @@ async fn take_points(run: &mut Run<'_, impl Device>, scale: &Scale, seconds: f64
             )
         };
         let (gbps, gflops) = measured[0].gbps().zip(measured[1].gflops()).ok_or_else(wrong)?;
-        if measured.iter().any(|each| each.best.timing.hidden > 0) {
+        let hidden = measured.iter().any(|each| each.best.timing.hidden > 0);
+        if hidden {
             let message = "The tab was hidden during the sustained load, and browsers slow hidden tabs. Keep it in view and run again.";
             run.record.warn("hidden-tab", message.to_owned());
         }
         at_seconds = (run.session.sampler.device.now_ns() - began_ns) / 1e9;
-        run.record.sustained.push(SustainedPoint { at_seconds, gbps, gflops });
+        run.record.sustained.push(SustainedPoint { at_seconds, gbps, gflops, hidden });
     }
     Ok(())
 }

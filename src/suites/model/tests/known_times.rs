@@ -123,6 +123,7 @@ fn a_sustained_run_slows_a_token_to_the_settled_speed_and_never_twice() {
             at_seconds: f64::from(at),
             gbps: if at < 5 { initial } else { settled },
             gflops: 100.0,
+            hidden: false,
         };
         analysed_after((1..20).map(point).collect(), [3000.0, 5000.0], None).decode_tokens_per_sec.unwrap()
     };
