@@ -119,9 +119,12 @@ pub(crate) fn faults(counts: &Counts) -> Vec<Advice> {
         "out-of-bounds",
         |line| line.out_of_bounds,
         |line, place| {
+            let times = match line.out_of_bounds {
+                1.0 => "once".to_owned(),
+                count => format!("{count} times"),
+            };
             format!(
-                "On {place}, {} accesses are past the end of an array. WebGPU clamps or drops them in silence, so the result can differ between devices. Guard the index, or check the sizes of its buffers.",
-                line.out_of_bounds
+                "On {place}, a launch goes past the end of an array {times}. WebGPU clamps or drops such an access in silence, so the result can differ between devices. Guard the index, or check the sizes of its buffers."
             )
         },
     );
