@@ -19,6 +19,10 @@ fn quad_at(byte: u32, n: u32) -> vec4u {
     return realigned(words.xyxy, words.yzyz, byte);
 }
 
+fn short_block_at(block: u32) -> ShortBlock {
+    return ShortBlock(f16_at(block), quad_at(block + 2u, 0u));
+}
+
 struct Piece {
     codes: vec2u,
     scale: f32,

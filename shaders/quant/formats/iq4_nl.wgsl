@@ -5,9 +5,8 @@ fn unit_columns(unit: u32) -> vec2u {
 }
 
 fn load_unit(row: u32, unit: u32) -> Unit {
-    let block = row + unit * BLOCK_BYTES;
-    let codes = quad_at(block + 2u, 0u);
-    return Unit(codes, codes >> vec4u(4u), vec2f(f16_at(block)), vec2f());
+    let block = short_block_at(row + unit * BLOCK_BYTES);
+    return Unit(block.codes, block.codes >> vec4u(4u), vec2f(block.scale), vec2f());
 }
 
 const NIBBLES = vec4u(0u, 8u, 16u, 24u);

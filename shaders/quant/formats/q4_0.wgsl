@@ -5,8 +5,7 @@ fn unit_columns(unit: u32) -> vec2u {
 }
 
 fn load_unit(row: u32, unit: u32) -> Unit {
-    let block = row + unit * BLOCK_BYTES;
-    let scale = vec2f(f16_at(block));
-    let codes = quad_at(block + 2u, 0u);
-    return Unit(field(codes, 0u, 4u), field(codes, 4u, 4u), scale, -8.0 * scale);
+    let block = short_block_at(row + unit * BLOCK_BYTES);
+    let scale = vec2f(block.scale);
+    return Unit(field(block.codes, 0u, 4u), field(block.codes, 4u, 4u), scale, -8.0 * scale);
 }

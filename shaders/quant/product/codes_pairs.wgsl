@@ -29,8 +29,9 @@ fn prepare_codes(lane: u32) {
     workgroupBarrier();
 }
 
-// Returns the levels of the four nibbles that start at this bit of a word, lowest first.
+// Returns the levels of the four nibbles that start at this bit of a word, lowest first. A dot product picks a byte and
+// makes it a place in the table in one instruction, where shifting and masking take three.
 fn four_levels(word: u32, bit: u32) -> u32 {
-    let at = ((vec2u(word) >> vec2u(bit, bit + 8u)) & vec2u(0xffu)) * COPIES + own_copy;
+    let at = vec2u(dot4U8Packed(word, COPIES << bit) + own_copy, dot4U8Packed(word, COPIES << (bit + 8u)) + own_copy);
     return pairs[at.x] + pairs[at.y] * 0x10000u;
 }

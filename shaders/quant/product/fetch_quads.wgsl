@@ -28,3 +28,14 @@ fn quad_at(byte: u32, n: u32) -> vec4u {
     let words = select(head, vec4u(head.yzw, tail.x), skip_one);
     return realigned(words, vec4u(words.yzw, select(tail.x, tail.y, skip_one)), byte);
 }
+
+fn short_block_at(block: u32) -> ShortBlock {
+    let first = weights[block / 16u];
+    let second = weights[block / 16u + 1u];
+    let skip_two = (block & 8u) != 0u;
+    let head = select(first, vec4u(first.zw, second.xy), skip_two);
+    let tail = select(second.xy, second.zw, skip_two);
+    let skip_one = (block & 4u) != 0u;
+    let rest = select(vec4u(head.yzw, tail.x), vec4u(head.zw, tail), skip_one);
+    return short_block_in(select(head.x, head.y, skip_one), rest, block);
+}

@@ -18,3 +18,7 @@ fn quad_at(byte: u32, n: u32) -> vec4u {
     let words = vec4u(weights[at], weights[at + 1u], weights[at + 2u], weights[at + 3u]);
     return realigned(words, vec4u(words.yzw, weights[at + 4u]), byte);
 }
+
+fn short_block_at(block: u32) -> ShortBlock {
+    return short_block_in(word_at(block), aligned_quad_at(block + 4u), block);
+}

@@ -1,9 +1,11 @@
-// Multiplies a matrix by one to four vectors. A workgroup has BANDS bands, which share its table of levels. A band
-// takes QUADS groups of four rows, and its invocations split the rows' length between them. Each invocation keeps its
-// slice of the input in registers while it walks down the rows, so the input is read and prepared once for all of them.
+// Multiplies a matrix by one to four vectors. A workgroup has BANDS bands, which share its table of levels or its
+// rounded input. A band takes QUADS groups of four rows, and its invocations split the rows' length between them. Each
+// invocation keeps its slice of the input in registers while it walks down the rows, so the input is read and prepared
+// once for all of them.
 //
-// A span_* file defines SPAN, load_span, load_span_input and span_dot. A parts_* file defines takes_part, span_at,
-// Part, part_of, row_total and TEAM, the number of invocations that start to add up the parts of four rows.
+// A span_* file defines SPAN, prepare_inputs, load_span, load_span_input and span_dot. A parts_* file defines
+// takes_part, span_at, Part, part_of, row_total and TEAM, the number of invocations that start to add up the parts of
+// four rows.
 
 const BAND_LANES = LANES / BANDS;
 const SLOTS = BANDS * QUADS * COLUMNS;
@@ -39,7 +41,9 @@ fn multiply(band: u32, first_row: u32, first_column: u32, place: u32, lane: u32)
     if LOADS_EARLY == 1u {
         w = load_quad(first_row, span);
     }
-    for (var quad = 0u; quad < QUADS; quad++) {
+    // The loop is written out LOOPS times. With one for each quad, the driver can start a quad's loads during the last.
+    #for part in LOOPS
+    for (var quad = $partu * QUADS / LOOPS; quad < ($partu + 1u) * QUADS / LOOPS; quad++) {
         if LOADS_EARLY == 0u || quad > 0u {
             w = load_quad(first_row + quad * 4u, span);
         }
@@ -49,6 +53,7 @@ fn multiply(band: u32, first_row: u32, first_column: u32, place: u32, lane: u32)
         if COLUMNS > 2u { add_quad(slot + 2u, lane, w, x[2 % COLUMNS], span == place); }
         if COLUMNS > 3u { add_quad(slot + 3u, lane, w, x[3 % COLUMNS], span == place); }
     }
+    #end
 }
 
 @compute @workgroup_size(LANES)
@@ -64,6 +69,7 @@ fn main(grid: Grid) {
     let band = select(0u, lane / BAND_LANES, BANDS > 1u);
     let band_lane = lane - band * BAND_LANES;
     for (var first = 0u; first < shape.depth / SPAN; first += BAND_LANES) {
+        prepare_inputs(first_column, first, lane);
         if takes_part(first + band_lane) {
             multiply(band, first_row + band * QUADS * 4u, first_column, first + band_lane, band_lane);
         }

@@ -3,9 +3,13 @@
 // Adding 1.5 * 2^23 leaves a small number's nearest integer in the low bits of the mantissa.
 const ROUNDER = 12582912.0;
 
+fn step_for(peak: f32) -> f32 {
+    return max(peak, 1e-30) / 127.0;
+}
+
 fn step_of(half: mat4x4f) -> f32 {
     let peak = max(max(abs(half[0]), abs(half[1])), max(abs(half[2]), abs(half[3])));
-    return max(max(max(peak.x, peak.y), max(peak.z, peak.w)), 1e-30) / 127.0;
+    return step_for(max(max(peak.x, peak.y), max(peak.z, peak.w)));
 }
 
 fn round_four(x: vec4f, inverse: f32) -> u32 {

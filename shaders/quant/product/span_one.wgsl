@@ -4,6 +4,8 @@ const SPAN = UNIT;
 alias Span = Unit;
 alias SpanInput = Input;
 
+fn prepare_inputs(column: u32, first_span: u32, lane: u32) {}
+
 fn load_span(row: u32, span: u32) -> Span {
     return load_unit(row, span);
 }

@@ -5,6 +5,8 @@ const SPAN = 2u * UNIT;
 alias Span = array<Unit, 2>;
 alias SpanInput = array<Input, 2>;
 
+fn prepare_inputs(column: u32, first_span: u32, lane: u32) {}
+
 fn load_span(row: u32, span: u32) -> Span {
     return load_two_units(row, span);
 }

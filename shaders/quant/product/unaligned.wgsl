@@ -14,6 +14,18 @@ fn f16_at(byte: u32) -> f32 {
     return unpack2x16float(short_at(byte)).x;
 }
 
+// A block of 18 bytes, which is an f16 scale and then its codes.
+struct ShortBlock {
+    scale: f32,
+    codes: vec4u,
+}
+
+// Takes a block from the five words that hold it.
+fn short_block_in(first: u32, rest: vec4u, block: u32) -> ShortBlock {
+    let codes = select(realigned(vec4u(first, rest.xyz), rest, 2u), rest, (block & 2u) != 0u);
+    return ShortBlock(unpack2x16float(first >> ((block & 2u) * 8u)).x, codes);
+}
+
 // Returns the 16 bytes that start `byte % 4` bytes into `words`. `next` holds the words one further on.
 fn realigned(words: vec4u, next: vec4u, byte: u32) -> vec4u {
     if ALIGN >= 4u {

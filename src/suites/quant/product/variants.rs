@@ -40,9 +40,11 @@ pub(crate) fn candidates(
 ) -> Vec<ProductKernel> {
     let builder = VariantBuilder {
         format,
+        columns,
         depth,
+        limits: &environment.limits,
         subgroups: environment.has(SUBGROUPS),
-        two_units: false,
+        span: Span::OneUnit,
         loads_early: false,
         bands: 1,
         copies: TABLE_COPIES,
@@ -60,9 +62,7 @@ pub(crate) fn candidates(
         candidates.extend(tiles.map(|(dot, lanes, wide)| builder.tiled(dot, lanes, wide)));
     }
     if !tiled || columns <= TILED_ONLY_PAST {
-        candidates.extend(
-            builder.gemv_candidates(rows, columns, &environment.limits).into_iter().skip(tiled.into()),
-        );
+        candidates.extend(builder.gemv_candidates(rows).into_iter().skip(tiled.into()));
     }
     let mut names = Vec::new();
     candidates.retain(|kernel| {
@@ -74,47 +74,45 @@ pub(crate) fn candidates(
     candidates
 }
 
+/// What an invocation takes of a row at a time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Span {
+    OneUnit,
+    TwoUnits,
+    /// One unit, whose inputs the workgroup's two bands have rounded between them.
+    SharedInput,
+}
+
 #[derive(Clone, Copy)]
-struct VariantBuilder {
+struct VariantBuilder<'a> {
     format: &'static Format,
+    columns: u32,
     depth: u32,
+    limits: &'a Limits,
     subgroups: bool,
-    /// Whether an invocation takes two units at a time.
-    two_units: bool,
+    span: Span,
     /// Whether the first rows are loaded before the input is prepared.
     loads_early: bool,
-    /// How many bands of rows a workgroup has. They share its table of levels, of which there are `copies`.
+    /// How many bands of rows a workgroup has. They share its input, or its table of levels, of which there are `copies`.
     bands: u32,
     copies: u32,
 }
 
-impl VariantBuilder {
-    fn gemv_candidates(self, rows: u32, columns: u32, limits: &Limits) -> Vec<ProductKernel> {
-        let units = self.depth / self.unit();
-        // Finds the smallest multiple of 32 lanes that covers a row in as few passes as `most` lanes would
-        // take.
-        let lanes = |most: u32| units.div_ceil(units.div_ceil(most)).next_multiple_of(32);
-        let wide = lanes(limits.lanes().min(MOST_LANES));
-        let narrow = lanes((wide / 2).next_multiple_of(32));
-        let gemv = |builder: Self, dot, fetch, lanes: u32, quads: u32| {
-            // An invocation's slice of the input takes 34 registers for each column in f32, and 12 in int8.
-            let columns = columns.min(if dot == DotKind::Int8 && !builder.two_units { 4 } else { 2 });
-            let room = if dot == DotKind::Portable { Limits::default() } else { limits.clone() }
-                .max_compute_workgroup_storage_size;
-            let table = Decoder { format: self.format, dot, fetch }.table_bytes(builder.copies);
-            // A variant that has no room for even one slot is dropped later, because it does not fit.
-            let slots = (room.saturating_sub(table) / (builder.bands * lanes * builder.part_bytes()))
-                .clamp(1, lanes / 8);
-            builder.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
-        };
-
-        let is_small = u64::from(rows) * u64::from(columns) * u64::from(self.depth) < SMALL_PRODUCT;
+impl VariantBuilder<'_> {
+    fn gemv_candidates(self, rows: u32) -> Vec<ProductKernel> {
+        let wide = self.lanes(self.limits.lanes().min(MOST_LANES));
+        let narrow = self.lanes((wide / 2).next_multiple_of(32));
+        let is_small = u64::from(rows) * u64::from(self.columns) * u64::from(self.depth) < SMALL_PRODUCT;
         let no_subgroups = Self { subgroups: false, ..self };
-        let mut candidates = vec![gemv(no_subgroups, DotKind::Portable, LoadWidth::Words, lanes(128), 2)];
+        let mut candidates =
+            vec![no_subgroups.fitted(DotKind::Portable, LoadWidth::Words, self.lanes(128), 2)];
         let shapes = match self.format.family {
             Family::Dense if self.unit() == 1 => vec![],
             Family::Dense => {
-                vec![(no_subgroups, LoadWidth::Quads, lanes(256), 1), (self, LoadWidth::Quads, lanes(128), 2)]
+                vec![
+                    (no_subgroups, LoadWidth::Quads, self.lanes(256), 1),
+                    (self, LoadWidth::Quads, self.lanes(128), 2),
+                ]
             }
             _ => {
                 let (many, few) = if rows < FEW_ROWS { (2, 1) } else { (4, 2) };
@@ -145,35 +143,68 @@ impl VariantBuilder {
         };
         // These refine the shape that is likeliest to win. They gain only where a product is large.
         let mut refined = Vec::new();
-        if let Some(&(builder, fetch, lanes, quads)) = shapes.first().filter(|_| self.unit() == 32) {
-            let mut builder = builder;
-            if self.format.family != Family::Affine && 2 * lanes <= limits.lanes() {
-                let sums = 2 * quads * columns * lanes * builder.part_bytes();
-                let has_room = sums + 256 * 2 * TABLE_COPIES * 4 <= limits.max_compute_workgroup_storage_size;
-                builder = Self { bands: 2, copies: TABLE_COPIES << u32::from(has_room), ..builder };
-                refined.push(gemv(builder, DotKind::Int8, fetch, lanes, quads));
-            }
-            refined.push(gemv(Self { loads_early: true, ..builder }, DotKind::Int8, fetch, lanes, quads));
-        }
         if self.format.wgsl.contains("fn load_two_units") {
-            let half = (units / 2).div_ceil((units / 2).div_ceil(256)).next_multiple_of(32);
-            let builder = Self { two_units: true, ..no_subgroups };
-            let quads = if rows < FEW_ROWS { 1 } else { 2 };
-            candidates.push(gemv(builder, DotKind::Int8, LoadWidth::Words, half, quads));
-            let early = Self { loads_early: true, ..builder };
-            refined = vec![gemv(early, DotKind::Int8, LoadWidth::Words, half, quads)];
+            let builder = Self { span: Span::TwoUnits, ..no_subgroups };
+            let (lanes, quads) = (builder.lanes(256), if rows < FEW_ROWS { 1 } else { 2 });
+            let banded = Self { bands: (self.limits.lanes() / lanes).clamp(1, 4), ..builder };
+            candidates.push(builder.fitted(DotKind::Int8, LoadWidth::Words, lanes, quads));
+            refined.push(banded.fitted(DotKind::Int8, LoadWidth::Words, lanes, quads));
+        } else if let Some(&(_, fetch, lanes, quads)) = shapes.first().filter(|_| self.unit() == 32) {
+            refined = self.refinements(fetch, lanes, quads);
         }
         if !is_small {
             candidates.append(&mut refined);
         }
         for (builder, fetch, lanes, quads) in shapes {
             if self.format.family != Family::Dense {
-                candidates.push(gemv(builder, DotKind::Int8, fetch, lanes, quads));
+                candidates.push(builder.fitted(DotKind::Int8, fetch, lanes, quads));
             }
-            candidates.push(gemv(builder, DotKind::Float, fetch, lanes, quads));
+            candidates.push(builder.fitted(DotKind::Float, fetch, lanes, quads));
         }
         candidates.append(&mut refined);
         candidates
+    }
+
+    /// Returns the int8 variants of one shape that share work between two bands, or else hide the wait for loads.
+    fn refinements(self, fetch: LoadWidth, lanes: u32, quads: u32) -> Vec<ProductKernel> {
+        let band_lanes = self.lanes((self.limits.lanes() / 2).min(MOST_LANES));
+        let in_bands =
+            |builder, fetch| Self { bands: 2, ..builder }.fitted(DotKind::Int8, fetch, band_lanes, quads);
+        if self.format.family != Family::Affine {
+            let sums = 2 * quads * self.columns * band_lanes * self.part_bytes();
+            let has_room =
+                sums + 256 * 2 * TABLE_COPIES * 4 <= self.limits.max_compute_workgroup_storage_size;
+            let builder = Self { copies: TABLE_COPIES << u32::from(has_room), ..self };
+            // Early loads need the registers that blocks which are not aligned take for shifting.
+            let other = match self.format.alignment() {
+                16 => in_bands(Self { loads_early: true, ..builder }, fetch),
+                _ => in_bands(builder, LoadWidth::Words),
+            };
+            vec![in_bands(builder, fetch), other]
+        } else if self.subgroups && self.columns == 1 {
+            vec![in_bands(Self { span: Span::SharedInput, ..self }, fetch)]
+        } else {
+            vec![Self { loads_early: true, ..self }.fitted(DotKind::Int8, fetch, lanes, quads)]
+        }
+    }
+
+    /// Finds the smallest multiple of 32 lanes that covers a row in as few passes as `most` lanes would take.
+    fn lanes(self, most: u32) -> u32 {
+        let spans = self.depth / self.unit() / if self.span == Span::TwoUnits { 2 } else { 1 };
+        spans.div_ceil(spans.div_ceil(most)).next_multiple_of(32)
+    }
+
+    /// Makes a variant with as many columns as its registers allow, and as many of `quads` as its memory does.
+    fn fitted(self, dot: DotKind, fetch: LoadWidth, lanes: u32, quads: u32) -> ProductKernel {
+        // An invocation's slice of the input takes 34 registers for each column in f32, and 12 in int8.
+        let columns =
+            self.columns.min(if dot == DotKind::Int8 && self.span == Span::OneUnit { 4 } else { 2 });
+        let limits = if dot == DotKind::Portable { &Limits::default() } else { self.limits };
+        let shared = self.shared_bytes(Decoder { format: self.format, dot, fetch }, lanes);
+        let room = limits.max_compute_workgroup_storage_size.saturating_sub(shared);
+        // A variant that has no room for even one slot is dropped later, because it does not fit.
+        let slots = (room / (self.bands * lanes * self.part_bytes())).clamp(1, lanes / 8);
+        self.gemv(dot, fetch, lanes, quads.min(slots / columns).max(1), columns.min(slots))
     }
 
     /// Returns how many weights an invocation takes at a time. The shaders call this a unit.
@@ -189,6 +220,13 @@ impl VariantBuilder {
     /// Returns the bytes of workgroup memory that an invocation uses for each four rows.
     fn part_bytes(self) -> u32 {
         if self.subgroups { 4 } else { 16 }
+    }
+
+    /// Returns the bytes of workgroup memory that all the bands share, when each has this many invocations.
+    fn shared_bytes(self, decoder: Decoder, band_lanes: u32) -> u32 {
+        // Each 16 inputs take 16 bytes of codes, a step size and a sum.
+        let input = if self.span == Span::SharedInput { 2 * band_lanes * 24 } else { 0 };
+        decoder.table_bytes(self.copies) + input
     }
 
     /// The files that define `load_input` and `unit_dot`.
@@ -210,8 +248,11 @@ impl VariantBuilder {
             false => (wgsl!("parts_whole"), ""),
         };
         let decoder = Decoder { format: self.format, dot, fetch };
-        let (span, length) =
-            if self.two_units { (wgsl!("span_two"), ", 64 weights each") } else { (wgsl!("span_one"), "") };
+        let (span, length) = match self.span {
+            Span::OneUnit => (wgsl!("span_one"), ""),
+            Span::TwoUnits => (wgsl!("span_two"), ", 64 weights each"),
+            Span::SharedInput => (wgsl!("span_shared"), ", shared input"),
+        };
         let files = [&[parts, wgsl!("gemv"), span, wgsl!("operands")], &self.dot_files(dot)[..]].concat();
         let constants = [
             ("BANDS", self.bands),
@@ -219,11 +260,13 @@ impl VariantBuilder {
             ("COLUMNS", columns),
             ("COPIES", self.copies),
             ("LOADS_EARLY", self.loads_early.into()),
+            ("LOOPS", if self.span == Span::SharedInput { quads } else { 1 }),
         ];
+        let shared_bytes = self.shared_bytes(decoder, lanes);
         let (lanes, rows) = (self.bands * lanes, self.bands * quads * 4);
         let shader = decoder
             .shader(&files, lanes, &constants)
-            .using_memory(quads * columns * lanes * self.part_bytes() + decoder.table_bytes(self.copies));
+            .using_memory(quads * columns * lanes * self.part_bytes() + shared_bytes);
         let loads = if fetch == LoadWidth::Words { "u32" } else { "vec4" };
         let early = if self.loads_early { " early" } else { "" };
         let name = format!("{lanes} lanes × {rows} rows,{early} {loads} loads{length}{note}");
