@@ -9,12 +9,12 @@ const { inPage, close } = await captureIn('chromium');
 after(close);
 
 /** Captures `app(tools)` in a page that has `faults` and the tools of loops.js, and returns the report. */
-const captured = (app) =>
+const captured = (app, options = {}) =>
   inPage({
     setUp: install,
     run: `async ({ startCapture }) => {
       const { loopTools, spin } = await import('/tests/fixtures/capture/loops.js');
-      const capture = startCapture();
+      const capture = startCapture(${JSON.stringify(options)});
       await (${app})({ ...(await loopTools()), spin, faults });
       return capture.stop();
     }`,
@@ -148,6 +148,18 @@ test('hundreds of dispatches a step are split in only some steps, and their kern
     debugGroups.map(({ label, launchCount, time }) => [label, launchCount, time.scaled]),
     [['heavy', 120, true]],
   );
+});
+
+test("a replay's time in the app is that of its dispatch's row, and says when it is scaled", async () => {
+  const app = async ({ kernel, submit, read }) => {
+    const kernels = [kernel('small', 1), kernel('other', 2)];
+    const step = Array.from({ length: 400 }, (_, at) => kernels[at % 2]);
+    for (let token = 0; token < 30; token++) await (submit(...step), read());
+  };
+  const [{ replay, dispatches }] = (await captured(app, { replay: true })).analysis.capture.kernels;
+  const { time } = dispatches.find(({ id }) => id === replay.dispatch);
+  assert.deepEqual([time.scaled, replay.inAppScaled], [true, true]);
+  assert.ok(Math.abs((replay.inAppNs * time.launches) / time.totalNs - 1) < 1e-9);
 });
 
 test('a leak is named by its growth, and leads the memory table', async () => {

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::analysis::{CaptureAnalysis, GpuTime};
+use super::analysis::{CaptureAnalysis, DispatchAnalysis, GpuTime};
+use super::tables::SAMPLE_NOTE;
 use crate::base::stats::ratio;
 use crate::base::table::Basis::{Derived, Measured};
 use crate::base::table::{Section, display_name, number_column, or_dash, row, text_column};
@@ -26,6 +27,8 @@ pub(crate) struct KernelReplay {
     /// The mean time of the same dispatch in the app, where the GPU may have been at idle clocks. It is null
     /// when the dispatch was never timed alone.
     pub in_app_ns: Option<f64>,
+    /// Whether `inAppNs` is scaled from a sample of the launches, and so is an estimate.
+    pub in_app_scaled: bool,
     /// What one launch was counted to do. It is null where the shader could not be counted.
     pub counts: Option<Counts>,
     /// The replay's rate over the roof at its intensity.
@@ -69,9 +72,13 @@ pub(crate) fn add_to(analysis: &mut CaptureAnalysis, capture: &Capture) {
         let pipeline = kernel.dispatches.first().map(|row| capture.dispatches[row.id].pipeline);
         let tried = || replays.iter().filter(|(_, dispatch, _)| Some(dispatch.pipeline) == pipeline);
         let replay = tried().find_map(|&(id, dispatch, replay)| {
-            let time = GpuTime::of(&dispatch.timed, capture.step_ns());
-            let in_app_ns = time.and_then(|time| Some(ratio(time.total_ns?, time.launches as f64)));
-            KernelReplay::of(id, in_app_ns, replay)
+            // The row's time covers the whole capture. The sample alone leans to the first frames, at idle clocks.
+            let merged =
+                |row: &&DispatchAnalysis| row.value_sets > 1 && row.workgroups == Some(dispatch.workgroups);
+            let rows = || kernel.dispatches.iter();
+            let row = rows().find(|row| row.id == id).or_else(|| rows().find(merged));
+            let in_app = row.map_or_else(|| GpuTime::of(&dispatch.timed, capture.step_ns()), |row| row.time);
+            KernelReplay::of(id, in_app, replay)
         });
         let reason = tried().find_map(|(_, _, replay)| failure(replay)).filter(|_| replay.is_none());
         kernel.replay_failed = reason.is_some();
@@ -89,7 +96,7 @@ fn failure(replay: &Replay) -> Option<String> {
 }
 
 impl KernelReplay {
-    fn of(dispatch: usize, in_app_ns: Option<f64>, replay: &Replay) -> Option<Self> {
+    fn of(dispatch: usize, in_app: Option<GpuTime>, replay: &Replay) -> Option<Self> {
         let run = replay.run.as_deref()?;
         let (roofline, launch) = (Roofline::of(run), LaunchCosts::of(run));
         let analyse = |each| CaseAnalysis::of(each, &run.environment, roofline.as_ref(), &launch);
@@ -107,7 +114,8 @@ impl KernelReplay {
         Some(Self {
             dispatch,
             time_ns: case.time.median_ns,
-            in_app_ns,
+            in_app_ns: in_app.and_then(|time| Some(ratio(time.total_ns?, time.launches as f64))),
+            in_app_scaled: in_app.is_some_and(|time| time.scaled),
             counts: measurement.counts.clone(),
             share_of_roof: f64::from(case.roofline?.efficiency) / 100.0,
             limit: verdict.limit,
@@ -154,10 +162,11 @@ pub(crate) fn sections(analysis: &CaptureAnalysis) -> [Section; 2] {
         let name = &kernel.stats.name;
         if let Some(replay) = &kernel.replay {
             adapter = &replay.adapter;
+            let about = if replay.in_app_scaled { "≈" } else { "" };
             times.push(row![
                 name,
                 replay.dispatch,
-                or_dash(replay.in_app_ns.map(Nanos)),
+                or_dash(replay.in_app_ns.map(|ns| format!("{about}{}", Nanos(ns)))),
                 Nanos(replay.time_ns),
                 Share(replay.share_of_roof),
                 display_name(replay.limit),
@@ -169,8 +178,10 @@ pub(crate) fn sections(analysis: &CaptureAnalysis) -> [Section; 2] {
             findings.push(row![shortened(name), format!("It was not replayed. {reason}")]);
         }
     }
+    let mut replays = analysis.kernels.iter().filter_map(|kernel| kernel.replay.as_ref());
+    let sample = if replays.any(|replay| replay.in_app_scaled) { SAMPLE_NOTE } else { "" };
     let note = format!(
-        "Each kernel's costliest dispatch was run again alone on {adapter}, with the app's own data. An app can leave the GPU at idle clocks, so only the replay is judged. Its output is compared with the app's."
+        "Each kernel's costliest dispatch was run again alone on {adapter}, with the app's own data. An app can leave the GPU at idle clocks, so only the replay is judged. Its output is compared with the app's.{sample}"
     );
     let finding_columns = [text_column("Kernel"), text_column("Finding")];
     [

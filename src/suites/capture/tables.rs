@@ -35,9 +35,12 @@ pub(crate) fn sections(analysis: &CaptureAnalysis) -> Vec<Section> {
 }
 
 /// What a table says when any of its times is an estimate.
+pub(super) const SAMPLE_NOTE: &str =
+    " A time marked ≈ is estimated: it is scaled from the launches that were timed alone.";
+
 fn sample_note(mut times: impl Iterator<Item = Option<GpuTime>>) -> &'static str {
     match times.any(|time| time.is_some_and(|time| time.scaled)) {
-        true => " A time marked ≈ is estimated: it is scaled from the launches that were timed alone.",
+        true => SAMPLE_NOTE,
         false => "",
     }
 }

@@ -13,6 +13,7 @@ mod verdict;
 use serde::Serialize;
 
 pub(crate) use advice::warnings;
+pub(crate) use dispatches::DispatchAnalysis;
 pub(crate) use kernels::describe;
 pub(crate) use memory::MemoryUse;
 pub(crate) use time::{GpuTime, resolves};
