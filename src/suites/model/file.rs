@@ -50,10 +50,9 @@ pub struct ModelFile {
     pub(crate) url: Option<String>,
 }
 
-/// One tensor of a model.
+/// One tensor of a model, or several of one layer that are alike.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ModelTensor {
-    /// A group of this tensor alone.
     pub group: TensorGroup,
     pub layer: Option<u32>,
     /// Whether it is the table of tokens, in a format where that stands in for a missing output matrix.

@@ -28,8 +28,7 @@ pub(super) fn facts_of(file: ModelFile) -> Result<ModelFacts> {
         tie_embeddings(&mut tensors);
     }
     facts.layer_bytes = layer_bytes(&tensors, facts.layers);
-    let idle =
-        total(tensors.iter().filter(|tensor| tensor.group.passes == 0).map(|tensor| tensor.group.bytes));
+    let idle = total(tensors.iter().filter(|tensor| tensor.group.passes == 0).map(all_bytes));
     if idle > 0 {
         let message = format!(
             "{} of its weights are for images, sound or predicting further tokens. They count as memory, but a text token does not read them.",
@@ -38,6 +37,10 @@ pub(super) fn facts_of(file: ModelFile) -> Result<ModelFacts> {
         facts.add_caveat("idle-tensors", message);
     }
     Ok(ModelFacts { tensors: merged(tensors)?, ..facts })
+}
+
+fn all_bytes(ModelTensor { group, .. }: &ModelTensor) -> u64 {
+    group.bytes.saturating_mul(group.count.into())
 }
 
 /// If a model has no output matrix, marks its token table as doing that product too.
@@ -58,28 +61,40 @@ fn layer_bytes(tensors: &[ModelTensor], layers: u32) -> Vec<u64> {
     let mut sizes = vec![0; if layers <= MOST_LAYERS { layers as usize } else { 0 }];
     for tensor in tensors.iter().filter(|tensor| tensor.group.passes > 0) {
         if let Some(size) = tensor.layer.and_then(|layer| sizes.get_mut(layer as usize)) {
-            *size = total([*size, tensor.group.bytes]);
+            *size = total([*size, all_bytes(tensor)]);
         }
     }
     if sizes.contains(&0) { Vec::new() } else { sizes }
 }
 
-/// Merges tensors of the same role, type and shape, and keeps the order in which they first appear.
-fn merged(tensors: Vec<ModelTensor>) -> Result<Vec<TensorGroup>> {
-    let (mut places, mut all) = (BTreeMap::new(), Vec::<TensorGroup>::new());
-    for ModelTensor { group, .. } in tensors {
-        let TensorGroup { role, multiplies, bytes, parts, passes, .. } = group;
-        let key = (bytes, role, multiplies, parts, passes, group.dims.clone(), group.format.clone());
-        let place = *places.entry(key).or_insert(all.len());
+/// Merges the tensors of each layer that are alike. A mixture of experts can have 100,000 tensors, and a file's facts
+/// pass through JavaScript before its shards are joined.
+pub(super) fn merged_in_layers(tensors: impl IntoIterator<Item = ModelTensor>) -> Vec<ModelTensor> {
+    let (mut places, mut all) = (BTreeMap::new(), Vec::<ModelTensor>::new());
+    for tensor in tensors {
+        let TensorGroup { role, multiplies, bytes, parts, passes, count, ref dims, ref format, .. } =
+            tensor.group;
+        let usage = (tensor.layer, tensor.token_table, role, multiplies, passes);
+        let place = *places.entry((usage, bytes, parts, dims.clone(), format.clone())).or_insert(all.len());
         match all.get_mut(place) {
-            Some(known) => known.count = known.count.saturating_add(group.count),
-            None if place < MOST_GROUPS => all.push(group),
-            None => {
-                return Err(Error::bad_file(format!(
-                    "The model has more than {MOST_GROUPS} different kinds of tensor, which is the limit."
-                )));
-            }
+            Some(known) => known.group.count = known.group.count.saturating_add(count),
+            None => all.push(tensor),
         }
     }
-    Ok(all)
+    all
+}
+
+/// Merges tensors of the same role, type and shape, and keeps the order in which they first appear.
+fn merged(tensors: Vec<ModelTensor>) -> Result<Vec<TensorGroup>> {
+    let all = merged_in_layers(tensors.into_iter().map(|tensor| ModelTensor {
+        layer: None,
+        token_table: false,
+        ..tensor
+    }));
+    if all.len() > MOST_GROUPS {
+        return Err(Error::bad_file(format!(
+            "The model has more than {MOST_GROUPS} different kinds of tensor, which is the limit."
+        )));
+    }
+    Ok(all.into_iter().map(|tensor| tensor.group).collect())
 }

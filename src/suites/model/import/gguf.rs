@@ -4,6 +4,7 @@ use crate::formats::gguf::{Header, Tensor, Value};
 use crate::record::model::{ModelFacts, ModelKind, Role};
 use crate::suites::model::cache::{AttentionLayout, ByLayer, Sliding};
 use crate::suites::model::file::{ModelFile, ModelTensor, Shard, caveat, shortened};
+use crate::suites::model::groups::merged_in_layers;
 
 /// The tensor that turns a token into a vector. With tied embeddings, it also turns a vector into scores.
 const TOKEN_TABLE: &str = "token_embd.weight";
@@ -104,7 +105,7 @@ impl ModelFile {
             count,
             tensors: number("split.tensors.count"),
         });
-        let tensors = header.tensors.iter().map(tensor_of).collect();
+        let tensors = merged_in_layers(header.tensors.iter().map(tensor_of));
         Self { facts, tensors, loops, spare_layers: spare_layers > 0, shard, ..Self::default() }
     }
 }

@@ -13,6 +13,7 @@ pub(super) use self::safetensors::read_shard;
 use self::safetensors::{read_description, read_safetensors};
 use self::zeros::turns_to_zeros;
 use super::file::caveat;
+use super::groups::merged_in_layers;
 use super::import::onnx::data_files;
 use super::{ModelFile, shards};
 use crate::base::error::{Error, Result};
@@ -61,7 +62,7 @@ impl ModelFile {
     ) -> Result<Self> {
         let mut window = FileWindow::new(file);
         let start = window.range(0, signature::BYTES as u64).await?.to_vec();
-        if signature::is_gguf(&start) {
+        let file = if signature::is_gguf(&start) {
             read_gguf(name, &mut window).await
         } else if signature::is_safetensors(&start) {
             read_safetensors(name, &mut window, folder).await
@@ -71,7 +72,8 @@ impl ModelFile {
             read_description(name, read_json(&mut window).await?, folder).await
         } else {
             Err(signature::wrong_kind(&start, WANTED_KINDS))
-        }
+        }?;
+        Ok(Self { tensors: merged_in_layers(file.tensors), ..file })
     }
 }
 

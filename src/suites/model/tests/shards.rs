@@ -50,3 +50,15 @@ fn no_files_no_tensors_and_too_many_models_are_refused() {
     let one = file("a", &HeaderBuilder::new().tensor("a", &[1], "F32"));
     assert!(refusal(vec![one; 65]).contains("More than 64 models"));
 }
+
+#[test]
+fn a_file_keeps_alike_tensors_of_a_layer_once_and_counts_them_all() {
+    let mut builder = described("llama", &[("block_count", 2)]);
+    for expert in 0..600 {
+        builder = builder.tensor(&format!("blk.{}.ffn_down.{expert}.weight", expert / 400), &[32, 10], "F32");
+    }
+    let file = file("experts.gguf", &builder);
+    assert_eq!(file.tensors.len(), 2);
+    let model = join(vec![file]).unwrap().remove(0);
+    assert_eq!((model.tensor_count(), model.layer_bytes), (600, vec![400 * 1280, 200 * 1280]));
+}
