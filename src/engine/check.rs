@@ -134,6 +134,7 @@ impl Comparer {
     }
 
     /// Compares one number whose error is a share of a scale of its own.
+    #[inline(always)]
     pub fn compare_at_scale(
         &mut self,
         expected: f64,

@@ -135,6 +135,7 @@ impl Layout {
     }
 
     /// The address and kind of a number.
+    #[inline(always)]
     pub fn locate(&self, index: u64) -> (u64, Scalar) {
         match self.dense {
             Some(scalar) => (index * scalar.size(), scalar),
@@ -150,6 +151,7 @@ impl Layout {
     }
 
     /// A number that is the same for all numbers in one struct member, whatever element they are in.
+    #[inline(always)]
     pub fn member_of(&self, index: u64) -> u64 {
         let mut member = 0;
         if self.dense.is_none() {

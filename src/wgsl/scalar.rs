@@ -76,6 +76,7 @@ impl Scalar {
     }
 
     /// The value at the start of `bytes`.
+    #[inline(always)]
     pub fn read(self, bytes: &[u8]) -> f64 {
         let bits = match self.bytes {
             4 => u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),

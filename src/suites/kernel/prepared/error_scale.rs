@@ -128,15 +128,23 @@ impl ErrorScales {
     /// `expected` gives each right value with the member that it belongs to.
     pub fn new(expected: impl Iterator<Item = (u64, f64)>, inputs: InputScale) -> Self {
         let mut members = BTreeMap::<u64, Vec<Bin>>::new();
+        // Most outputs have one member, so it is looked up only when it changes.
+        let mut present: Option<(u64, &mut Vec<Bin>)> = None;
         for (member, value) in expected {
-            let empty = |power| Bin { power, count: 0, least: f64::MAX, largest: 0.0 };
-            let bins = members.entry(member).or_insert_with(|| (0..POWERS).map(empty).collect());
+            let bins = match present {
+                Some((last, bins)) if last == member => bins,
+                _ => {
+                    let empty = |power| Bin { power, count: 0, least: f64::MAX, largest: 0.0 };
+                    members.entry(member).or_insert_with(|| (0..POWERS).map(empty).collect())
+                }
+            };
             let size = value.abs();
             if size.is_finite() && size > 0.0 {
                 let bin = &mut bins[power_of(size)];
                 (bin.count, bin.least, bin.largest) =
                     (bin.count + 1, bin.least.min(size), bin.largest.max(size));
             }
+            present = Some((member, bins));
         }
         members.values_mut().for_each(|bins| bins.retain(|bin| bin.count > 0));
         let members: BTreeMap<_, _> =

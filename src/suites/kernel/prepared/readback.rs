@@ -1,5 +1,6 @@
 //! The numbers that were read back from one output, and their comparison with what they should be.
 
+use std::cell::LazyCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
@@ -44,28 +45,46 @@ pub(super) struct ReadNumber {
 
 impl ReadNumber {
     /// Its index with its value, as [`Closeness::compare`] takes what is expected.
+    #[inline(always)]
     pub fn as_expected(self) -> (u64, Option<f64>) {
         (self.index, Some(self.value).filter(|_| !self.unwritten))
     }
 }
 
-pub(super) fn numbers<'a>(
+/// The numbers in the bytes that were read of a binding's windows.
+pub(super) fn numbers<'a>(bound: &'a BoundResource, most: u64, bytes: &'a [u8]) -> Numbers<'a> {
+    let (windows, poisoned) = (windows(bound, most).into_iter(), bound.contents == Contents::Poison);
+    Numbers { bound, poisoned, windows, window: 0..0, span: 0..0, bytes }
+}
+
+/// This is written out, and inlined, because a check takes millions of numbers from it in a build that is optimised
+/// for size.
+pub(super) struct Numbers<'a> {
     bound: &'a BoundResource,
-    most: u64,
-    mut bytes: &'a [u8],
-) -> impl Iterator<Item = ReadNumber> + 'a {
-    let poisoned = bound.contents == Contents::Poison;
-    windows(bound, most).into_iter().flat_map(move |window| {
-        let span = span(bound, &window);
-        let here;
-        (here, bytes) = bytes.split_at((span.end - span.start) as usize);
-        window.map(move |index| {
-            let (offset, scalar) = bound.layout.locate(index);
-            let at = (offset - span.start) as usize;
-            let unwritten = poisoned && here[at & !3..][..4] == POISON.to_le_bytes();
-            ReadNumber { index, scalar, value: scalar.read(&here[at..]), unwritten }
-        })
-    })
+    poisoned: bool,
+    windows: std::vec::IntoIter<Range<u64>>,
+    /// What is left of the present window, and the span of that window, with which `bytes` starts.
+    window: Range<u64>,
+    span: Range<u64>,
+    bytes: &'a [u8],
+}
+
+impl Iterator for Numbers<'_> {
+    type Item = ReadNumber;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<ReadNumber> {
+        if self.window.start == self.window.end {
+            self.window = self.windows.next()?;
+            self.bytes = &self.bytes[(self.span.end - self.span.start) as usize..];
+            self.span = span(self.bound, &self.window);
+        }
+        let index = self.window.next()?;
+        let (offset, scalar) = self.bound.layout.locate(index);
+        let at = (offset - self.span.start) as usize;
+        let unwritten = self.poisoned && self.bytes[at & !3..].first_chunk() == Some(&POISON.to_le_bytes());
+        Some(ReadNumber { index, scalar, value: scalar.read(&self.bytes[at..]), unwritten })
+    }
 }
 
 /// How closely one job's outputs must match.
@@ -94,16 +113,21 @@ impl Closeness {
             (step > 0.0).then(|| reals().fold(0.0, |largest, (_, value)| value.abs().max(largest)));
         let brightest = brightest.map(|largest| if largest > 0.0 { largest } else { 1.0 });
         let tolerance = self.tolerance.unwrap_or(F32_TOLERANCE.max(1.01 * step / brightest.unwrap_or(1.0)));
-        let scales = ErrorScales::new(reals(), self.inputs);
+        // Equal numbers need no scale, and many outputs are equal throughout.
+        let scales = LazyCell::new(|| ErrorScales::new(reals(), self.inputs));
 
         let (mut floats, mut integers) = (Comparer::new(tolerance, 1.0), Comparer::new(0.0, 1.0));
-        for (each, (_, expected)) in actual.zip(expected()) {
+        let mut wanted = expected();
+        for each in actual {
+            let Some((_, expected)) = wanted.next() else { break };
             let actual = if each.unwritten { f64::NAN } else { each.value };
             if expected.is_some_and(|value| !(value.is_nan() && each.value.is_nan())) || !actual.is_nan() {
                 let place = || format!("{}{}", bound.name, layout.path(each.index));
                 let expected = expected.unwrap_or(f64::NAN);
                 if each.scalar.is_integer() {
                     integers.compare(expected, actual, place);
+                } else if actual == expected {
+                    floats.compare(expected, actual, place);
                 } else {
                     let scale =
                         brightest.unwrap_or_else(|| scales.of(layout.member_of(each.index), expected));
