@@ -73,7 +73,9 @@ impl<S: Serializer> Serializer for JsonNumbers<S> {
     }
 
     fn serialize_f32(self, number: f32) -> Result<S::Ok, S::Error> {
-        self.serialize_f64(js_sys::parse_float(&number.to_string()))
+        // Rust's own formatting rounds a tie such as 7699.28125 another way than JSON text does.
+        let text = serde_json::to_string(&number).map_err(ser::Error::custom)?;
+        self.serialize_f64(js_sys::parse_float(&text))
     }
 
     fn serialize_f64(self, number: f64) -> Result<S::Ok, S::Error> {
