@@ -152,11 +152,14 @@ test('hundreds of dispatches a step are split in only some steps, and their kern
 
 test("a replay's time in the app is that of its dispatch's row, and says when it is scaled", async () => {
   const app = async ({ kernel, submit, read }) => {
-    const kernels = [kernel('small', 1), kernel('other', 2)];
-    const step = Array.from({ length: 400 }, (_, at) => kernels[at % 2]);
+    // The replay is timed beside the restoring of its input, so it must take far longer than that.
+    const [small, other, large] = [kernel('small', 1), kernel('other', 2), kernel('large', 1600, 4)];
+    const step = Array.from({ length: 400 }, (_, at) => (at === 50 ? large : at % 2 ? small : other));
     for (let token = 0; token < 30; token++) await (submit(...step), read());
   };
-  const [{ replay, dispatches }] = (await captured(app, { replay: true })).analysis.capture.kernels;
+  const { kernels } = (await captured(app, { replay: true })).analysis.capture;
+  const { replay, notReplayed, dispatches } = kernels.find(({ label }) => label === 'large');
+  assert.equal(notReplayed, null);
   const { time } = dispatches.find(({ id }) => id === replay.dispatch);
   assert.deepEqual([time.scaled, replay.inAppScaled], [true, true]);
   assert.ok(Math.abs((replay.inAppNs * time.launches) / time.totalNs - 1) < 1e-9);

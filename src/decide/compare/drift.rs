@@ -16,7 +16,7 @@ const BESIDE_THE_ROOFS: f64 = 0.005;
 /// a long kernel moved by 0.8% with that clock, and by under 0.1% otherwise.
 const BESIDE_THE_CLOCK: f64 = 0.001;
 /// The cost of a dispatch differs from one process to the next, and takes a short kernel's time with it. On that
-/// H200, a kernel that was 44% dispatch moved by up to 2.7%.
+/// H200, a kernel that was 44% dispatch moved by up to 2.7% when it was sampled over only a few waits.
 const OF_A_DISPATCH: f64 = 0.06;
 /// A software adapter drifts more, because it shares its cores with whatever else is running.
 const IN_SOFTWARE: f64 = 0.1;
