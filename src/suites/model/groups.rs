@@ -28,7 +28,9 @@ pub(super) fn facts_of(file: ModelFile) -> Result<ModelFacts> {
         tie_embeddings(&mut tensors);
     }
     facts.layer_bytes = layer_bytes(&tensors, facts.layers);
-    let idle = total(tensors.iter().filter(|tensor| tensor.group.passes == 0).map(all_bytes));
+    let idle = total(
+        tensors.iter().filter(|tensor| tensor.group.passes == 0).map(|tensor| tensor.group.total_bytes()),
+    );
     if idle > 0 {
         let message = format!(
             "{} of its weights are for images, sound or predicting further tokens. They count as memory, but a text token does not read them.",
@@ -37,10 +39,6 @@ pub(super) fn facts_of(file: ModelFile) -> Result<ModelFacts> {
         facts.add_caveat("idle-tensors", message);
     }
     Ok(ModelFacts { tensors: merged(tensors)?, ..facts })
-}
-
-fn all_bytes(ModelTensor { group, .. }: &ModelTensor) -> u64 {
-    group.bytes.saturating_mul(group.count.into())
 }
 
 /// If a model has no output matrix, marks its token table as doing that product too.
@@ -61,7 +59,7 @@ fn layer_bytes(tensors: &[ModelTensor], layers: u32) -> Vec<u64> {
     let mut sizes = vec![0; if layers <= MOST_LAYERS { layers as usize } else { 0 }];
     for tensor in tensors.iter().filter(|tensor| tensor.group.passes > 0) {
         if let Some(size) = tensor.layer.and_then(|layer| sizes.get_mut(layer as usize)) {
-            *size = total([*size, all_bytes(tensor)]);
+            *size = total([*size, tensor.group.total_bytes()]);
         }
     }
     if sizes.contains(&0) { Vec::new() } else { sizes }
