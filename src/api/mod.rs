@@ -1,5 +1,7 @@
 //! The public Rust API. The npm package's exports in `web` are a thin layer over this alone.
 
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod budget_tests;
 mod codecs;
 mod context;
 mod control;
@@ -9,6 +11,8 @@ mod from_value;
 mod matrix_tests;
 mod report;
 mod spec;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod sustain_tests;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 pub(crate) mod tests;
 

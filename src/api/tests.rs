@@ -28,7 +28,7 @@ pub(crate) fn cancel_after(steps: usize) -> RunControl<'static> {
         .cancel_when(move || seen.get() > steps)
 }
 
-fn run(device: Simulated, preset: Preset, control: RunControl) -> Result<Report, RunError> {
+pub(super) fn run(device: Simulated, preset: Preset, control: RunControl) -> Result<Report, RunError> {
     let context = Context::on(device);
     let outcome =
         block_on(context.profile_device_with(&DeviceOptions { preset, ..Default::default() }, control));
@@ -40,7 +40,7 @@ fn quant(context: &Context, json: &str) -> Result<Report, RunError> {
     block_on(context.profile_quant_with(&options(json).unwrap(), RunControl::new()))
 }
 
-fn warns(report: &Report, code: &str) -> bool {
+pub(super) fn warns(report: &Report, code: &str) -> bool {
     report.record.warnings.iter().any(|warning| warning.code == code)
 }
 
@@ -325,88 +325,4 @@ fn roofs_are_reused_only_on_the_device_that_they_are_from() {
 fn the_short_analysis_of_built_in_cases_is_the_whole_one() {
     let report = run(large(), Preset::Quick, RunControl::new()).unwrap();
     assert_eq!(Report::new(report.record.clone()).to_json(), report.to_json());
-}
-
-fn on_a_phone() -> Simulated {
-    let mut device = large();
-    device.environment.user_agent = "Mozilla/5.0 (iPhone) Version/26.0 Mobile Safari".to_owned();
-    device
-}
-
-#[test]
-fn a_fast_phone_stays_within_its_budget_and_skips_nothing_for_it() {
-    let report = run(on_a_phone(), Preset::Quick, RunControl::new()).unwrap();
-    let record = &report.record;
-    assert_eq!(record.memory_budget_bytes, Some(240 * MIB));
-    assert!((128 * MIB..=240 * MIB).contains(&record.peak_gpu_bytes), "{}", record.peak_gpu_bytes);
-    assert!(record.skipped.iter().all(|skip| skip.code == ErrorCode::Unsupported), "{:?}", record.skipped);
-    assert!(warns(&report, "memory-budget") && !warns(&report, "over-budget"));
-    assert!((f64::from(report.roofline().unwrap().peak_memory_bandwidth_gbps) / GBPS - 1.0).abs() < 0.01);
-}
-
-#[test]
-fn a_budget_that_is_given_refuses_larger_work_and_a_default_one_warns_of_it() {
-    let f32_product = |context: &Context, rows: u32, control| {
-        let json = format!(r#"{{ "formats": ["F32"], "dimensions": [{rows}, 1, 4096] }}"#);
-        block_on(context.profile_quant_with(&options(&json).unwrap(), control))
-    };
-    let within = |bytes| RunControl::new().memory_budget_bytes(bytes);
-    let mut laptop = large();
-    laptop.environment.vendor = "intel".to_owned();
-    let context = Context::on(laptop);
-    let over = f32_product(&context, 81_920, RunControl::new()).unwrap();
-    assert!(warns(&over, "over-budget") && over.quant().count() == 1);
-    let refused = f32_product(&context, 8192, within(64 * MIB)).unwrap();
-    let skip = refused.record.skipped.iter().find(|skip| skip.id.starts_with("quant/")).unwrap();
-    assert!(skip.code == ErrorCode::OutOfMemory && skip.message.contains("budget is 64 MiB"), "{skip:?}");
-    assert!(
-        refused.record.peak_gpu_bytes <= 64 * MIB
-            && refused.record.measurements.iter().all(|each| !each.reused)
-    );
-    let error = f32_product(&context, 64, within(MIB)).unwrap_err().error;
-    assert!(error.code == ErrorCode::BadInput && error.message.contains("at least 32 MiB"));
-}
-
-/// Sustains a load for 12 s on a context.
-pub(crate) fn sustained(context: &Context) -> Report {
-    let json = r#"{ "only": "bandwidth/read", "sustainSeconds": 12 }"#;
-    block_on(context.profile_device_with(&options(json).unwrap(), RunControl::new())).unwrap()
-}
-
-#[test]
-fn a_sustained_run_finds_a_known_throttle_and_no_other() {
-    let speeds = |throttle: fn(f64) -> f64| {
-        let mut device = Simulated::default();
-        device.throttle = throttle;
-        let report = sustained(&Context::on(device));
-        assert_eq!(Report::from_json(&report.to_json()).unwrap().to_json(), report.to_json());
-        (report.analysis.sustained.unwrap(), report.tables().to_text())
-    };
-    // The profile before the loads takes about half a second.
-    let (throttled, text) = speeds(|seconds| if seconds < 5.5 { 1.0 } else { 2.0 });
-    for (speed, full) in [(throttled.memory, GBPS), (throttled.arithmetic, GFLOPS)] {
-        assert!(
-            (speed.initial / full - 1.0).abs() < 0.01 && (speed.settled / full - 0.5).abs() < 0.01,
-            "{speed:?}"
-        );
-        assert!(speed.steady && (4.5..6.0).contains(&speed.fell_at_seconds.unwrap()), "{speed:?}");
-    }
-    assert!(text.contains("It fell after"), "{text}");
-    let (stalled, _) = speeds(|seconds| if (5.0..5.6).contains(&seconds) { 3.0 } else { 1.0 });
-    assert_eq!((stalled.memory.fell_at_seconds, stalled.memory.steady), (None, true));
-    let (falling, _) = speeds(|seconds| 1.0 + seconds / 10.0);
-    assert!(falling.memory.fell_at_seconds.is_some() && !falling.memory.steady);
-}
-
-#[test]
-fn a_tab_that_is_hidden_only_under_the_sustained_load_marks_the_report() {
-    let is_loaded = std::cell::Cell::new(false);
-    let control = RunControl::new()
-        .on_progress(|progress| is_loaded.set(progress.label == "Sustained load"))
-        .hidden_when(|| is_loaded.get());
-    let options = options(r#"{ "only": "bandwidth/read", "sustainSeconds": 3 }"#).unwrap();
-    let report = block_on(Context::on(Simulated::default()).profile_device_with(&options, control)).unwrap();
-    assert!(report.record.measurements.iter().all(|each| each.best.timing.hidden == 0));
-    let reopened = Report::from_json(&report.to_json()).unwrap();
-    assert!(reopened.tables().to_text().contains("[Hidden tab]"));
 }
